@@ -35,6 +35,8 @@ pub enum Code {
     LimitReached,
     UnitFailed,
     Regression,
+    Stale,
+    OutOfBounds,
     Cancelled,
 }
 
@@ -47,7 +49,7 @@ impl Code {
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
             | DriverMissing | DriverTooOld | NoModel => 2,
             RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
-            | UnitFailed | Regression => 1,
+            | UnitFailed | Regression | Stale | OutOfBounds => 1,
             Cancelled => 130,
         }
     }
@@ -104,3 +106,5 @@ impl fmt::Display for Error {
 pub fn failed<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Error + 'a {
     move |cause| Error::io(action, path, &cause)
 }
+
+impl std::error::Error for Error {}

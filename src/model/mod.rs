@@ -1,7 +1,35 @@
 //! Checked values that every layer shares. Nothing here touches the disk.
 
 mod error;
+mod names;
+mod path;
+mod plan;
 mod profile;
+mod status;
+pub mod text;
+mod workflow;
+pub mod yaml;
 
 pub use error::{Code, Error, Result, failed};
+pub use names::{Actor, RunId, Slug, UnitId};
+pub use path::{RepoPath, RunPath};
+pub use plan::{Argv, Card, Decision, Plan};
 pub use profile::{Access, Profile, Usage};
+pub use status::{RowStatus, RunStatus, StepStatus};
+pub use workflow::{Step, StepKind, Workflow};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+pub fn now() -> Time {
+    chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3)
+}
+
+/// ISO 8601 to the second, as the ledger and `activity.log` write it.
+pub fn stamp(time: Time) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

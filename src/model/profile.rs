@@ -51,3 +51,9 @@ impl std::iter::Sum for Usage {
         })
     }
 }
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} tokens, ${:.4}", self.tokens, self.cost_usd)
+    }
+}

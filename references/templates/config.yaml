@@ -1,0 +1,24 @@
+# Banyan's config. Commit it. Every key is optional.
+
+# pi: pi                         # Pi's command or path
+# test_command: [cargo, test]    # detected when left out
+# verify_timeout: 10m            # for each check
+# generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
+# review: true                   # a reviewer judges each document and diff
+
+# budget:
+#   max_children: 8
+#   depth: 3
+#   max_agents: 32
+#   max_tokens: 2000000          # no limit when left out
+#   max_cost_usd: 10             # no limit when left out
+
+# profiles:                      # planner, builder, researcher, reviewer, or your own
+#   builder:
+#     provider: anthropic        # Pi's own default when left out
+#     model: some-model
+#     thinking: medium
+#     timeout: 30m
+#     idle_timeout: 5m
+#     max_turns: 200
+#     retries: 1

@@ -1,0 +1,47 @@
+//! Advisory locks on permanent sidecar files. The kernel frees one when its holder dies.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
+
+use crate::model::{Error, Result, failed};
+
+pub struct Lock(File);
+
+impl Lock {
+    /// Waits for the lock.
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock().map_err(failed("lock", path))?;
+        Ok(Self(file))
+    }
+
+    /// `None` when another process holds it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        // `is_held` in another process takes the lock for an instant, which must not read as busy.
+        for _ in 0..20 {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self(file))),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, &cause)),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).map(Self).is_ok_and(|probe| probe.0.try_lock_shared().is_err())
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    File::options().append(true).create(true).open(path).map_err(failed("lock", path))
+}
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is spawning shares the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}

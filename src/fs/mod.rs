@@ -1,0 +1,12 @@
+//! Files that several processes share. A reader sees a whole old file or a whole new one, and
+//! every error names its path.
+
+mod lock;
+mod read;
+mod write;
+
+pub use lock::Lock;
+pub use read::{decode, read_if_present, read_text, resolve};
+pub use write::{append, create_dir, edit, rename, replace};
+
+pub const MIB: u64 = 1024 * 1024;

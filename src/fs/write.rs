@@ -1,0 +1,81 @@
+//! The one write path: a temp file beside the target, sync, rename, sync the directory.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use super::{Lock, MIB, read};
+use crate::model::{Error, Result, failed};
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(failed("create", path))
+}
+
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    publish(stage(path, bytes)?, path)
+}
+
+/// Rewrites a text file through `change`, which is given the text with its BOM, or nothing for a
+/// missing file. Editors and `>>` take no lock, so the file is read again just before the rename,
+/// and `change` runs again if it moved.
+pub fn edit(_: &Lock, path: &Path, mut change: impl FnMut(&str) -> Result<String>) -> Result<()> {
+    let current = || read::read_if_present(path, 256 * MIB).map(Option::unwrap_or_default);
+    let mut before = current()?;
+    loop {
+        let text = str::from_utf8(&before).map_err(|_| read::not_utf8(path))?;
+        let changed = change(text)?;
+        if changed == text {
+            return Ok(());
+        }
+        let staged = stage(path, changed.as_bytes())?;
+        drop(changed);
+        let again = current()?;
+        if again == before {
+            return publish(staged, path);
+        }
+        before = again;
+    }
+}
+
+/// One `write` call, so that lines from several processes do not mix.
+pub fn append(path: &Path, text: &str) -> Result<()> {
+    let file = File::options().append(true).create(true).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(failed("append to", path))
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(failed("create", to))?;
+    sync_parent(to)
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    create_dir(parent(path))?;
+    let write = || {
+        let mut staged = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(parent(path))?;
+        if let Ok(old) = fs::metadata(path) {
+            staged.as_file().set_permissions(old.permissions())?;
+        }
+        staged.as_file_mut().write_all(bytes)?;
+        staged.as_file().sync_all()?;
+        Ok(staged)
+    };
+    write().map_err(failed("write", path))
+}
+
+fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
+    staged.persist(path).map_err(|refused| Error::io("write", path, &refused.error))?;
+    sync_parent(path)
+}
+
+fn sync_parent(path: &Path) -> Result<()> {
+    File::open(parent(path)).and_then(|dir| dir.sync_all()).map_err(failed("sync", parent(path)))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

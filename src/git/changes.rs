@@ -1,0 +1,84 @@
+//! Which paths changed, between commits and in the working tree.
+
+use std::collections::BTreeSet;
+
+use super::{Git, fields, run};
+use crate::model::{Code, Error, RepoPath, Result};
+
+pub enum Scope<'a> {
+    /// From the merge base to the head, and uncommitted work if the head is the current commit.
+    Since {
+        base: &'a str,
+        head: Option<&'a str>,
+    },
+    Staged,
+}
+
+impl Git {
+    pub fn changed(&self, scope: &Scope) -> Result<BTreeSet<RepoPath>> {
+        let Scope::Since { base, head } = *scope else {
+            return self.paths(&[
+                "diff",
+                "--cached",
+                "--name-only",
+                "--no-renames",
+                "--no-relative",
+                "-z",
+            ]);
+        };
+        let (committed, uncommitted) = std::thread::scope(|threads| {
+            let committed = threads.spawn(|| self.committed(base, head.unwrap_or("HEAD")));
+            let is_current = head.map_or(Ok(true), |head| Ok(self.resolve(head)? == self.head()?));
+            let uncommitted = match is_current {
+                Ok(true) => self.uncommitted(),
+                other => other.map(|_| BTreeSet::new()),
+            };
+            (committed.join().expect("asking git does not panic"), uncommitted)
+        });
+        let mut paths = committed?;
+        paths.append(&mut uncommitted?);
+        Ok(paths)
+    }
+
+    fn committed(&self, base: &str, head: &str) -> Result<BTreeSet<RepoPath>> {
+        let commits = [base, head].map(|revision| format!("{revision}^{{commit}}"));
+        let mut args = vec!["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--merge-base"];
+        args.extend(["--end-of-options", &commits[0], &commits[1], "--"]);
+        // `a..b` would be read as a range, and compare something that was not asked for.
+        let is_range = [base, head].iter().any(|name| name.contains("..") || name.starts_with('^'));
+        let found =
+            if is_range { Err(Error::usage("a range is not a commit")) } else { self.paths(&args) };
+        found.or_else(|error| {
+            self.head()?;
+            let (from, to) = (self.resolve(base)?, self.resolve(head)?);
+            match super::line(&mut self.command(["merge-base", &from, &to])) {
+                // Criss-cross merges have several bases, which `--merge-base` refuses to pick from.
+                Ok(fork) if !is_range => self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &fork, &to]),
+                Ok(_) => Err(error),
+                Err(_) => Err(Error::new(Code::Git, format!("{base} and {head} have no merge base here"))
+                    .hint("In a shallow clone, run `git fetch --unshallow`; otherwise give a base that shares history with the head.")),
+            }
+        })
+    }
+
+    /// Staged, unstaged and untracked paths.
+    pub fn uncommitted(&self) -> Result<BTreeSet<RepoPath>> {
+        let mut status = self.command(["status", "--porcelain=v2", "-z", "-uall", "--no-renames"]);
+        let output = run(&mut status, &[])?;
+        let path = |record: &[u8]| {
+            let fields_before = match record[0] {
+                b'1' => 8,
+                b'u' => 10,
+                b'?' => 1,
+                _ => return None,
+            };
+            let path = record.splitn(fields_before + 1, |&byte| byte == b' ').last()?;
+            Some(RepoPath::new(path))
+        };
+        Ok(fields(&output).filter_map(path).collect())
+    }
+
+    pub(super) fn paths(&self, args: &[&str]) -> Result<BTreeSet<RepoPath>> {
+        Ok(fields(&run(&mut self.command(args), &[])?).map(RepoPath::new).collect())
+    }
+}

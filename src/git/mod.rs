@@ -1,0 +1,106 @@
+//! Everything asked of `git` itself. Paths are bytes, git 2.39 is enough, and only `commit`
+//! touches the user's index or branch.
+
+mod changes;
+mod commit;
+mod snapshot;
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use changes::Scope;
+pub use snapshot::{Change, Tree};
+
+use crate::model::{Code, Error, RepoPath, Result, text};
+
+#[derive(Clone)]
+pub struct Git {
+    top: PathBuf,
+    git_dir: PathBuf,
+}
+
+impl Git {
+    pub fn new(top: &Path, git_dir: &Path) -> Self {
+        Self { top: top.into(), git_dir: git_dir.into() }
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new("git");
+        // Its own group, so that Ctrl-C on a terminal does not cut a snapshot short.
+        command.current_dir(&self.top).process_group(0);
+        command.args(["--no-optional-locks", "--literal-pathspecs"]).args(args);
+        command
+    }
+
+    pub fn version(&self) -> Result<String> {
+        line(&mut self.command(["--version"]))
+    }
+
+    /// The commit that `revision` names.
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        let commit = format!("{revision}^{{commit}}");
+        line(&mut self.command(["rev-parse", "--verify", "--end-of-options", &commit])).map_err(
+            |error| {
+                if !error.message.contains("Needed a single revision") {
+                    return error;
+                }
+                Error::new(Code::Git, format!("{revision:?} is not a commit in this repository"))
+                    .hint("Check the name, or fetch it with `git fetch`.")
+            },
+        )
+    }
+
+    pub fn head(&self) -> Result<String> {
+        self.resolve("HEAD").map_err(|error| match error.message.contains("is not a commit") {
+            true => Error::new(Code::NoCommit, "this repository has no commit yet")
+                .hint("Make one with `git add -A && git commit -m \"First commit\"`, then run this again."),
+            false => error,
+        })
+    }
+}
+
+fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let missing = |cause| {
+        Error::new(Code::Git, format!("cannot run git: {cause}")).hint("Install git 2.39 or later.")
+    };
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(missing)?;
+    let output = std::thread::scope(|scope| {
+        if let Some(mut stdin) = child.stdin.take() {
+            scope.spawn(move || stdin.write_all(input));
+        }
+        child.wait_with_output().map_err(missing)
+    })?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let words = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    let words = text::tail(String::from_utf8_lossy(words).trim(), 2000);
+    Err(Error::new(Code::Git, format!("git failed: {words}"))
+        .hint("Mend what git names, then run this again."))
+}
+
+fn line(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&run(command, &[])?).trim().to_owned())
+}
+
+/// The fields of `-z` output.
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn nul_joined<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect()
+}

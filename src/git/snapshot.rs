@@ -1,0 +1,115 @@
+//! Snapshots: git trees of the working tree, written through a temporary index.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::Command;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Git, fields, line, run};
+use crate::model::{RepoPath, Result, failed};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tree(String);
+
+impl Tree {
+    pub fn short(&self) -> &str {
+        self.0.get(..10).unwrap_or(&self.0)
+    }
+}
+
+/// One path in two trees. A side is `<mode> <object id>`, all zeros where the path is absent.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub path: RepoPath,
+    pub old: String,
+    pub new: String,
+}
+
+impl Change {
+    pub fn is_added(&self) -> bool {
+        self.old.starts_with("000000")
+    }
+}
+
+impl Git {
+    /// Every file that git does not ignore, as it is on disk.
+    pub fn snapshot(&self) -> Result<Tree> {
+        self.write_tree(|index| {
+            // The user's index knows which files are unchanged. Its time must come along, or git
+            // would trust entries that were modified in the same instant as they were recorded.
+            let users = self.git_dir.join("index");
+            if let Ok(modified) = users.metadata().and_then(|meta| meta.modified()) {
+                std::fs::copy(&users, index)
+                    .and_then(|_| File::options().write(true).open(index)?.set_modified(modified))
+                    .map_err(failed("copy", &users))?;
+            }
+            run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[]).map(drop)
+        })
+    }
+
+    /// `base` with the new side of each change.
+    pub fn with_changes<'a>(
+        &self,
+        base: &Tree,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Result<Tree> {
+        let entry = |change: &Change| {
+            [change.new.as_bytes(), b"\t", change.path.as_bytes(), b"\0"].concat()
+        };
+        let entries: Vec<u8> = changes.into_iter().flat_map(entry).collect();
+        if entries.is_empty() {
+            return Ok(base.clone());
+        }
+        self.write_tree(|index| {
+            run(&mut self.on_index(index, &["read-tree", &base.0]), &[])?;
+            run(
+                &mut self
+                    .on_index(index, &["update-index", "--add", "--replace", "-z", "--index-info"]),
+                &entries,
+            )
+            .map(drop)
+        })
+    }
+
+    fn write_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
+        let scratch =
+            tempfile::tempdir().map_err(failed("create a folder in", Path::new("TMPDIR")))?;
+        let index = scratch.path().join("index");
+        fill(&index)?;
+        line(&mut self.on_index(&index, &["write-tree"])).map(Tree)
+    }
+
+    fn on_index(&self, index: &Path, args: &[&str]) -> Command {
+        let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
+        let mut command = self.command(settings.iter().chain(args));
+        command.env("GIT_INDEX_FILE", index);
+        command
+    }
+
+    /// Keeps `tree` from git's garbage collection, under `refs/banyan/<owner>/`.
+    pub fn keep(&self, owner: &str, tree: &Tree) -> Result<()> {
+        let name = format!("refs/banyan/{owner}/{}", tree.0);
+        line(&mut self.command(["update-ref", &name, &tree.0])).map(drop)
+    }
+
+    pub fn diff(&self, old: &Tree, new: &Tree) -> Result<Vec<Change>> {
+        if old == new {
+            return Ok(Vec::new());
+        }
+        let output =
+            run(&mut self.command(["diff-tree", "-r", "-z", "--no-renames", &old.0, &new.0]), &[])?;
+        let (mut fields, mut changes) = (fields(&output), Vec::new());
+        while let (Some(sides), Some(path)) = (fields.next(), fields.next()) {
+            let sides = String::from_utf8_lossy(&sides[1..]);
+            if let [old_mode, new_mode, old_id, new_id, ..] =
+                sides.split(' ').collect::<Vec<_>>()[..]
+            {
+                let (old, new) = (format!("{old_mode} {old_id}"), format!("{new_mode} {new_id}"));
+                changes.push(Change { path: RepoPath::new(path), old, new });
+            }
+        }
+        Ok(changes)
+    }
+}

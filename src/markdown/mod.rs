@@ -1,0 +1,7 @@
+//! Markdown as source ranges, and text made safe to put into it.
+
+mod escape;
+mod outline;
+
+pub use escape::{block, cell, code, fenced, inline, plain};
+pub use outline::{Line, Outline, line_number, lines, newline};

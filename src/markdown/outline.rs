@@ -1,0 +1,108 @@
+//! A document's headings, and the ranges in which text is not structure.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+
+pub struct Heading {
+    pub level: u8,
+    /// Lower-case words alone, so that `**Facts / Context:**` is `facts context`.
+    pub key: String,
+    pub range: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// Those at the top level, not inside a list or a quote.
+    pub headings: Vec<Heading>,
+    /// Code blocks and HTML comments, in order.
+    pub literal: Vec<Range<usize>>,
+    /// Where a fence or comment opens that swallows the rest of the document.
+    pub unclosed: Option<usize>,
+    len: usize,
+}
+
+impl Outline {
+    pub fn of(source: &str) -> Self {
+        let body = source.trim_start_matches('\u{feff}');
+        let shift = source.len() - body.len();
+        let mut outline = Self { len: source.len(), ..Self::default() };
+        let mut depth = 0;
+        for (event, range) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
+            let range = range.start + shift..range.end + shift;
+            match event {
+                Event::Start(tag) => {
+                    outline.note(&tag, &source[range.clone()], range, depth == 0);
+                    depth += 1;
+                }
+                Event::End(_) => depth -= 1,
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    fn note(&mut self, tag: &Tag, text: &str, range: Range<usize>, top_level: bool) {
+        let text = text.trim();
+        let closed = match tag {
+            Tag::Heading { level, .. } if top_level => {
+                let words = text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
+                let key = words.collect::<Vec<_>>().join(" ").to_lowercase();
+                return self.headings.push(Heading { level: *level as u8, key, range });
+            }
+            Tag::CodeBlock(CodeBlockKind::Fenced(_)) => {
+                let mark = if text.starts_with('~') { '~' } else { '`' };
+                let fence = &text[..text.len() - text.trim_start_matches(mark).len()];
+                text.rsplit_once('\n').is_some_and(|(_, last)| {
+                    last.trim().starts_with(fence) && last.trim().chars().all(|c| c == mark)
+                })
+            }
+            Tag::HtmlBlock if text.starts_with("<!--") => text.contains("-->"),
+            _ => return,
+        };
+        if top_level && !closed {
+            self.unclosed = Some(range.start);
+        }
+        self.literal.push(range);
+    }
+
+    /// What lies under heading `index`, its subsections included.
+    pub fn body(&self, index: usize) -> Range<usize> {
+        let heading = &self.headings[index];
+        let next = self.headings[index + 1..].iter().find(|next| next.level <= heading.level);
+        heading.range.end..next.map_or(self.len, |next| next.range.start)
+    }
+
+    pub fn is_literal(&self, offset: usize) -> bool {
+        let at = self.literal.partition_point(|range| range.end <= offset);
+        self.literal.get(at).is_some_and(|range| range.contains(&offset))
+    }
+}
+
+pub struct Line<'a> {
+    /// Without its line end.
+    pub text: &'a str,
+    /// With its line end.
+    pub range: Range<usize>,
+}
+
+pub fn lines(source: &str, within: Range<usize>) -> impl Iterator<Item = Line<'_>> {
+    let mut start = within.start;
+    source[within].split_inclusive('\n').map(move |line| {
+        let range = start..start + line.len();
+        start = range.end;
+        Line { text: line.trim_end_matches(['\r', '\n']), range }
+    })
+}
+
+pub fn line_number(source: &str, offset: usize) -> usize {
+    source.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count() + 1
+}
+
+/// The line end that `source` uses.
+pub fn newline(source: &str) -> &'static str {
+    match source.split_once('\n') {
+        Some((first, _)) if first.ends_with('\r') => "\r\n",
+        _ => "\n",
+    }
+}

@@ -1,0 +1,106 @@
+//! The plan and its cards. The doc comments here are what a planner reads in the schema.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Result, UnitId};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub decision: Decision,
+    #[serde(default)]
+    pub summary: String,
+    /// For the person. Not empty when the decision is needs_clarification.
+    #[serde(default)]
+    pub questions: Vec<String>,
+    #[serde(default)]
+    pub risks: Vec<String>,
+    #[serde(default)]
+    pub units: Vec<Card>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Build,
+    NeedsClarification,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Card {
+    pub id: UnitId,
+    pub title: String,
+    /// Every file that the unit may change: an exact path or `dir/**`, from the repository's top.
+    pub files: Vec<String>,
+    #[serde(default)]
+    pub depends_on: Vec<UnitId>,
+    /// What a person can observe once the unit is done.
+    #[serde(default)]
+    pub acceptance: Vec<String>,
+    /// Commands that prove the unit. Left out, the repository's test command is used.
+    #[serde(default)]
+    pub verify: Vec<Argv>,
+    pub tdd: Tdd,
+    /// Where to wait for a person: after the failing test, or when the unit is verified.
+    #[serde(default)]
+    pub checkpoint: Option<Checkpoint>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tdd {
+    NewFeature,
+    ModifyingTestedCode,
+    Trivial,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Checkpoint {
+    Test,
+    Done,
+}
+
+/// A program and its arguments, one string each. No shell reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Argv(pub Vec<String>);
+
+impl Argv {
+    /// Why this cannot be what its author meant, if so.
+    pub fn fault(&self) -> Option<String> {
+        const OPERATORS: [&str; 6] = ["&&", "||", "|", ">", ">>", "2>&1"];
+        if self.0.first().is_none_or(|program| program.trim().is_empty()) {
+            return Some("a command is empty".into());
+        }
+        let operator = self.0.iter().find(|word| OPERATORS.contains(&word.as_str()))?;
+        Some(format!(
+            "`{self}` holds `{operator}`, but no shell reads it: give each command separately, or use sh -c"
+        ))
+    }
+}
+
+/// Splits into words as a shell would.
+impl FromStr for Argv {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self> {
+        let words = shlex::split(line).filter(|words| !words.is_empty());
+        words.map(Self).ok_or_else(|| {
+            Error::usage(format!("{line:?} is not a command: it is empty or leaves a quote open"))
+        })
+    }
+}
+
+/// As one would type it.
+impl fmt::Display for Argv {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words: Vec<_> =
+            self.0.iter().map(|word| shlex::try_quote(word).unwrap_or(word.into())).collect();
+        f.write_str(&words.join(" "))
+    }
+}

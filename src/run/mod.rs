@@ -1,0 +1,149 @@
+//! One run's directory. Every change goes through `Run::update`, under the run's short lock.
+
+mod agent;
+mod create;
+mod select;
+mod state;
+mod transaction;
+mod unit;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use agent::{Agent, AgentStatus};
+pub use create::{Draft, create};
+pub use select::{Intent, all, select};
+pub use state::{Artifact, Flow, Note, Options, State, StepState, SuiteRun, WaitKind, Waiting};
+pub use transaction::{Tx, WAITING};
+pub use unit::{ByProduct, CORRECTIONS, Phase, Ran, Receipt, Start, Unit};
+
+use crate::fs::{self, Lock};
+use crate::model::{
+    self, Actor, Code, Error, Result, RunId, RunPath, RunStatus, Slug, StepStatus, Usage, text,
+};
+use crate::workspace::Workspace;
+
+const LEDGER: &str = "ledger.md";
+const STATE: &str = "state.json";
+const ACTIVITY: &str = "activity.log";
+const EXECUTION_LOCK: &str = ".execution.lock";
+pub const ARTIFACT_LIMIT: u64 = 64 * fs::MIB;
+
+/// What an execution shows as it happens.
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Event {
+    Step {
+        step: Slug,
+        status: StepStatus,
+    },
+    Log {
+        actor: Actor,
+        message: String,
+    },
+    Tool {
+        actor: Actor,
+        tool: String,
+        detail: String,
+    },
+    Check {
+        command: String,
+    },
+    /// The whole run's, so far.
+    Usage(Usage),
+}
+
+type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Run {
+    pub id: RunId,
+    pub dir: PathBuf,
+    listener: Option<Listener>,
+}
+
+impl Run {
+    /// The live run with exactly this id.
+    pub fn open(workspace: &Workspace, id: &str) -> Option<Self> {
+        let run = Self::at(workspace, RunId::parse(id)?);
+        run.ledger_path().is_file().then_some(run)
+    }
+
+    fn at(workspace: &Workspace, id: RunId) -> Self {
+        Self { dir: workspace.runs_dir().join(id.as_str()), id, listener: None }
+    }
+
+    pub fn listen(&mut self, listener: impl Fn(&Event) + Send + Sync + 'static) {
+        self.listener = Some(Arc::new(listener));
+    }
+
+    pub fn emit(&self, event: &Event) {
+        if let Some(listener) = &self.listener {
+            listener(event);
+        }
+    }
+
+    pub fn ledger_path(&self) -> PathBuf {
+        self.dir.join(LEDGER)
+    }
+
+    pub fn ledger(&self) -> Result<String> {
+        fs::read_text(&self.ledger_path(), 256 * fs::MIB)
+    }
+
+    pub fn state(&self) -> Result<State> {
+        State::load(&self.dir.join(STATE))
+    }
+
+    /// Refuses a path that a symlink leads out of the run.
+    pub fn path(&self, path: &RunPath) -> Result<PathBuf> {
+        let full = self.dir.join(path.as_str());
+        if !fs::resolve(&full).starts_with(fs::resolve(&self.dir)) {
+            return Err(Error::usage(format!(
+                "{path} leads out of the run directory through a symlink"
+            ))
+            .hint("Remove the link or choose another path."));
+        }
+        Ok(full)
+    }
+
+    pub fn read(&self, path: &RunPath) -> Result<Option<Vec<u8>>> {
+        fs::read_if_present(&self.path(path)?, ARTIFACT_LIMIT)
+    }
+
+    /// The lock that one process holds for a whole execution.
+    pub fn claim(&self) -> Result<Lock> {
+        Lock::try_acquire(&self.dir.join(EXECUTION_LOCK))?.ok_or_else(|| {
+            Error::new(Code::RunBusy, format!("another process is executing run {}", self.id))
+                .hint("Wait for it to end, or stop it with Ctrl-C where it runs.")
+        })
+    }
+
+    pub fn is_executing(&self) -> bool {
+        Lock::is_held(&self.dir.join(EXECUTION_LOCK))
+    }
+
+    /// The stored status, corrected for what only the present can tell: a driven run whose
+    /// process is gone was interrupted.
+    pub fn status(&self, state: &State) -> RunStatus {
+        match (state.status, &state.flow) {
+            (RunStatus::Pending, None) => RunStatus::Running,
+            (RunStatus::Pending | RunStatus::Running, Some(_)) if !self.is_executing() => {
+                RunStatus::Interrupted
+            }
+            (status, _) => status,
+        }
+    }
+}
+
+/// Appends one line to the `activity.log` in `run_dir`.
+pub fn heartbeat(run_dir: &Path, actor: &str, message: &str) -> Result<()> {
+    fs::append(&run_dir.join(ACTIVITY), &activity_line(actor, message))
+}
+
+fn activity_line(actor: &str, message: &str) -> String {
+    let field = |value: &str| text::escape_controls(&text::fold(value), &[]);
+    format!("{}\t{}\t{}\n", model::stamp(model::now()), field(actor), field(message))
+}

@@ -1,0 +1,102 @@
+//! Which run a command means.
+
+use std::io::ErrorKind;
+
+use super::{Run, State};
+use crate::model::{Code, Error, Result, RunId, failed, text};
+use crate::workspace::Workspace;
+
+pub enum Intent {
+    Read,
+    /// A change that only the runs passing this test can take.
+    Write(fn(&State) -> bool),
+}
+
+/// Every directory that is named like a run, newest first.
+pub(super) fn ids(workspace: &Workspace) -> Result<Vec<RunId>> {
+    let dir = workspace.runs_dir();
+    let entries = match dir.read_dir() {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(failed("read", &dir))?,
+    };
+    let mut ids: Vec<RunId> =
+        entries.flatten().filter_map(|entry| RunId::parse(entry.file_name().to_str()?)).collect();
+    ids.sort_by(|a, b| b.cmp(a));
+    Ok(ids)
+}
+
+/// The live runs, newest first.
+pub fn all(workspace: &Workspace) -> Result<Vec<Run>> {
+    let runs = ids(workspace)?.into_iter().map(|id| Run::at(workspace, id));
+    Ok(runs.filter(|run| run.ledger_path().is_file()).collect())
+}
+
+/// The run, and a remark when a read had to pick one of several.
+pub fn select(
+    workspace: &Workspace,
+    named: Option<&str>,
+    intent: Intent,
+) -> Result<(Run, Option<String>)> {
+    if let Some(name) = named {
+        return Ok((by_name(workspace, name)?, None));
+    }
+    let runs = all(workspace)?;
+    let newest = runs.first().ok_or_else(|| {
+        Error::new(Code::RunNotFound, "this repository has no run yet")
+            .hint("Start one with `banyan run \"<objective>\"` or `banyan new-run <slug>`.")
+    })?;
+    // A run whose state cannot be read may be the one that is meant, so it stays a candidate.
+    let passes = |run: &Run, test: fn(&State) -> bool| {
+        run.state().map_or(true, |state| !state.status.is_final() && test(&state))
+    };
+    let mut open = runs.iter().filter(|run| passes(run, |_| true));
+    let Intent::Write(applies) = intent else {
+        let run = open.next().unwrap_or(newest);
+        let remark = format!(
+            "several runs are open; showing the newest, {}. Choose another with --run.",
+            run.id
+        );
+        return Ok((run.clone(), open.next().map(|_| remark)));
+    };
+    let fitting: Vec<&Run> = runs.iter().filter(|run| passes(run, applies)).collect();
+    match fitting[..] {
+        [run] => Ok((run.clone(), None)),
+        [] => match open.next() {
+            // The command itself says why it does not apply.
+            Some(run) => Ok((run.clone(), None)),
+            None => Err(Error::new(
+                Code::WrongState,
+                format!("no run is open; the newest, {}, is {}", newest.id, newest.state()?.status),
+            )
+            .hint("Start another with `banyan run` or `banyan new-run`.")),
+        },
+        _ => Err(ambiguous("several runs are open", &fitting)),
+    }
+}
+
+fn by_name(workspace: &Workspace, name: &str) -> Result<Run> {
+    let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name);
+    if let Some(run) = Run::open(workspace, name) {
+        return Ok(run);
+    }
+    let runs = all(workspace)?;
+    let fits =
+        |run: &&Run| run.id.slug() == name || !name.is_empty() && run.id.as_str().starts_with(name);
+    match runs.iter().filter(fits).collect::<Vec<_>>()[..] {
+        [run] => Ok(run.clone()),
+        [] => Err(Error::new(
+            Code::RunNotFound,
+            format!("no run has the id, prefix or slug {name:?}"),
+        )
+        .hint("`banyan runs` lists them.")),
+        ref several => Err(ambiguous(&format!("{name:?} fits several runs"), several)),
+    }
+}
+
+fn ambiguous(why: &str, runs: &[&Run]) -> Error {
+    Error::new(
+        Code::RunAmbiguous,
+        format!("{why}: {}", text::list(runs.iter().map(|run| &run.id), 20)),
+    )
+    .hint("Name one by its id with --run.")
+}

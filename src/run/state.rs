@@ -1,0 +1,239 @@
+//! `state.json`: what Banyan itself knows of a run. An absent file is an empty state; an unreadable
+//! or newer one is an error, because starting afresh would refill the budgets.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, ByProduct, Ran, Unit};
+use crate::fs;
+use crate::git::Tree;
+use crate::model::{
+    Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
+    Usage, Workflow,
+};
+use crate::workspace::TestCommand;
+
+const VERSION: u64 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub status: RunStatus,
+    pub waiting: Option<Waiting>,
+    /// Why the run last stopped.
+    pub failure: Option<Error>,
+    /// `None` for a run that follows no workflow.
+    pub flow: Option<Flow>,
+    pub units: Vec<Unit>,
+    pub agents: Vec<Agent>,
+    pub artifacts: BTreeMap<RunPath, Artifact>,
+    /// What the checks have written.
+    pub by_products: BTreeMap<RepoPath, ByProduct>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Flow {
+    pub objective: String,
+    /// The definition that the run started with.
+    pub workflow: Workflow,
+    pub options: Options,
+    /// `None` for the main checkout, so that a repository can be moved.
+    pub worktree: Option<PathBuf>,
+    pub test_command: Option<TestCommand>,
+    /// One for each step of `workflow`.
+    pub steps: Vec<StepState>,
+    /// The repository's tests before the first unit, and after the last.
+    pub baseline: Option<SuiteRun>,
+    pub closing: Option<SuiteRun>,
+    /// The tree when a read-only agent began.
+    pub read_only_since: Option<Tree>,
+    /// The tree when the execution last stopped part-way through a unit.
+    pub paused_at: Option<Tree>,
+    /// What the ledger's Plan section was last given.
+    pub plan_in_ledger: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub auto: bool,
+    pub commit: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepState {
+    pub status: StepStatus,
+    /// The hash of the output that passed the step's gate.
+    pub output: Option<String>,
+    /// The hash that a person approved.
+    pub approved: Option<String>,
+    /// The output changed behind Banyan's back, so even `--auto` waits for a person.
+    pub edited: bool,
+    pub notes: Vec<Note>,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+}
+
+/// What a person told whoever does the work.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Note {
+    Answer { question: String, answer: String },
+    Feedback(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SuiteRun {
+    pub tree: Tree,
+    pub ran: Ran,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Waiting {
+    pub kind: WaitKind,
+    pub step: Option<Slug>,
+    pub unit: Option<UnitId>,
+    pub reason: String,
+    /// The questions asked, or the lines that a person should look at.
+    pub details: Vec<String>,
+    /// The hash of what is shown. An approval holds for that alone.
+    pub hash: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitKind {
+    Approval,
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub owner: Actor,
+    pub sha256: String,
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    version: u64,
+    #[serde(flatten)]
+    state: &'a State,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    version: u64,
+}
+
+impl State {
+    pub(super) fn load(path: &Path) -> Result<Self> {
+        let Some(bytes) = fs::read_if_present(path, 256 * fs::MIB)? else {
+            return Ok(Self::default());
+        };
+        let refuse = |why: String, hint: &str| {
+            Error::new(Code::StateUnreadable, format!("{} {why}", path.display())).hint(hint)
+        };
+        let damaged = |why: String| {
+            let hint = "Restore or correct the file. It is never reset, because that would refill the run's budgets.";
+            refuse(format!("is damaged: {why}"), hint)
+        };
+        let text = fs::decode(&bytes, path)?;
+        let Version { version } =
+            serde_json::from_str(&text).map_err(|e| damaged(e.to_string()))?;
+        if version > VERSION {
+            let why =
+                format!("has version {version}, which is newer than this Banyan reads ({VERSION})");
+            return Err(refuse(why, "Upgrade Banyan."));
+        }
+        let state: Self = serde_json::from_str(&text).map_err(|e| damaged(e.to_string()))?;
+        match &state.flow {
+            Some(flow) if flow.steps.len() != flow.workflow.steps.len() => {
+                Err(damaged("its steps do not match its workflow".into()))
+            }
+            _ => Ok(state),
+        }
+    }
+
+    pub(super) fn to_json(&self) -> Result<Vec<u8>> {
+        let mut bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, state: self })
+            .map_err(|cause| {
+                Error::new(Code::Io, format!("cannot store the run's state: {cause}"))
+            })?;
+        bytes.push(b'\n');
+        Ok(bytes)
+    }
+
+    pub fn flow(&self) -> Result<&Flow> {
+        self.flow.as_ref().ok_or_else(no_workflow)
+    }
+
+    pub fn flow_mut(&mut self) -> Result<&mut Flow> {
+        self.flow.as_mut().ok_or_else(no_workflow)
+    }
+
+    pub fn find_unit(&self, id: &str) -> Option<&Unit> {
+        self.units.iter().find(|unit| unit.card.id.is(id))
+    }
+
+    pub fn unit(&self, id: &UnitId) -> Result<&Unit> {
+        self.find_unit(id.as_str()).ok_or_else(|| no_card(id))
+    }
+
+    pub fn unit_mut(&mut self, id: &UnitId) -> Result<&mut Unit> {
+        self.units.iter_mut().find(|unit| unit.card.id == *id).ok_or_else(|| no_card(id))
+    }
+
+    pub fn agent(&self, name: &Actor) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.name == *name)
+    }
+
+    pub fn agent_mut(&mut self, name: &Actor) -> Result<&mut Agent> {
+        self.agents.iter_mut().find(|agent| agent.name == *name).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("this run has no agent {name}"))
+                .hint("`banyan status` lists its agents.")
+        })
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.agents.iter().map(|agent| agent.usage).sum()
+    }
+
+    /// Gives the run, and the step that it stands on, a new status.
+    pub fn set_status(&mut self, status: RunStatus) {
+        self.status = status;
+        if status != RunStatus::Waiting {
+            self.waiting = None;
+        }
+        if let Some(flow) = &mut self.flow
+            && let Some(at) = flow.current()
+        {
+            flow.steps[at].status = status.into();
+            flow.steps[at].started.get_or_insert_with(crate::model::now);
+        }
+    }
+}
+
+impl Flow {
+    /// The first step that is not finished.
+    pub fn current(&self) -> Option<usize> {
+        self.steps.iter().position(|step| !step.status.is_finished())
+    }
+
+    pub fn current_step(&self) -> Option<&Step> {
+        self.current().map(|at| &self.workflow.steps[at])
+    }
+}
+
+fn no_workflow() -> Error {
+    Error::new(Code::WrongState, "this run follows no workflow")
+        .hint("Start one with `banyan run`; a run from `new-run` ends with `banyan close`.")
+}
+
+fn no_card(id: &UnitId) -> Error {
+    Error::new(Code::NotFound, format!("this run has no unit {id} with a card"))
+        .hint("`banyan status` lists its units.")
+}

@@ -1,0 +1,158 @@
+//! One change to a run: files first, then `state.json` (the commit point), then the ledger. A
+//! refusal, by the caller or by an ambiguous ledger, writes nothing.
+
+use super::{ACTIVITY, Artifact, Event, Run, STATE, State, Unit, WaitKind, activity_line};
+use crate::fs::{self, Lock};
+use crate::ledger::{self, Edit, Section};
+use crate::model::{self, Actor, Result, RunPath, sha256};
+
+/// Starts the open question that mirrors `State::waiting`.
+pub const WAITING: &str = "Waiting for a person:";
+
+pub struct Tx<'a> {
+    pub run: &'a Run,
+    pub state: State,
+    files: Vec<(RunPath, Vec<u8>)>,
+    edits: Vec<Edit>,
+    log: Vec<(Actor, String)>,
+    repair: bool,
+}
+
+impl Run {
+    pub fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        let lock = Lock::acquire(&self.dir.join(".lock"))?;
+        let old = self.state()?;
+        let mut tx = Tx {
+            run: self,
+            state: old.clone(),
+            files: Vec::new(),
+            edits: Vec::new(),
+            log: Vec::new(),
+            repair: false,
+        };
+        let value = change(&mut tx)?;
+        let events = tx.commit(&lock, &old)?;
+        drop(lock);
+        events.iter().for_each(|event| self.emit(event));
+        Ok(value)
+    }
+
+    /// Logs one of Banyan's own observations.
+    pub fn note(&self, message: impl Into<String>) -> Result<()> {
+        self.update(|tx| {
+            tx.note(message);
+            Ok(())
+        })
+    }
+}
+
+impl Tx<'_> {
+    pub fn log(&mut self, actor: &Actor, message: impl Into<String>) {
+        self.log.push((actor.clone(), message.into()));
+    }
+
+    pub fn note(&mut self, message: impl Into<String>) {
+        self.log(&Actor::banyan(), message);
+    }
+
+    pub fn edit(&mut self, edit: Edit) {
+        self.edits.push(edit);
+    }
+
+    pub fn write(&mut self, path: &RunPath, bytes: impl Into<Vec<u8>>) {
+        self.files.push((path.clone(), bytes.into()));
+    }
+
+    /// Writes a file, records whose it is, and returns its hash.
+    pub fn put_artifact(&mut self, path: &RunPath, owner: &Actor, bytes: Vec<u8>) -> String {
+        let hash = sha256(&bytes);
+        self.state
+            .artifacts
+            .insert(path.clone(), Artifact { owner: owner.clone(), sha256: hash.clone() });
+        self.write(path, bytes);
+        hash
+    }
+
+    /// Rewrites all that the ledger mirrors from the state, and not only what changed.
+    pub fn repair_ledger(&mut self) {
+        self.repair = true;
+    }
+
+    fn commit(mut self, lock: &Lock, old: &State) -> Result<Vec<Event>> {
+        self.mirror(old);
+        let time = model::now();
+        if !self.log.is_empty() {
+            let lines = self.log.iter().map(|(actor, text)| ledger::log_line(time, actor, text));
+            self.edits.push(Edit::Append(Section::Log, lines.collect()));
+        }
+        let mut stored = false;
+        let mut store = || {
+            if !std::mem::replace(&mut stored, true) {
+                for (path, bytes) in &self.files {
+                    fs::replace(&self.run.path(path)?, bytes)?;
+                }
+                if self.state != *old {
+                    fs::replace(&self.run.dir.join(STATE), &self.state.to_json()?)?;
+                }
+            }
+            Ok(())
+        };
+        if self.edits.is_empty() {
+            store()?;
+        } else {
+            fs::edit(lock, &self.run.ledger_path(), |text| {
+                let edited = ledger::apply(text, &self.edits)?;
+                store().map(|()| edited)
+            })?;
+        }
+        let mirrored: String =
+            self.log.iter().map(|(actor, text)| activity_line(actor.as_str(), text)).collect();
+        if !mirrored.is_empty() {
+            // The write is in the ledger; failing now would invite a second one.
+            let _ = fs::append(&self.run.dir.join(ACTIVITY), &mirrored);
+        }
+        let steps = self.step_events(old);
+        let log = self.log.into_iter().map(|(actor, message)| Event::Log { actor, message });
+        Ok(log.chain(steps).collect())
+    }
+
+    /// The rows of units with a card, and what the run waits for, follow the state.
+    fn mirror(&mut self, old: &State) {
+        let is_new = |at: usize, unit: &Unit| {
+            old.units.get(at).is_none_or(|was| was.cells() != unit.cells())
+        };
+        let moved = self
+            .state
+            .units
+            .iter()
+            .enumerate()
+            .filter(|(at, unit)| self.repair || is_new(*at, unit));
+        let rows: Vec<_> = moved.map(|(_, unit)| unit.cells()).collect();
+        if !rows.is_empty() {
+            self.edits.push(Edit::PutRows { rows, expected: None });
+        }
+        if self.repair || self.state.waiting != old.waiting {
+            self.edits.push(Edit::DropQuestion(WAITING.into()));
+            if let Some(waiting) = &self.state.waiting {
+                let verb =
+                    if waiting.kind == WaitKind::Question { "answer TEXT" } else { "approve" };
+                let details: String =
+                    waiting.details.iter().take(10).map(|line| format!(" {line}")).collect();
+                let line = format!(
+                    "{WAITING} {}.{details} (`banyan {verb} --run {}`)",
+                    waiting.reason, self.run.id
+                );
+                self.edits.push(Edit::Append(Section::Questions, vec![line]));
+            }
+        }
+    }
+
+    fn step_events(&self, old: &State) -> Vec<Event> {
+        let (Some(flow), Some(was)) = (&self.state.flow, &old.flow) else { return Vec::new() };
+        let steps = flow.workflow.steps.iter().zip(flow.steps.iter().zip(&was.steps));
+        let moved = steps.filter(|(_, (now, was))| now.status != was.status);
+        moved
+            .map(|(step, (now, _))| Event::Step { step: step.id.clone(), status: now.status })
+            .collect()
+    }
+}

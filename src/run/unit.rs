@@ -1,0 +1,157 @@
+//! A unit with a card: how far it has come, and the receipts that say so.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::boundary::Boundary;
+use crate::git::Tree;
+use crate::ledger::Cells;
+use crate::markdown::code;
+use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time, sha256};
+
+/// How many failed verifies a unit is forgiven before it needs a person.
+pub const CORRECTIONS: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub card: Card,
+    pub owner: Actor,
+    pub phase: Phase,
+    pub start: Option<Start>,
+    pub corrections_left: u32,
+    /// Its builder has stopped, and the claim has not been checked yet.
+    pub claimed: bool,
+    /// What a person changed outside the unit's files while it was paused, and to what.
+    pub excused: BTreeMap<RepoPath, String>,
+    pub receipts: Vec<Receipt>,
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    Pending,
+    /// The card was checked and the tree snapshotted.
+    Validated,
+    /// A change was recorded.
+    Applied,
+    Verified,
+    Complete,
+    /// No correction is left.
+    Blocked,
+    Abandoned,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub time: Time,
+    pub tree: Tree,
+    pub head: String,
+    /// Those of the unit's files that already held uncommitted work.
+    pub dirty: Vec<RepoPath>,
+}
+
+/// What Banyan saw when it checked a unit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Receipt {
+    /// `<unit>-<number>`.
+    pub id: String,
+    pub time: Time,
+    pub card_sha256: String,
+    pub tree_before: Tree,
+    /// Taken after the commands, without by-products.
+    pub tree_after: Tree,
+    pub changed: Vec<RepoPath>,
+    pub strays: Vec<RepoPath>,
+    pub by_products: Vec<RepoPath>,
+    pub commands: Vec<Ran>,
+    pub passed: bool,
+    /// Why it did not pass.
+    pub faults: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ran {
+    pub argv: Argv,
+    /// Null when it ran out of time.
+    pub exit_code: Option<i32>,
+    pub duration_ms: u64,
+    pub output: RunPath,
+    pub output_sha256: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ByProduct {
+    /// The mode and object that the checks left there.
+    pub left: String,
+    /// The checks made the file, so it is theirs whatever it holds.
+    pub created: bool,
+}
+
+impl Unit {
+    pub fn new(card: Card, owner: Actor) -> Self {
+        Self {
+            card,
+            owner,
+            phase: Phase::Pending,
+            start: None,
+            corrections_left: CORRECTIONS,
+            claimed: false,
+            excused: BTreeMap::new(),
+            receipts: Vec::new(),
+            commit: None,
+        }
+    }
+
+    pub fn boundary(&self) -> Result<Boundary> {
+        Boundary::new(&self.card.files)
+    }
+
+    pub fn card_hash(&self) -> String {
+        sha256(serde_json::to_vec(&self.card).unwrap_or_default())
+    }
+
+    /// Started, and neither finished nor given up.
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.phase, Phase::Validated | Phase::Applied | Phase::Verified | Phase::Blocked)
+    }
+
+    pub fn row_status(&self) -> RowStatus {
+        match self.phase {
+            Phase::Pending => RowStatus::Pending,
+            Phase::Validated | Phase::Applied | Phase::Verified => RowStatus::InProgress,
+            Phase::Complete => RowStatus::Done,
+            Phase::Blocked => RowStatus::Blocked,
+            Phase::Abandoned => RowStatus::Abandoned,
+        }
+    }
+
+    /// The row that the ledger should show. Its artifact is the latest check's output.
+    pub fn cells(&self) -> Cells {
+        let proof = self.receipts.last().and_then(|receipt| receipt.commands.last());
+        Cells {
+            unit: self.card.id.to_string(),
+            owner: self.owner.to_string(),
+            status: self.row_status().to_string(),
+            artifact: proof.map_or_else(|| "-".into(), |ran| ran.output.to_string()),
+        }
+    }
+}
+
+impl Ran {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    /// "`cargo test` failed with exit 101".
+    pub fn describe(&self) -> String {
+        let seconds = self.duration_ms as f64 / 1000.0;
+        match self.exit_code {
+            Some(0) => format!("{} passed in {seconds:.1} s", code(&self.argv)),
+            Some(status) => format!("{} failed with exit {status}", code(&self.argv)),
+            None => format!("{} timed out after {seconds:.0} s (verify_timeout)", code(&self.argv)),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! `.banyan/config.yaml`. Every key is optional, and a bad one is an error that names its line.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::{self, Deserializer, Visitor};
+
+use crate::fs;
+use crate::model::{Access, Argv, Code, Error, Profile, Result, text, yaml};
+
+pub const CONFIG_TEMPLATE: &str = include_str!("../../references/templates/config.yaml");
+const ROLES: [&str; 4] = ["planner", "builder", "researcher", "reviewer"];
+const GENERATED: &[&str] = &[
+    "**/{Cargo,yarn,poetry,uv,pdm,Pipfile,Gemfile,composer,mix,flake,bun,deno,pubspec}.lock",
+    "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,bun.lockb,go.sum,go.work.sum}",
+    "**/{__pycache__,node_modules,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis,.tox}/**",
+    "**/{.gradle,.nyc_output,.turbo,.parcel-cache,*.egg-info}/**",
+    "**/{*.pyc,*.tsbuildinfo,.coverage,.eslintcache,.DS_Store}",
+    "target/{debug/**,release/**,tmp/**,CACHEDIR.TAG,.rustc_info.json,.rustdoc_fingerprint.json}",
+];
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Pi's command or path.
+    pi: Option<String>,
+    /// Detected when left out.
+    test_command: Option<Command>,
+    /// How long one check may run; 10m when left out.
+    verify_timeout: Option<Span>,
+    /// By-products that are never strays, beside lock files and common caches.
+    generated: Option<Vec<Pattern>>,
+    /// The semantic gate; on when left out.
+    review: Option<bool>,
+    budget: Option<BudgetConfig>,
+    profiles: Option<BTreeMap<String, Option<ProfileConfig>>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct BudgetConfig {
+    max_children: Option<u32>,
+    depth: Option<u32>,
+    max_agents: Option<u32>,
+    max_tokens: Option<u64>,
+    max_cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ProfileConfig {
+    driver: Option<Driver>,
+    provider: Option<String>,
+    model: Option<String>,
+    thinking: Option<Thinking>,
+    tools: Option<Vec<String>>,
+    extensions: Option<Vec<String>>,
+    workspace: Option<Access>,
+    timeout: Option<Span>,
+    idle_timeout: Option<Span>,
+    max_turns: Option<std::num::NonZeroU32>,
+    retries: Option<u32>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Driver {
+    Pi,
+}
+
+#[derive(Debug, Clone, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Thinking {
+    Off,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Config {
+    pub(super) fn load(path: &Path) -> Result<Self> {
+        let Some(bytes) = fs::read_if_present(path, fs::MIB)? else { return Ok(Self::default()) };
+        let parsed: Option<Self> = yaml::parse(&fs::decode(&bytes, path)?).map_err(|fault| {
+            Error::new(
+                Code::ConfigInvalid,
+                format!("{}:{}: {}", path.display(), fault.line, fault.message),
+            )
+            .hint(format!("Correct line {} or remove it; every key is optional.", fault.line))
+        })?;
+        Ok(parsed.unwrap_or_default())
+    }
+
+    /// A relative path is taken from the checkout that holds the config.
+    pub fn pi(&self, checkout: &Path) -> String {
+        match self.pi.as_deref().unwrap_or("pi") {
+            path if path.contains('/') => checkout.join(path).to_string_lossy().into_owned(),
+            command => command.to_owned(),
+        }
+    }
+
+    pub fn test_command(&self) -> Option<&Argv> {
+        self.test_command.as_ref().map(|command| &command.0)
+    }
+
+    pub fn verify_timeout(&self) -> Duration {
+        Span::or(self.verify_timeout, 10)
+    }
+
+    pub fn generated(&self) -> GlobSet {
+        let defaults = GENERATED.iter().filter_map(|pattern| glob(pattern).ok());
+        let own = self.generated.iter().flatten().map(|pattern| pattern.0.clone());
+        GlobSet::new(defaults.chain(own)).unwrap_or_default()
+    }
+
+    /// The four roles, then the user's own profiles.
+    pub fn profile_names(&self) -> Vec<&str> {
+        let own = self.profiles.iter().flatten().map(|(name, _)| name.as_str());
+        ROLES.into_iter().chain(own.filter(|name| !ROLES.contains(name))).collect()
+    }
+
+    pub fn profile(&self, name: &str) -> Result<Profile> {
+        let set = self.profiles.as_ref().and_then(|profiles| profiles.get(name));
+        if set.is_none() && !ROLES.contains(&name) {
+            return Err(Error::new(Code::ConfigInvalid, format!("there is no profile {name:?}"))
+                .hint(format!(
+                    "Use one of {}, or add it under `profiles` in .banyan/config.yaml.",
+                    self.profile_names().join(", ")
+                )));
+        }
+        let set = set.cloned().flatten().unwrap_or_default();
+        let edits = set.tools.iter().flatten().any(|tool| tool == "edit" || tool == "write");
+        let usual = if name == "builder" || edits { Access::ReadWrite } else { Access::ReadOnly };
+        let workspace = set.workspace.unwrap_or(usual);
+        let tools: &[&str] = match workspace {
+            Access::ReadWrite => &["read", "bash", "edit", "write"],
+            Access::ReadOnly => &["read", "bash"],
+        };
+        Ok(Profile {
+            name: name.into(),
+            provider: set.provider,
+            model: set.model,
+            thinking: set.thinking.as_ref().map(text::word),
+            tools: set.tools.unwrap_or_else(|| tools.iter().map(|&tool| tool.into()).collect()),
+            extensions: set.extensions.unwrap_or_default(),
+            workspace,
+            timeout: Span::or(set.timeout, 30),
+            idle_timeout: Span::or(set.idle_timeout, 5),
+            max_turns: set.max_turns.map_or(200, Into::into),
+            retries: set.retries.unwrap_or(1),
+        })
+    }
+}
+
+fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    let pattern = pattern.trim_start_matches("./");
+    let whole = if pattern.ends_with('/') { format!("{pattern}**") } else { pattern.into() };
+    GlobBuilder::new(&whole).literal_separator(true).build()
+}
+
+/// Parses a scalar while the parser still stands on it, so that an error has that scalar's line.
+struct Scalar<T>(&'static str, fn(&str) -> Result<T, String>);
+
+impl<T> Visitor<'_> for Scalar<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.0)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        self.1(text).map_err(|why| E::custom(format!("{text:?} is not {}: {why}", self.0)))
+    }
+}
+
+#[derive(Debug, Clone, Copy, JsonSchema)]
+struct Span(#[schemars(with = "String")] Duration);
+
+impl Span {
+    fn or(set: Option<Self>, minutes: u64) -> Duration {
+        set.map_or(Duration::from_secs(60 * minutes), |span| span.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(Scalar("a duration such as 90s or 30m", |text| {
+            match humantime::parse_duration(text).map_err(|cause| cause.to_string())? {
+                Duration::ZERO => Err("it must be longer than zero".into()),
+                span => Ok(Self(span.min(Duration::from_secs(u32::MAX.into())))),
+            }
+        }))
+    }
+}
+
+#[derive(Debug, Clone, JsonSchema)]
+struct Pattern(#[schemars(with = "String")] Glob);
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parse = |text: &str| glob(text).map(Self).map_err(|cause| cause.kind().to_string());
+        deserializer.deserialize_str(Scalar("a path pattern", parse))
+    }
+}
+
+/// A list of words, or one line that is split as a shell would split it.
+#[derive(Debug, Clone, JsonSchema)]
+struct Command(Argv);
+
+impl<'de> Deserialize<'de> for Command {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Words;
+
+        fn checked<E: de::Error>(argv: Argv) -> Result<Command, E> {
+            argv.fault().map_or(Ok(Command(argv)), |fault| Err(E::custom(fault)))
+        }
+
+        impl<'de> Visitor<'de> for Words {
+            type Value = Command;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a command such as [cargo, test]")
+            }
+
+            fn visit_str<E: de::Error>(self, line: &str) -> Result<Command, E> {
+                checked(line.parse().map_err(E::custom)?)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, words: A) -> Result<Command, A::Error> {
+                checked(Argv(Vec::deserialize(de::value::SeqAccessDeserializer::new(words))?))
+            }
+        }
+
+        deserializer.deserialize_any(Words)
+    }
+}

@@ -1,0 +1,124 @@
+//! Where Banyan is: the current worktree for diffs, and the main checkout for runs and config.
+
+mod config;
+mod test_command;
+
+use std::path::{Path, PathBuf};
+
+pub use config::{CONFIG_TEMPLATE, Config};
+pub use test_command::TestCommand;
+
+use crate::fs::{self, Lock};
+use crate::git::Git;
+use crate::model::{Code, Error, Result, failed};
+
+#[derive(Clone)]
+pub struct Workspace {
+    /// The top of the current worktree; outside git, the directory that Banyan was pointed at.
+    pub worktree: PathBuf,
+    /// Where `.banyan/runs` is, shared by every worktree.
+    pub main: PathBuf,
+    repository: Option<Repository>,
+}
+
+#[derive(Clone)]
+struct Repository {
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+}
+
+impl Workspace {
+    /// Reads a few small files and starts no process, since hooks call this on every tool call.
+    pub fn discover(start: &Path) -> Result<Self> {
+        let start = start.canonicalize().map_err(failed("open", start))?;
+        let Some(top) = start.ancestors().find(|dir| dir.join(".git").exists()) else {
+            let has_runs = |dir: &&Path| dir.join(".banyan/runs").is_dir();
+            let top = start.ancestors().find(has_runs).unwrap_or(&start);
+            return Ok(Self { worktree: top.into(), main: top.into(), repository: None });
+        };
+        let git_dir = match top.join(".git") {
+            plain if plain.is_dir() => plain,
+            _ => git2::Repository::discover_path(top, top.parent()).map_err(|cause| {
+                Error::new(Code::Git, format!("{}: {}", top.display(), cause.message()))
+                    .hint("If the checkout was moved, run `git worktree repair`.")
+            })?,
+        };
+        let (common_dir, main) = match std::fs::read_to_string(git_dir.join("commondir")) {
+            Ok(relative) => {
+                let common_dir = fs::resolve(&git_dir.join(relative.trim_end()));
+                let main = main_checkout(&common_dir);
+                (common_dir, main)
+            }
+            Err(_) => (git_dir.clone(), top.into()),
+        };
+        Ok(Self {
+            worktree: top.into(),
+            main,
+            repository: Some(Repository { git_dir, common_dir }),
+        })
+    }
+
+    pub fn git(&self) -> Result<Git> {
+        let repository = self.repository.as_ref().ok_or_else(|| {
+            Error::new(
+                Code::NoRepository,
+                format!("{} is not in a git repository", self.worktree.display()),
+            )
+            .hint("Run this inside one, name one with --root, or make one with `git init`.")
+        })?;
+        Ok(Git::new(&self.worktree, &repository.git_dir))
+    }
+
+    pub fn runs_dir(&self) -> PathBuf {
+        self.main.join(".banyan/runs")
+    }
+
+    /// The checkout that holds committed files such as the config. A bare repository has none of
+    /// its own, so there it is the current worktree.
+    pub fn shared(&self) -> &Path {
+        match &self.repository {
+            Some(repository) if repository.common_dir == self.main => &self.worktree,
+            _ => &self.main,
+        }
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.shared().join(".banyan/config.yaml")
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(&self.config_path())
+    }
+
+    /// Makes `.banyan/runs/`, keeps it out of git, and returns the lock that numbers runs.
+    pub fn lock_runs(&self) -> Result<Lock> {
+        const PATTERN: &str = "/.banyan/runs/";
+        fs::create_dir(&self.runs_dir())?;
+        if let Some(repository) = &self.repository {
+            let lock = Lock::acquire(&self.runs_dir().join(".lock"))?;
+            let exclude = repository.common_dir.join("info/exclude");
+            let old = fs::read_if_present(&exclude, 16 * fs::MIB)?.unwrap_or_default();
+            let listed = |line: &str| line.trim_matches('/') == PATTERN.trim_matches('/');
+            if !String::from_utf8_lossy(&old).lines().any(listed) {
+                let start = if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" };
+                fs::create_dir(&repository.common_dir.join("info"))?;
+                fs::append(&exclude, &format!("{start}{PATTERN}\n"))?;
+            }
+            return Ok(lock);
+        }
+        Lock::acquire(&self.runs_dir().join(".lock"))
+    }
+}
+
+/// A submodule's git directory names its checkout, and a bare repository stands for itself.
+fn main_checkout(common_dir: &Path) -> PathBuf {
+    let config = git2::Config::open(&common_dir.join("config")).ok();
+    if let Some(named) = config.as_ref().and_then(|config| config.get_path("core.worktree").ok()) {
+        return fs::resolve(&common_dir.join(named));
+    }
+    let bare = config.is_some_and(|config| config.get_bool("core.bare").unwrap_or(false));
+    match common_dir.parent() {
+        Some(parent) if !bare && common_dir.ends_with(".git") => parent.into(),
+        _ => common_dir.into(),
+    }
+}

@@ -1,0 +1,131 @@
+//! Finds the command that runs a repository's tests.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Workspace};
+use crate::fs;
+use crate::model::Argv;
+
+const DOCS: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "README.md", "scripts/README.md"];
+const WELL_KNOWN: &[&str] = &[
+    "npm test",
+    "npm run test",
+    "pnpm test",
+    "pnpm run test",
+    "yarn test",
+    "bun test",
+    "deno test",
+    "node --test",
+    "cargo test",
+    "cargo nextest run",
+    "go test ./...",
+    "python -m pytest",
+    "python3 -m pytest",
+    "uv run pytest",
+    "poetry run pytest",
+    "pytest",
+    "python -m unittest",
+    "python3 -m unittest",
+    "make test",
+    "make check",
+    "just test",
+    "mvn test",
+    "./gradlew test",
+    "gradle test",
+    "dotnet test",
+    "mix test",
+    "swift test",
+    "bundle exec rspec",
+    "bundle exec rake test",
+    "bin/rails test",
+];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestCommand {
+    pub argv: Argv,
+    pub source: String,
+}
+
+impl fmt::Display for TestCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (source: {})", self.argv, self.source)
+    }
+}
+
+impl Workspace {
+    pub fn test_command(&self, config: &Config) -> Option<TestCommand> {
+        if let Some(argv) = config.test_command() {
+            return Some(TestCommand { argv: argv.clone(), source: ".banyan/config.yaml".into() });
+        }
+        let top = &self.worktree;
+        let text = |name: &str| fs::read_text(&top.join(name), fs::MIB).ok();
+        let manifest =
+            |name, command: &str| top.join(name).is_file().then(|| (command.into(), name));
+        let (command, source) = DOCS
+            .into_iter()
+            .find_map(|name| Some((named_in(&text(name)?)?.to_owned(), name)))
+            .or_else(|| {
+                Some((package_script(&text("package.json")?)?, "package.json scripts.test"))
+            })
+            .or_else(|| manifest("Cargo.toml", "cargo test"))
+            .or_else(|| manifest("go.mod", "go test ./..."))
+            .or_else(|| from_test_files(top))?;
+        Some(TestCommand { argv: command.parse().ok()?, source: source.into() })
+    }
+}
+
+/// The first well-known command in `doc` that is not part of something else, such as
+/// `npm run test:e2e`, `pytest.ini` or `pip install pytest`.
+fn named_in(doc: &str) -> Option<&'static str> {
+    let joins = |c: char| c.is_alphanumeric() || "-_/:.".contains(c);
+    let stands_alone = |at: usize, command: &str| {
+        let (before, after) = (&doc[..at], &doc[at + command.len()..]);
+        let phrase = before.rsplit(['\n', '`', '&', ';', ',']).next().unwrap_or_default();
+        !before.ends_with(joins)
+            && !after.trim_start_matches(['.', ':']).starts_with(joins)
+            && !phrase.split(' ').any(|word| word == "install" || word == "import")
+    };
+    let first = |command: &'static str| {
+        let mut places = doc.match_indices(command).map(|(at, _)| at);
+        Some((places.find(|&at| stands_alone(at, command))?, command))
+    };
+    WELL_KNOWN.iter().copied().filter_map(first).min().map(|(_, command)| command)
+}
+
+fn package_script(manifest: &str) -> Option<String> {
+    let manifest: serde_json::Value = serde_json::from_str(manifest).ok()?;
+    let script = manifest["scripts"]["test"].as_str()?;
+    let manager = manifest["packageManager"].as_str().and_then(|named| named.split('@').next());
+    let command = match manager {
+        Some(manager @ ("pnpm" | "yarn")) => format!("{manager} test"),
+        // `bun test` is Bun's own runner and would ignore the script.
+        Some("bun") => "bun run test".into(),
+        _ => "npm test".into(),
+    };
+    (!script.trim().is_empty() && !script.contains("no test specified")).then_some(command)
+}
+
+fn from_test_files(top: &Path) -> Option<(String, &'static str)> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let foreign = ["node_modules", "target", "vendor", "venv", "dist"].contains(&&*name);
+        entry.depth() == 0 || !(name.starts_with('.') || foreign)
+    };
+    let mut node = false;
+    for entry in
+        walkdir::WalkDir::new(top).max_depth(6).into_iter().filter_entry(is_source).flatten()
+    {
+        let name = entry.file_name().to_string_lossy();
+        let Some((stem, extension)) = name.rsplit_once('.') else { continue };
+        let python = stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest";
+        if extension == "py" && python || name == "pytest.ini" {
+            return Some(("pytest".into(), "pytest files"));
+        }
+        node |= stem.ends_with(".spec")
+            || stem.ends_with(".test") && ["js", "mjs", "cjs"].contains(&extension);
+    }
+    node.then(|| ("node --test".into(), "test files"))
+}
