@@ -1,0 +1,120 @@
+//! The command line's definition.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{drop_ins, read};
+
+/// Coordinates coding agents through plain files, and checks their work itself.
+#[derive(Parser)]
+#[command(name = "banyan", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Globals {
+    /// The repository [default: the one around the current directory]
+    #[arg(long, global = true, env = "BANYAN_ROOT", hide_env_values = true, value_name = "DIR")]
+    pub root: Option<OsString>,
+    /// A run id, a unique prefix or a slug
+    #[arg(long, global = true, env = "BANYAN_RUN", hide_env_values = true)]
+    pub run: Option<String>,
+    /// Who is writing [default: trunk]
+    #[arg(long = "as", global = true, env = "BANYAN_ACTOR", hide_env_values = true)]
+    pub actor: Option<String>,
+    /// Print exactly one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print an execution as JSON lines
+    #[arg(long, global = true, conflicts_with = "json")]
+    pub jsonl: bool,
+}
+
+#[derive(Args)]
+pub struct RunName {
+    /// The same as --run
+    #[arg(value_name = "RUN")]
+    pub name: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a commented config and keep runs out of git
+    #[command(after_help = "Example: banyan init")]
+    Init,
+    /// Check the repository, the config, Pi and the models, without calling one
+    #[command(after_help = "Example: banyan doctor")]
+    Doctor,
+    /// Plan, build and prove a change
+    #[command(after_help = "Example: banyan run \"Add mul to the calculator\"")]
+    Run(RunArgs),
+    /// Go on after Ctrl-C, a limit, a failure or a crash
+    #[command(after_help = "Example: banyan resume")]
+    Resume(RunName),
+    /// Accept what a waiting run shows, and go on
+    #[command(after_help = "Example: banyan approve")]
+    Approve(RunName),
+    /// Send back what a waiting run shows
+    #[command(after_help = "Example: banyan reject --feedback \"Split the migration off\"")]
+    Reject {
+        #[command(flatten)]
+        run: RunName,
+        /// What should change; - reads stdin
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        feedback: String,
+    },
+    /// Answer a waiting run's question, and go on
+    #[command(after_help = "Example: banyan answer \"Integers only\"")]
+    Answer {
+        /// The answer; - reads stdin
+        text: String,
+    },
+    /// List runs, newest first
+    #[command(after_help = "Example: banyan runs --json")]
+    Runs,
+    /// Where a run stands, and what comes next
+    #[command(after_help = "Example: banyan status")]
+    Status(RunName),
+    /// A run's whole ledger, and what each step used
+    #[command(after_help = "Example: banyan show add-mul")]
+    Show(RunName),
+    /// The files in a run's directory
+    #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
+    Artifact(read::ArtifactCommand),
+    /// Open a run with no workflow, or adopt a live one
+    #[command(
+        after_help = "Example: banyan new-run add-oauth-login --objective \"Sign in with GitHub\""
+    )]
+    NewRun(drop_ins::NewRunArgs),
+    /// Compare what changed with a list of allowed files
+    #[command(after_help = "Example: banyan check-boundary --base main --allow 'src/**,README.md'")]
+    CheckBoundary(drop_ins::CheckBoundaryArgs),
+    /// Append a line to a run's activity.log
+    #[command(after_help = "Example: banyan heartbeat \"$RUN_DIR\" scout reading the parser")]
+    Heartbeat(drop_ins::HeartbeatArgs),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// What you want done; - reads stdin
+    pub objective: String,
+    /// The workflow to follow
+    #[arg(long, value_name = "NAME", default_value = "plan-build")]
+    pub workflow: String,
+    /// Do not wait for approvals
+    #[arg(long)]
+    pub auto: bool,
+    /// Use this plan (JSON) in place of the planner's
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Commit each unit's files once it is proven
+    #[arg(long)]
+    pub commit: bool,
+}

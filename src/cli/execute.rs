@@ -1,0 +1,157 @@
+//! The commands that execute a run: `run`, `resume`, and a person's decisions.
+
+use std::io::{IsTerminal, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use super::args::{Globals, RunArgs};
+use super::live::Live;
+use super::output::{self, Format, Reply};
+use super::render;
+use crate::driver::AgentDriver;
+use crate::fs;
+use crate::model::{Actor, Result, RunStatus};
+use crate::ops::decide::{self, Verdict};
+use crate::ops::{self, Context, definitions, doctor, lifecycle, overview, plan};
+use crate::process::Cancel;
+use crate::run::{Intent, Options, Run, WaitKind};
+use crate::workflow::{self, Engine};
+use crate::workspace::Workspace;
+
+pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
+    let (workspace, actor) = (globals.workspace()?, globals.actor()?);
+    let config = workspace.config()?;
+    let request = lifecycle::Request {
+        objective: super::text_arg(&args.objective)?,
+        workflow: definitions::load(&args.workflow)?,
+        options: Options { auto: args.auto, commit: args.commit },
+        plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
+    };
+    let flow = request.flow(&workspace, &config)?;
+    let driver = doctor::driver(&workspace, &config);
+    let cancel = Cancel::on_signals()?;
+    workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
+    let run = lifecycle::open(&workspace, &actor, flow)?;
+    let _held = run.claim()?;
+    let begin = |context: &Context| match &request.plan {
+        Some(json) => context.run.update(|tx| plan::submit(tx, &context.config, &actor, json)),
+        None => Ok(()),
+    };
+    execute(globals, "run", Context::new(&workspace, run, cancel)?, &driver, begin)
+}
+
+pub fn resume(globals: &Globals) -> Result<Reply> {
+    let (workspace, run) = globals.select(Intent::Write(|state| state.flow.is_some()))?;
+    let actor = globals.actor()?;
+    take_up(globals, "resume", &workspace, run, |context| lifecycle::resume(context, &actor))
+}
+
+pub fn decide(globals: &Globals, verdict: Verdict) -> Result<Reply> {
+    let (command, intent) = match verdict {
+        Verdict::Answer(_) => (
+            "answer",
+            Intent::Write(|state| {
+                state.waiting.as_ref().is_some_and(|on| on.kind == WaitKind::Question)
+            }),
+        ),
+        _ => (
+            if matches!(verdict, Verdict::Approve) { "approve" } else { "reject" },
+            Intent::Write(|state| {
+                state.waiting.as_ref().is_some_and(|on| on.kind != WaitKind::Question)
+            }),
+        ),
+    };
+    let (workspace, run) = globals.select(intent)?;
+    let actor = globals.actor()?;
+    take_up(globals, command, &workspace, run, |context| {
+        context.run.update(|tx| decide::decide(tx, &actor, &verdict))
+    })
+}
+
+/// Everything that can refuse does so before `begin` changes the run.
+fn take_up(
+    globals: &Globals,
+    command: &str,
+    workspace: &Workspace,
+    run: Run,
+    begin: impl FnOnce(&Context) -> Result<()>,
+) -> Result<Reply> {
+    let _held = run.claim()?;
+    let state = run.state()?;
+    ops::require_open(&run, &state)?;
+    let flow = state.flow()?;
+    let context = Context::new(workspace, run, Cancel::on_signals()?)?;
+    let driver = doctor::driver(&context.workspace, &context.config);
+    let planned =
+        command != "reject" && flow.current().is_some_and(|at| flow.steps[at].output.is_some());
+    workflow::preflight(&driver, &context.config, flow, planned)?;
+    execute(globals, command, context, &driver, begin)
+}
+
+fn execute(
+    globals: &Globals,
+    command: &str,
+    mut context: Context,
+    driver: &dyn AgentDriver,
+    begin: impl FnOnce(&Context) -> Result<()>,
+) -> Result<Reply> {
+    let format = globals.format();
+    let live = Live::follow(format, command, &mut context.run);
+    begin(&context)?;
+    let engine = Engine { context: &context, driver };
+    let outcome = loop {
+        live.start();
+        let outcome = engine.execute();
+        live.stop();
+        let interactive = format == Format::Text && std::io::stdin().is_terminal();
+        if outcome.is_err() || !interactive || !consult(&context, &globals.actor()?)? {
+            break outcome;
+        }
+    };
+    let view = match (overview::overview(&context.run), &outcome) {
+        (Err(_), Err(cause)) => return Err(cause.clone()),
+        (view, _) => view?,
+    };
+    let text = render::outcome(&view, overview::shown(&context.run)?.as_deref());
+    let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
+    let reply =
+        Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
+    Ok(live.finish(view.status, reply))
+}
+
+/// Asks the person at the terminal about a waiting run. False leaves it waiting.
+fn consult(context: &Context, person: &Actor) -> Result<bool> {
+    let view = overview::overview(&context.run)?;
+    let Some(waiting) = &view.waiting else { return Ok(false) };
+    output::warn(&format!(
+        "\n{}\n",
+        render::waiting(waiting, overview::shown(&context.run)?.as_deref())
+    ));
+    let ask = |question| read_line(question, &context.cancel);
+    let verdict = match waiting.kind {
+        WaitKind::Question => ask("Your answer (empty to decide later): ").map(Verdict::Answer),
+        _ => match ask("Approve? [y]es, [n]o with feedback, or empty to decide later: ")
+            .map(|typed| typed.to_lowercase())
+            .as_deref()
+        {
+            Some("y" | "yes") => Some(Verdict::Approve),
+            Some("n" | "no") => ask("What should change? ").map(Verdict::Reject),
+            _ => None,
+        },
+    };
+    let Some(verdict) = verdict else { return Ok(false) };
+    context.run.update(|tx| decide::decide(tx, person, &verdict)).map(|()| true)
+}
+
+/// `None` for an empty line, the end of input or Ctrl-C.
+fn read_line(question: &str, cancel: &Cancel) -> Option<String> {
+    let _ = write!(std::io::stderr(), "{question}");
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(std::io::stdin().lines().next()));
+    while !cancel.is_cancelled() {
+        if let Ok(line) = receiver.recv_timeout(Duration::from_millis(50)) {
+            return Some(line?.ok()?.trim().to_owned()).filter(|line| !line.is_empty());
+        }
+    }
+    None
+}

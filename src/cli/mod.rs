@@ -1,0 +1,167 @@
+//! Arguments, rendering and exit codes. Nothing else prints or reads the environment.
+
+mod args;
+mod drop_ins;
+mod execute;
+mod live;
+mod output;
+mod read;
+mod render;
+mod setup;
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+
+use self::args::{Cli, Command, Globals};
+use self::output::{Format, Reply};
+use crate::model::{Actor, Error, Result, failed};
+use crate::ops::decide::Verdict;
+use crate::run::{self, Intent, Run};
+use crate::workspace::Workspace;
+use crate::{fs, process};
+
+/// Runs the command line and returns its exit status.
+pub fn main() -> ExitCode {
+    let argv: Vec<OsString> = std::env::args_os().collect();
+    if argv.get(1).is_some_and(|word| word == process::KEEP_COMMAND) {
+        return process::keep(argv.into_iter().skip(3).collect()).into();
+    }
+    let parsed = Cli::command().try_get_matches_from(&argv).and_then(|matches| {
+        let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+        let name = names.map(|(name, _)| name).collect::<Vec<_>>().join(" ");
+        Ok((name, Cli::from_arg_matches(&matches)?))
+    });
+    match parsed {
+        Ok((name, cli)) => {
+            output::finish(cli.globals.format(), &name, dispatch(&cli.globals, cli.command))
+        }
+        Err(error) => refuse_usage(&argv, &error),
+    }
+    .into()
+}
+
+fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
+    match command {
+        Command::Init => setup::init(globals),
+        Command::Doctor => setup::doctor(globals),
+        Command::NewRun(args) => Ok(drop_ins::new_run(globals, args)),
+        Command::CheckBoundary(args) => drop_ins::check_boundary(globals, &args),
+        Command::Heartbeat(args) => Ok(drop_ins::heartbeat(&args)),
+        Command::Run(args) => execute::run(globals, args),
+        Command::Resume(run) => execute::resume(&globals.with(run)),
+        Command::Approve(run) => execute::decide(&globals.with(run), Verdict::Approve),
+        Command::Reject { run, feedback } => {
+            execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
+        }
+        Command::Answer { text } => execute::decide(globals, Verdict::Answer(text_arg(&text)?)),
+        Command::Runs => read::runs(globals),
+        Command::Status(run) => read::status(&globals.with(run)),
+        Command::Show(run) => read::show(&globals.with(run)),
+        Command::Artifact(command) => read::artifact(globals, command),
+    }
+}
+
+/// A usage error keeps the promises of the command that was meant: `new-run` fails with 1, and
+/// `--json` gets one JSON object.
+fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
+    let words: Vec<&str> = argv
+        .iter()
+        .skip(1)
+        .filter_map(|word| word.to_str())
+        .take_while(|word| *word != "--")
+        .collect();
+    let known = Cli::command();
+    let name = words
+        .iter()
+        .copied()
+        .find(|word| known.find_subcommand(word).is_some())
+        .unwrap_or_default();
+    let format = Format::of(words.contains(&"--json"), words.contains(&"--jsonl"));
+    if !error.use_stderr() || format == Format::Text && name != "new-run" {
+        let _ = error.print();
+        return if error.use_stderr() { 2 } else { 0 };
+    }
+    let rendered = error.to_string();
+    let message = crate::model::text::fold(rendered.split("\n\n").next().unwrap_or_default());
+    let error = Error::usage(message.trim_start_matches("error: "))
+        .hint(format!("See `banyan help {name}`."));
+    output::finish(
+        format,
+        name,
+        if name == "new-run" { Ok(drop_ins::new_run_error(&error)) } else { Err(error) },
+    )
+}
+
+impl Globals {
+    /// Where relative paths start: `--root`, or the current directory.
+    fn start_dir(&self) -> Result<PathBuf> {
+        let start =
+            self.root.as_deref().filter(|root| !root.is_empty()).map_or(Path::new("."), Path::new);
+        std::path::absolute(start).map_err(failed("open", start))
+    }
+
+    fn workspace(&self) -> Result<Workspace> {
+        Workspace::discover(&self.start_dir()?)
+    }
+
+    fn actor(&self) -> Result<Actor> {
+        self.actor.as_deref().filter(|name| !name.is_empty()).map_or(Ok(Actor::trunk()), str::parse)
+    }
+
+    fn format(&self) -> Format {
+        Format::of(self.json, self.jsonl)
+    }
+
+    fn select(&self, intent: Intent) -> Result<(Workspace, Run)> {
+        let workspace = self.workspace()?;
+        let (run, remark) =
+            run::select(&workspace, self.run.as_deref().filter(|name| !name.is_empty()), intent)?;
+        if let Some(remark) = remark {
+            output::warn(&format!("note: {remark}"));
+        }
+        Ok((workspace, run))
+    }
+
+    fn with(&self, named: args::RunName) -> Self {
+        Self { run: named.name.or(self.run.clone()), ..self.clone() }
+    }
+}
+
+fn stdin_bytes(limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(failed("read", Path::new("stdin")))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::usage(format!(
+            "stdin is larger than the limit of {} KiB",
+            limit / 1024
+        ))
+        .hint("Shorten it."));
+    }
+    Ok(bytes)
+}
+
+/// The text of a file, or of stdin for `-`.
+fn file_arg(path: &Path, limit: u64) -> Result<String> {
+    if path == Path::new("-") {
+        fs::decode(&stdin_bytes(limit)?, Path::new("stdin"))
+    } else {
+        fs::read_text(path, limit)
+    }
+}
+
+/// The text itself, or stdin for `-`. It may not be blank.
+fn text_arg(typed: &str) -> Result<String> {
+    let text = if typed == "-" { file_arg(Path::new("-"), fs::MIB)? } else { typed.into() };
+    match text.trim() {
+        "" => Err(Error::usage("the text is empty")
+            .hint("Give some words, or `-` to read them from stdin.")),
+        trimmed => Ok(trimmed.replace("\r\n", "\n")),
+    }
+}

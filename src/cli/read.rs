@@ -1,0 +1,92 @@
+//! The commands that only read runs.
+
+use std::io::IsTerminal;
+
+use clap::Subcommand;
+use serde_json::json;
+
+use super::args::{Globals, RunName};
+use super::output::{self, Format, Reply};
+use super::render;
+use crate::model::{Result, RunPath, sha256, text};
+use crate::ops::{artifacts, overview};
+use crate::run::{self, Intent};
+
+pub fn runs(globals: &Globals) -> Result<Reply> {
+    let runs: Vec<_> = run::all(&globals.workspace()?)?.iter().map(overview::summary).collect();
+    let rows = runs.iter().map(|run| {
+        let status = run.status.map_or("unreadable".into(), |status| status.to_string());
+        vec![
+            run.run_id.clone(),
+            status,
+            run.error.clone().unwrap_or_else(|| text::clip(&run.objective, 60)),
+        ]
+    });
+    let text = if runs.is_empty() {
+        "No runs yet. Start one with `banyan run \"<objective>\"`.".into()
+    } else {
+        render::table("", rows)
+    };
+    Ok(Reply::new(json!({ "runs": runs }), text))
+}
+
+pub fn status(globals: &Globals) -> Result<Reply> {
+    let view = overview::overview(&globals.select(Intent::Read)?.1)?;
+    Ok(Reply::new(&view, render::status(&view)).next(view.next.clone()))
+}
+
+pub fn show(globals: &Globals) -> Result<Reply> {
+    let (_, run) = globals.select(Intent::Read)?;
+    let (view, ledger) = (overview::overview(&run)?, run.ledger()?);
+    let waiting =
+        view.waiting.as_ref().map(|on| Ok(render::waiting(on, overview::shown(&run)?.as_deref())));
+    let waiting = waiting.transpose()?.unwrap_or_default();
+    let text = format!(
+        "{}\n\nStatus: {}\n{}\n{waiting}",
+        ledger.trim_end(),
+        view.status,
+        render::steps(&view)
+    );
+    let mut reply = Reply::new(&view, text).next(view.next.clone());
+    reply.data["ledger"] = ledger.into();
+    reply.data["receipts"] =
+        json!(run.state()?.units.iter().flat_map(|unit| &unit.receipts).collect::<Vec<_>>());
+    Ok(reply)
+}
+
+#[derive(Subcommand)]
+pub enum ArtifactCommand {
+    /// List them
+    #[command(after_help = "Example: banyan artifact list")]
+    List(RunName),
+    /// Print one
+    #[command(after_help = "Example: banyan artifact get briefs/plan.json")]
+    Get {
+        /// A path from the run's directory, or a step's id
+        path: RunPath,
+    },
+}
+
+pub fn artifact(globals: &Globals, command: ArtifactCommand) -> Result<Reply> {
+    match command {
+        ArtifactCommand::List(run) => {
+            let listed = artifacts::list(&globals.with(run).select(Intent::Read)?.1)?;
+            let rows = listed.iter().map(|file| {
+                let owner = file.owner.as_ref().map(ToString::to_string).unwrap_or_default();
+                vec![file.path.to_string(), format!("{} bytes", file.bytes), owner]
+            });
+            Ok(Reply::new(json!({ "artifacts": listed }), render::table("", rows)))
+        }
+        ArtifactCommand::Get { path } => {
+            let (path, bytes) = artifacts::get(&globals.select(Intent::Read)?.1, &path)?;
+            if globals.format() == Format::Text && !std::io::stdout().is_terminal() {
+                return Ok(Reply::printed(if output::bytes(&bytes) { 0 } else { 2 }));
+            }
+            let content = String::from_utf8_lossy(&bytes);
+            Ok(Reply::new(
+                json!({ "path": path, "sha256": sha256(&bytes), "content": content }),
+                content,
+            ))
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Runs as plain text.
+
+use crate::model::{RunStatus, text};
+use crate::ops::overview::{Overview, UnitView};
+use crate::run::{WaitKind, Waiting};
+
+/// Past this many units, the finished ones are only counted.
+const FEW_UNITS: usize = 20;
+
+/// Left-aligned columns.
+pub fn table(indent: &str, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().collect();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
+    };
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{indent}{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("\n{title}\n{body}") }
+}
+
+fn bullets(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("  {line}\n")).collect()
+}
+
+pub fn steps(view: &Overview) -> String {
+    let rows = view.steps.iter().map(|step| {
+        let used = if step.usage.tokens > 0 { step.usage.to_string() } else { String::new() };
+        vec![step.id.to_string(), step.status.to_string(), used, step.models.join(", ")]
+    });
+    section("Steps", table("  ", rows))
+}
+
+fn units(view: &Overview) -> String {
+    let is_shown = |unit: &&UnitView| {
+        view.units.len() <= FEW_UNITS || !["done", "abandoned"].contains(&unit.status.as_str())
+    };
+    let shown: Vec<&UnitView> = view.units.iter().filter(is_shown).collect();
+    let rows = shown.iter().map(|unit| {
+        let about = text::clip(
+            unit.title.as_ref().unwrap_or(&unit.artifact),
+            if shown.len() > FEW_UNITS { 24 } else { 70 },
+        );
+        vec![
+            text::clip(&unit.id, 64),
+            text::clip(&unit.status, 24),
+            text::clip(&unit.owner, 40),
+            about,
+        ]
+    });
+    let left_out = match view.units.len() - shown.len() {
+        0 => String::new(),
+        count => format!("  ({} left out)\n", text::count(count, "finished unit")),
+    };
+    section("Units", table("  ", rows) + &left_out)
+}
+
+pub fn waiting(waiting: &Waiting, shown: Option<&str>) -> String {
+    let shown = shown.map(|shown| format!("{}\n\n", shown.trim_end())).unwrap_or_default();
+    format!("{shown}Waiting for you: {}\n{}", waiting.reason, bullets(&waiting.details))
+        .trim_end()
+        .into()
+}
+
+fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {
+    let Some(on) = &view.waiting else { return String::new() };
+    let choices = match on.kind {
+        WaitKind::Question => "`banyan answer TEXT`",
+        _ => "`banyan approve` or `banyan reject --feedback TEXT`",
+    };
+    format!("\n{}\nReply with {choices}.\n", waiting(on, shown))
+}
+
+pub fn status(view: &Overview) -> String {
+    let mut out = format!(
+        "Run {}: {}\n{}\n{}{}",
+        view.run_id,
+        view.status,
+        view.objective,
+        steps(view),
+        units(view)
+    );
+    let questions: Vec<String> = view
+        .questions
+        .iter()
+        .filter(|line| !line.starts_with(crate::run::WAITING))
+        .cloned()
+        .collect();
+    out += &section("Open questions", bullets(&questions));
+    let title = match view.log_omitted {
+        0 => "Log".into(),
+        count => {
+            format!("Log ({} left out; `banyan show` has all)", text::count(count, "earlier line"))
+        }
+    };
+    out += &section(&title, bullets(&view.log));
+    out.extend(
+        view.failure
+            .iter()
+            .map(|failure| format!("\nStopped: {}\n", text::clip(&failure.message, 600))),
+    );
+    out + &waiting_with_choices(view, None)
+}
+
+/// What an execution says when it ends.
+pub fn outcome(view: &Overview, shown: Option<&str>) -> String {
+    let body = if view.status == RunStatus::Waiting {
+        waiting_with_choices(view, shown)
+    } else {
+        steps(view) + &units(view)
+    };
+    format!("Run {}: {}\n{body}\nLedger: {}/ledger.md", view.run_id, view.status, view.run_dir)
+}

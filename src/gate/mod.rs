@@ -1,0 +1,4 @@
+//! The mechanical gates. Each takes values and returns what is wrong with them.
+
+pub mod plan;
+pub mod runner;

@@ -1,0 +1,19 @@
+//! Banyan coordinates coding agents through plain files. Its interface is its command line, its
+//! JSON and its files, so the crate exports only its entry point.
+
+mod boundary;
+mod cli;
+mod driver;
+mod fs;
+mod gate;
+mod git;
+mod ledger;
+mod markdown;
+mod model;
+mod ops;
+mod process;
+mod run;
+mod workflow;
+mod workspace;
+
+pub use cli::main;

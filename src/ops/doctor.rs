@@ -1,0 +1,81 @@
+//! Whether this repository and machine are ready, and `init`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::driver::{AgentDriver, Pi};
+use crate::fs;
+use crate::model::{Error, Result};
+use crate::workspace::{CONFIG_TEMPLATE, Config, Workspace};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Finding {
+    pub name: String,
+    pub ok: bool,
+    pub detail: String,
+    pub error: Option<Error>,
+}
+
+pub fn driver(workspace: &Workspace, config: &Config) -> impl AgentDriver + use<> {
+    Pi::new(config.pi(workspace.shared()), workspace.worktree.clone())
+}
+
+/// Calls no model and writes nothing.
+pub fn examine(workspace: &Workspace) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut add = |name: &str, result: Result<String>| {
+        let detail = result.clone().unwrap_or_else(|error| error.message);
+        findings.push(Finding {
+            name: name.into(),
+            ok: result.is_ok(),
+            detail,
+            error: result.err(),
+        });
+    };
+    let repository = workspace.git().and_then(|git| git.head().and_then(|_| git.version()));
+    add(
+        "repository",
+        repository.map(|version| format!("{} ({version})", workspace.worktree.display())),
+    );
+    let config = workspace.config();
+    let path = workspace.config_path();
+    let source =
+        if path.exists() { path.display().to_string() } else { "none; the defaults apply".into() };
+    add("config", config.clone().map(|_| source));
+    let Ok(config) = config else { return findings };
+    let none = "none detected; set test_command, or give each unit a verify command";
+    add(
+        "tests",
+        Ok(workspace.test_command(&config).map_or(none.into(), |command| command.to_string())),
+    );
+    let names = config.profile_names();
+    let profiles = names.iter().map(|name| config.profile(name)).collect::<Result<Vec<_>>>();
+    match profiles.and_then(|profiles| driver(workspace, &config).check(&profiles)) {
+        Err(error) => add("pi", Err(error)),
+        Ok(ready) => {
+            add("pi", Ok(ready.version));
+            for (name, model) in names.iter().zip(ready.models) {
+                add(
+                    name,
+                    Ok(format!(
+                        "{}{}",
+                        model.name,
+                        if model.priced { "" } else { " (no price known)" }
+                    )),
+                );
+            }
+        }
+    }
+    findings
+}
+
+/// Returns whether the config had to be made.
+pub fn init(workspace: &Workspace) -> Result<bool> {
+    workspace.git()?;
+    let _lock = workspace.lock_runs()?;
+    let missing = !workspace.config_path().exists();
+    if missing {
+        fs::replace(&workspace.config_path(), CONFIG_TEMPLATE.as_bytes())?;
+    }
+    Ok(missing)
+}

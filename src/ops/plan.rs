@@ -1,0 +1,119 @@
+//! Takes a plan into a run: the file, the ledger's Plan section, and a row for each unit.
+
+use crate::gate;
+use crate::ledger::Edit;
+use crate::markdown::{block, code, inline};
+use crate::model::{
+    Actor, Card, Code, Decision, Error, Plan, Result, RunPath, StepKind, UnitId, text,
+};
+use crate::run::{Flow, Phase, Tx, Unit, WaitKind};
+use crate::workspace::Config;
+
+pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
+    let detected = flow.test_command.as_ref().map(|command| &command.argv);
+    gate::plan::check(json, config.test_command().or(detected))
+}
+
+/// A plan that asks questions makes the run wait for the answer.
+pub fn submit(tx: &mut Tx, config: &Config, author: &Actor, json: &str) -> Result<()> {
+    let flow = tx.state.flow()?;
+    let at = flow
+        .current()
+        .filter(|&at| flow.workflow.steps[at].kind == StepKind::Plan)
+        .ok_or_else(|| {
+            Error::new(Code::WrongState, "the run is not at a step that takes a plan")
+                .hint("`banyan status` shows where it is.")
+        })?;
+    let plan = check(flow, config, json)?;
+    if plan.decision == Decision::NeedsClarification {
+        tx.log(author, format!("asked: {}", plan.questions.join(" ")));
+        super::steps::wait(
+            tx,
+            WaitKind::Question,
+            "the planner needs an answer",
+            plan.questions,
+            None,
+        );
+        return Ok(());
+    }
+    let path = flow.workflow.steps[at].output_path()?.clone();
+    let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
+    let hash = tx.put_artifact(&path, author, pretty.into_bytes());
+    let step = &mut tx.state.flow_mut()?.steps[at];
+    (step.output, step.edited) = (Some(hash), false);
+    tx.log(
+        author,
+        format!(
+            "planned {}: {}",
+            text::count(plan.units.len(), "unit"),
+            text::clip(&plan.summary, 300)
+        ),
+    );
+    adopt(tx, &path, &plan)
+}
+
+/// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.
+pub fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
+    let flow = tx.state.flow_mut()?;
+    let new = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
+    let old = std::mem::replace(&mut flow.plan_in_ledger, new.clone());
+    tx.edit(Edit::Plan { old, new });
+
+    let mut earlier = std::mem::take(&mut tx.state.units);
+    for card in &plan.units {
+        let known =
+            earlier.iter().position(|unit| unit.card.id == card.id).map(|at| earlier.remove(at));
+        let unit = match known {
+            Some(unit) if unit.card == *card && unit.phase != Phase::Abandoned => unit,
+            Some(unit) if unit.is_under_way() => {
+                Unit { card: card.clone(), phase: Phase::Applied, ..unit }
+            }
+            Some(unit) => Unit { card: card.clone(), phase: Phase::Pending, start: None, ..unit },
+            None => Unit::new(card.clone(), builder_of(&card.id)?),
+        };
+        tx.state.units.push(unit);
+    }
+    for unit in earlier {
+        match unit.phase {
+            Phase::Pending => tx.edit(Edit::DropRow(unit.card.id.to_string())),
+            Phase::Complete => tx.state.units.push(unit),
+            _ => tx.state.units.push(Unit { phase: Phase::Abandoned, ..unit }),
+        }
+    }
+    Ok(())
+}
+
+pub fn builder_of(unit: &UnitId) -> Result<Actor> {
+    format!("builder-{unit}").parse()
+}
+
+/// The plan as Markdown that reads well on a terminal too.
+pub fn describe(plan: &Plan) -> String {
+    let mut parts = vec![
+        block(&plan.summary),
+        plan.units.iter().map(describe_card).collect::<Vec<_>>().join("\n"),
+    ];
+    if !plan.risks.is_empty() {
+        let risks = plan.risks.iter().map(|risk| format!("\n- {}", block(&text::fold(risk))));
+        parts.push(format!("Risks:\n{}", risks.collect::<String>()));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+pub fn describe_card(card: &Card) -> String {
+    let mut lines =
+        vec![format!("- {}: {} ({})", card.id, inline(&card.title), text::word(&card.tdd))];
+    lines.push(format!("files: {}", text::list(card.files.iter().map(code), usize::MAX)));
+    if !card.depends_on.is_empty() {
+        lines.push(format!("after: {}", text::list(&card.depends_on, usize::MAX)));
+    }
+    lines.extend(
+        card.acceptance.iter().map(|criterion| format!("acceptance: {}", inline(criterion))),
+    );
+    lines.extend(card.verify.iter().map(|argv| format!("verify: {}", code(argv))));
+    lines.extend(
+        card.checkpoint.iter().map(|checkpoint| format!("checkpoint: {}", text::word(checkpoint))),
+    );
+    lines.join("\n  - ")
+}

@@ -1,0 +1,83 @@
+//! The driven engine: asks `ops` what the run needs, has an agent do it, and asks again. It knows
+//! agents only through `AgentDriver`.
+
+mod agent;
+mod author;
+mod build;
+mod prompt;
+
+use crate::driver::AgentDriver;
+use crate::model::{Code, Profile, Result, RunStatus, StepKind};
+use crate::ops::steps::{self, Need};
+use crate::ops::{Context, changes, lifecycle, units};
+use crate::run::Flow;
+use crate::workspace::Config;
+
+pub struct Engine<'a> {
+    pub context: &'a Context,
+    pub driver: &'a dyn AgentDriver,
+}
+
+/// Proves that every agent still to come can start, so that no model is paid for a run that could
+/// not finish.
+pub fn preflight(
+    driver: &dyn AgentDriver,
+    config: &Config,
+    flow: &Flow,
+    has_plan: bool,
+) -> Result<()> {
+    let steps = flow.workflow.steps.iter().zip(&flow.steps);
+    let ahead = steps.filter(|(step, progress)| {
+        !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
+    });
+    let profiles = ahead
+        .map(|(step, _)| config.profile(step.profile.as_str()))
+        .collect::<Result<Vec<Profile>>>()?;
+    driver.check(&profiles).map(drop)
+}
+
+impl Engine<'_> {
+    /// Goes on until the run is over or waits for a person. An error is recorded as the reason why
+    /// the run stopped. The caller holds the run.
+    pub fn execute(&self) -> Result<()> {
+        let outcome = self.drive();
+        if let Err(error) = &outcome {
+            // If even this cannot be written, the run reads as interrupted, which resumes the same way.
+            let _ = lifecycle::stop(self.context, error);
+        }
+        outcome.and(lifecycle::pause(self.context))
+    }
+
+    fn drive(&self) -> Result<()> {
+        let context = self.context;
+        context.run.update(|tx| {
+            if tx.state.status == RunStatus::Pending {
+                tx.state.set_status(RunStatus::Running);
+            }
+            Ok(())
+        })?;
+        changes::excuse_persons_edits(context)?;
+        let mut begun_here = Vec::new();
+        let mut stale = 0;
+        loop {
+            match steps::advance(context)? {
+                Need::Nothing | Need::Person => return Ok(()),
+                Need::Output(at) => self.author(at)?,
+                Need::Start(id) => {
+                    units::start(context, &context.run.state()?.unit(&id)?.owner, &id)?;
+                    begun_here.push(id);
+                }
+                Need::Build(id) if begun_here.contains(&id) => self.build(&id)?,
+                Need::Build(id) => {
+                    self.check_interrupted(&id)?;
+                    begun_here.push(id);
+                }
+                Need::Finish(id) => match units::finish(context, &id) {
+                    // The unit is verified again, but not for ever if something keeps writing.
+                    Err(error) if error.code == Code::Stale && stale < 2 => stale += 1,
+                    other => stale = other.map(|()| 0)?,
+                },
+            }
+        }
+    }
+}
