@@ -1,0 +1,141 @@
+//! The keeper, a small process between Banyan and one child. When the child ends, when it is told
+//! to stop, or when Banyan dies, it ends everything that the child started and nothing else.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, getppid, getsid, kill_process, setpgid, wait,
+};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{TICK, system};
+
+/// The hidden first argument that turns the binary into a keeper.
+pub const KEEP_COMMAND: &str = "__keep";
+/// The shell's status for a program that could not be started.
+pub const CANNOT_START: u8 = 127;
+
+/// The time between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(1);
+/// A process of another user, or one stuck in the kernel, is given up on after this.
+pub(super) const LONGEST_SWEEP: Duration = Duration::from_secs(5);
+pub(super) const SWEEP_STEP: Duration = Duration::from_millis(10);
+
+/// Runs `argv` with this process's stdio, and returns its status once its whole tree is gone.
+pub fn keep(argv: Vec<OsString>) -> u8 {
+    match Keeper::start(&argv) {
+        Ok(mut keeper) => {
+            keeper.watch();
+            keeper.sweep();
+            keeper.status.map_or(128 + SIGKILL, shell_status) as u8
+        }
+        Err(cause) => {
+            let program = argv.first().cloned().unwrap_or_default();
+            let _ = writeln!(io::stderr(), "cannot start `{}`: {cause}", program.display());
+            CANNOT_START
+        }
+    }
+}
+
+/// The exit code, or 128 plus the signal.
+pub(super) fn shell_status(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+struct Keeper {
+    banyan: Option<Pid>,
+    child: Pid,
+    status: Option<ExitStatus>,
+    signals: Receiver<i32>,
+}
+
+impl Keeper {
+    fn start(argv: &[OsString]) -> io::Result<Self> {
+        let (program, arguments) =
+            argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+        // The sweep takes in the whole group, so the group must be the keeper's own.
+        setpgid(None, None)?;
+        let mut incoming = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
+        let (sender, signals) = mpsc::channel();
+        thread::spawn(move || incoming.forever().try_for_each(|signal| sender.send(signal)));
+        system::become_keeper()?;
+        let banyan = getppid();
+        // A parent in another session is the one that adopted us: Banyan has died already.
+        if getsid(banyan) != getsid(None) {
+            return Err(io::Error::other("Banyan has ended"));
+        }
+        let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
+        Ok(Self { banyan, child, status: None, signals })
+    }
+
+    fn is_orphaned(&self) -> bool {
+        getppid() != self.banyan
+    }
+
+    fn watch(&mut self) {
+        while self.status.is_none() && !self.is_orphaned() {
+            if self.signals.recv_timeout(TICK).is_ok_and(|signal| signal != SIGCHLD) {
+                return;
+            }
+            self.reap();
+        }
+    }
+
+    /// Collects every child that has exited, and tells whether any is left.
+    fn reap(&mut self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.child => {
+                    self.status.get_or_insert(ExitStatus::from_raw(status.as_raw()));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+
+    fn sweep(&mut self) {
+        let began = Instant::now();
+        let mut asked = HashSet::new();
+        while began.elapsed() < LONGEST_SWEEP {
+            let has_children = self.reap();
+            let tree = tree();
+            if tree.is_empty() && !has_children {
+                return;
+            }
+            let force = self.is_orphaned() || began.elapsed() > GRACE;
+            for pid in tree {
+                // Many programs take a second SIGTERM as an order to skip their clean-up.
+                if force || asked.insert(pid) {
+                    let _ = kill_process(pid, if force { Signal::KILL } else { Signal::TERM });
+                }
+            }
+            let _ = self.signals.recv_timeout(SWEEP_STEP);
+        }
+    }
+}
+
+/// The keeper's descendants and the members of its group, parents first.
+fn tree() -> Vec<Pid> {
+    let own = getpid().as_raw_pid();
+    let mut others = system::processes();
+    others.retain(|entry| entry.pid != own);
+    let mut tree = vec![own];
+    let mut next = 0;
+    while let Some(&parent) = tree.get(next) {
+        let found = others.extract_if(.., |entry| entry.parent == parent || entry.group == own);
+        tree.extend(found.map(|entry| entry.pid));
+        next += 1;
+    }
+    tree.into_iter().skip(1).filter_map(Pid::from_raw).collect()
+}
