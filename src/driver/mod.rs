@@ -1,12 +1,16 @@
 //! Runs one agent for one prompt. A driver holds no policy: it asks its `Host` about every
 //! action, and when `run` returns, no process that the agent started is alive.
 
+mod pi;
+
 use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::model::{Error, Profile, Result, Usage};
 use crate::process::{Cancel, ProcessId};
+
+pub use pi::Pi;
 
 pub trait AgentDriver: Sync {
     /// Proves, without calling a model, that every profile can run.

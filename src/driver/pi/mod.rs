@@ -1,0 +1,36 @@
+//! The Pi driver: one `pi --mode rpc` process for each prompt, held by an embedded extension.
+//! Pi's wire format goes no further than this module.
+
+mod connection;
+mod conversation;
+mod launch;
+mod models;
+mod probe;
+mod wire;
+
+use std::path::PathBuf;
+
+use super::{AgentDriver, Host, Readiness, Stop, Task};
+use crate::model::{Profile, Result};
+
+pub struct Pi {
+    command: String,
+    /// Where `check` starts Pi; a task names its own directory.
+    cwd: PathBuf,
+}
+
+impl Pi {
+    pub fn new(command: String, cwd: PathBuf) -> Self {
+        Self { command, cwd }
+    }
+}
+
+impl AgentDriver for Pi {
+    fn check(&self, profiles: &[Profile]) -> Result<Readiness> {
+        probe::check(self, profiles)
+    }
+
+    fn run(&self, task: &Task, host: &Host) -> Result<String, Stop> {
+        conversation::run(&self.command, task, host)
+    }
+}

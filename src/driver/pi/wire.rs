@@ -1,0 +1,198 @@
+//! The records of Pi's RPC protocol that Banyan needs, and a reader that passes over all others
+//! without holding them, however large they are.
+
+use std::io::{self, BufRead, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::Usage;
+
+/// The title of the extension's dialogs and the name of its command.
+pub const MARKER: &str = "banyan-supervisor";
+/// Many times the longest response that a model can give.
+pub const LARGEST_RECORD_MB: u64 = 4;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Record {
+    Response(Response),
+    ExtensionUiRequest(Dialog),
+    MessageEnd {
+        message: Message,
+    },
+    ToolExecutionStart {
+        tool_name: String,
+        #[serde(default)]
+        args: Value,
+    },
+    CompactionEnd {
+        result: Option<Compaction>,
+    },
+    AgentSettled {
+        #[serde(default)]
+        aborted: bool,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct Response {
+    pub command: String,
+    pub success: bool,
+    #[serde(default)]
+    pub data: Value,
+    #[serde(default)]
+    pub error: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Dialog {
+    pub id: Value,
+    pub method: String,
+    pub title: Value,
+    pub placeholder: Option<String>,
+    pub status_key: Value,
+    pub status_text: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Message {
+    pub role: String,
+    content: Vec<Part>,
+    pub stop_reason: String,
+    pub error_message: Option<String>,
+    pub usage: Option<Spent>,
+}
+
+#[derive(Deserialize)]
+struct Part {
+    text: Option<String>,
+}
+
+impl Message {
+    pub fn text(&self) -> String {
+        Vec::from_iter(self.content.iter().filter_map(|part| part.text.as_deref())).join("\n")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Compaction {
+    pub usage: Option<Spent>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spent {
+    input: f64,
+    output: f64,
+    cache_read: f64,
+    cache_write: f64,
+    cost: Cost,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+struct Cost {
+    total: Option<f64>,
+}
+
+impl From<Spent> for Usage {
+    fn from(spent: Spent) -> Self {
+        let tokens = spent.input + spent.output + spent.cache_read + spent.cache_write;
+        Self { tokens: tokens as u64, cost_usd: spent.cost.total.unwrap_or(0.0) }
+    }
+}
+
+/// What the extension asks.
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Question {
+    Turn,
+    Write { path: String },
+    Shell { command: String },
+    Call { name: String, arguments: Value },
+}
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    pub last: bool,
+}
+
+impl Answer {
+    pub const YES: Self = Self { ok: true, text: None, last: false };
+
+    pub fn yes(text: String) -> Self {
+        Self { text: Some(text), ..Self::YES }
+    }
+
+    pub fn no(reason: String) -> Self {
+        Self { ok: false, ..Self::yes(reason) }
+    }
+}
+
+pub enum Line {
+    Record(Box<Record>),
+    Skipped,
+    /// A record that Banyan needs is past `LARGEST_RECORD_MB`.
+    TooLarge,
+    End,
+}
+
+/// The opening of a record that is worth reading past its first bytes. Pi writes `type` first,
+/// after the `id` of a response, and a message's `role` first.
+static NEEDED: LazyLock<Regex> = LazyLock::new(|| {
+    let types = "response|extension_ui_request|tool_execution_start|compaction_end|agent_settled";
+    let message = r#"message_end",\s*"message":\s*\{\s*"role":\s*"assistant"#;
+    Regex::new(&format!(r#"^\{{\s*("id":[^,]*,\s*)?"type":\s*"({types}|{message})""#))
+        .expect("the pattern is valid")
+});
+
+/// Reads one line. Only LF ends it.
+pub fn read(source: &mut impl BufRead) -> io::Result<Line> {
+    let mut line = Vec::new();
+    if source.take(64 * 1024).read_until(b'\n', &mut line)? == 0 {
+        return Ok(Line::End);
+    }
+    if !line.ends_with(b"\n") {
+        if !NEEDED.is_match(&line) {
+            source.skip_until(b'\n')?;
+            return Ok(Line::Skipped);
+        }
+        let mut rest = source.take(LARGEST_RECORD_MB << 20);
+        rest.read_until(b'\n', &mut line)?;
+        if rest.limit() == 0 {
+            return Ok(Line::TooLarge);
+        }
+    }
+    // Streaming deltas are nearly all of the traffic.
+    if line.starts_with(br#"{"type":"message_update""#) {
+        return Ok(Line::Skipped);
+    }
+    Ok(parse(&line).map_or(Line::Skipped, Line::Record))
+}
+
+/// JavaScript writes half of a character that was cut in two as an escape, which is not Unicode.
+/// Whole pairs and escaped backslashes are matched so that they are stepped over.
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("the pattern is valid")
+});
+
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
+    match serde_json::from_slice(json) {
+        Err(error) if error.is_syntax() => {
+            let mended = ESCAPE.replace_all(json, |found: &Captures| match found.get(1) {
+                Some(_) => br"\ufffd".to_vec(),
+                None => found[0].to_vec(),
+            });
+            serde_json::from_slice(&mended).ok()
+        }
+        result => result.ok(),
+    }
+}
