@@ -2,4 +2,13 @@
 
 pub mod support;
 
+mod check_boundary;
+mod driver;
+mod heartbeat;
 mod layers;
+mod lifecycle;
+mod new_run;
+mod plan_build;
+mod proof;
+mod reading;
+mod setup;

@@ -40,6 +40,10 @@ pub fn alive(pid: i32) -> bool {
     test_kill_process(Pid::from_raw(pid).unwrap()).is_ok() && !zombie
 }
 
+pub fn signal(pid: i32, signal: Signal) {
+    kill_process(Pid::from_raw(pid).unwrap(), signal).unwrap();
+}
+
 /// A command that has not started yet.
 pub struct Cmd(pub(super) Command);
 
@@ -100,8 +104,8 @@ impl Running {
         self.child.id() as i32
     }
 
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    pub fn signal(&self, which: Signal) {
+        signal(self.pid(), which);
     }
 
     /// What it has printed so far.
