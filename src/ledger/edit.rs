@@ -96,10 +96,13 @@ impl Ledger<'_> {
         if let Some(span) = self.writable(section)? {
             let lines = markdown::lines(self.source, span.clone());
             let last = lines.filter(|line| !line.text.trim().is_empty()).last();
-            let at = last.map_or(span.start, |line| line.range.end);
+            let end = last.map_or(span.start, |line| line.range.end);
+            // A blank line that is there already is used, or each drop and append would add one.
+            let blank = markdown::lines(self.source, end..span.end).next();
+            let (at, lead) = blank.map_or((end, "\n"), |line| (line.range.end, ""));
             let gap =
                 if self.source[at..].starts_with(|c: char| !c.is_whitespace()) { "\n" } else { "" };
-            return Ok(self.insert_lines(at, &format!("\n{block}{gap}")));
+            return Ok(self.insert_lines(at, &format!("{lead}{block}{gap}")));
         }
         let later = Section::ALL.into_iter().skip_while(|other| *other != section);
         let next = later.flat_map(|other| self.headings(other)).min();
