@@ -28,7 +28,7 @@ use crate::{fs, process};
 pub fn main() -> ExitCode {
     let argv: Vec<OsString> = std::env::args_os().collect();
     if argv.get(1).is_some_and(|word| word == process::KEEP_COMMAND) {
-        return process::keep(argv.into_iter().skip(3).collect()).into();
+        return process::keep(argv.into_iter().skip(3).collect(), output::warn).into();
     }
     let parsed = Cli::command().try_get_matches_from(&argv).and_then(|matches| {
         let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver};
@@ -31,7 +31,7 @@ pub(super) const LONGEST_SWEEP: Duration = Duration::from_secs(5);
 pub(super) const SWEEP_STEP: Duration = Duration::from_millis(10);
 
 /// Runs `argv` with this process's stdio, and returns its status once its whole tree is gone.
-pub fn keep(argv: Vec<OsString>) -> u8 {
+pub fn keep(argv: Vec<OsString>, complain: fn(&str)) -> u8 {
     match Keeper::start(&argv) {
         Ok(mut keeper) => {
             keeper.watch();
@@ -40,7 +40,7 @@ pub fn keep(argv: Vec<OsString>) -> u8 {
         }
         Err(cause) => {
             let program = argv.first().cloned().unwrap_or_default();
-            let _ = writeln!(io::stderr(), "cannot start `{}`: {cause}", program.display());
+            complain(&format!("cannot start `{}`: {cause}", program.display()));
             CANNOT_START
         }
     }
