@@ -39,6 +39,13 @@ impl Entry {
         }
     }
 
+    fn covers(&self, other: &Self) -> bool {
+        match other {
+            Self::File(file) => self.contains(file.as_bytes()),
+            Self::Tree(dir) => matches!(self, Self::Tree(own) if dir.starts_with(own)),
+        }
+    }
+
     fn contains(&self, path: &[u8]) -> bool {
         match self {
             Self::File(file) => path == file.as_bytes(),
@@ -94,6 +101,21 @@ impl Boundary {
 
     pub fn contains(&self, path: &RepoPath) -> bool {
         self.0.iter().any(|entry| entry.contains(path.as_bytes()))
+    }
+
+    /// An entry that `outer` does not cover.
+    pub fn beyond(&self, outer: &Self) -> Option<String> {
+        self.0
+            .iter()
+            .find(|entry| !outer.0.iter().any(|wider| wider.covers(entry)))
+            .map(Entry::to_string)
+    }
+
+    /// An entry that shares a path with `other`.
+    pub fn overlap(&self, other: &Self) -> Option<String> {
+        let meets =
+            |own: &&Entry| other.0.iter().any(|theirs| own.covers(theirs) || theirs.covers(own));
+        self.0.iter().find(meets).map(Entry::to_string)
     }
 
     /// Whether `path` is listed itself, and not only through its directory.

@@ -4,6 +4,7 @@
 mod boundary;
 mod cli;
 mod driver;
+mod envelope;
 mod fs;
 mod gate;
 mod git;
@@ -12,6 +13,7 @@ mod markdown;
 mod model;
 mod ops;
 mod process;
+mod references;
 mod run;
 mod workflow;
 mod workspace;

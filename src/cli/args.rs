@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{drop_ins, read};
+use super::{drop_ins, envelope, read, unit, write};
 
 /// Coordinates coding agents through plain files, and checks their work itself.
 #[derive(Parser)]
@@ -76,6 +76,27 @@ pub enum Command {
         /// The answer; - reads stdin
         text: String,
     },
+    /// Complete a run that has no workflow
+    #[command(after_help = "Example: banyan close")]
+    Close(RunName),
+    /// Add a line to the ledger's log
+    #[command(after_help = "Example: banyan log \"parser done\" --as lead")]
+    Log(write::Text),
+    /// Add a fact to the ledger
+    #[command(after_help = "Example: banyan fact \"CI runs on Node 22\"")]
+    Fact(write::Text),
+    /// Add a line to your own progress file
+    #[command(after_help = "Example: banyan progress \"reading the parser\" --as scout")]
+    Progress(write::Text),
+    /// Add or resolve an open question
+    #[command(subcommand, after_help = "Example: banyan question add \"Which database?\"")]
+    Question(write::QuestionCommand),
+    /// Add, change, start, verify and finish units
+    #[command(subcommand, after_help = "Example: banyan unit add U1 --files 'src/**'")]
+    Unit(unit::UnitCommand),
+    /// Delegate to a child, within the budget
+    #[command(subcommand, after_help = "Example: banyan envelope show scout")]
+    Envelope(envelope::EnvelopeCommand),
     /// List runs, newest first
     #[command(after_help = "Example: banyan runs --json")]
     Runs,

@@ -98,7 +98,7 @@ fn execute(
     let format = globals.format();
     let live = Live::follow(format, command, &mut context.run);
     begin(&context)?;
-    let engine = Engine { context: &context, driver };
+    let engine = Engine::new(&context, driver);
     let outcome = loop {
         live.start();
         let outcome = engine.execute();
@@ -108,7 +108,7 @@ fn execute(
             break outcome;
         }
     };
-    let view = match (overview::overview(&context.run), &outcome) {
+    let view = match (overview::overview(&context.workspace, &context.run), &outcome) {
         (Err(_), Err(cause)) => return Err(cause.clone()),
         (view, _) => view?,
     };
@@ -121,7 +121,7 @@ fn execute(
 
 /// Asks the person at the terminal about a waiting run. False leaves it waiting.
 fn consult(context: &Context, person: &Actor) -> Result<bool> {
-    let view = overview::overview(&context.run)?;
+    let view = overview::overview(&context.workspace, &context.run)?;
     let Some(waiting) = &view.waiting else { return Ok(false) };
     output::warn(&format!(
         "\n{}\n",

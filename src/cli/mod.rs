@@ -2,12 +2,15 @@
 
 mod args;
 mod drop_ins;
+mod envelope;
 mod execute;
 mod live;
 mod output;
 mod read;
 mod render;
 mod setup;
+mod unit;
+mod write;
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -20,6 +23,7 @@ use self::args::{Cli, Command, Globals};
 use self::output::{Format, Reply};
 use crate::model::{Actor, Error, Result, failed};
 use crate::ops::decide::Verdict;
+use crate::ops::journal;
 use crate::run::{self, Intent, Run};
 use crate::workspace::Workspace;
 use crate::{fs, process};
@@ -58,6 +62,13 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
             execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
         }
         Command::Answer { text } => execute::decide(globals, Verdict::Answer(text_arg(&text)?)),
+        Command::Close(run) => write::close(&globals.with(run)),
+        Command::Log(text) => write::line(globals, &text, journal::log),
+        Command::Fact(text) => write::line(globals, &text, journal::fact),
+        Command::Progress(text) => write::line(globals, &text, journal::progress),
+        Command::Question(command) => write::question(globals, command),
+        Command::Unit(command) => unit::unit(globals, command),
+        Command::Envelope(command) => envelope::envelope(globals, command),
         Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
@@ -109,7 +120,16 @@ impl Globals {
     }
 
     fn actor(&self) -> Result<Actor> {
-        self.actor.as_deref().filter(|name| !name.is_empty()).map_or(Ok(Actor::trunk()), str::parse)
+        let actor = self
+            .actor
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map_or(Ok(Actor::trunk()), str::parse)?;
+        if actor == Actor::banyan() {
+            return Err(Error::usage("the name banyan is kept for what Banyan itself observes")
+                .hint("Choose another with --as."));
+        }
+        Ok(actor)
     }
 
     fn format(&self) -> Format {

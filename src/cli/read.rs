@@ -31,13 +31,14 @@ pub fn runs(globals: &Globals) -> Result<Reply> {
 }
 
 pub fn status(globals: &Globals) -> Result<Reply> {
-    let view = overview::overview(&globals.select(Intent::Read)?.1)?;
+    let (workspace, run) = globals.select(Intent::Read)?;
+    let view = overview::overview(&workspace, &run)?;
     Ok(Reply::new(&view, render::status(&view)).next(view.next.clone()))
 }
 
 pub fn show(globals: &Globals) -> Result<Reply> {
-    let (_, run) = globals.select(Intent::Read)?;
-    let (view, ledger) = (overview::overview(&run)?, run.ledger()?);
+    let (workspace, run) = globals.select(Intent::Read)?;
+    let (view, ledger) = (overview::overview(&workspace, &run)?, run.ledger()?);
     let waiting =
         view.waiting.as_ref().map(|on| Ok(render::waiting(on, overview::shown(&run)?.as_deref())));
     let waiting = waiting.transpose()?.unwrap_or_default();
@@ -56,6 +57,9 @@ pub fn show(globals: &Globals) -> Result<Reply> {
 
 #[derive(Subcommand)]
 pub enum ArtifactCommand {
+    /// Write one; it is then yours alone
+    #[command(after_help = "Example: banyan artifact put briefs/race.md --file notes.md")]
+    Put(super::write::PutArgs),
     /// List them
     #[command(after_help = "Example: banyan artifact list")]
     List(RunName),
@@ -69,6 +73,7 @@ pub enum ArtifactCommand {
 
 pub fn artifact(globals: &Globals, command: ArtifactCommand) -> Result<Reply> {
     match command {
+        ArtifactCommand::Put(args) => super::write::put(globals, args),
         ArtifactCommand::List(run) => {
             let listed = artifacts::list(&globals.with(run).select(Intent::Read)?.1)?;
             let rows = listed.iter().map(|file| {

@@ -1,11 +1,11 @@
 //! Runs as plain text.
 
 use crate::model::{RunStatus, text};
-use crate::ops::overview::{Overview, UnitView};
-use crate::run::{WaitKind, Waiting};
+use crate::ops::overview::{AgentView, Overview, UnitView};
+use crate::run::{AgentStatus, WaitKind, Waiting};
 
-/// Past this many units, the finished ones are only counted.
-const FEW_UNITS: usize = 20;
+/// Past this many units or agents, the finished ones are only counted.
+const FEW: usize = 20;
 
 /// Left-aligned columns.
 pub fn table(indent: &str, rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -40,13 +40,13 @@ pub fn steps(view: &Overview) -> String {
 
 fn units(view: &Overview) -> String {
     let is_shown = |unit: &&UnitView| {
-        view.units.len() <= FEW_UNITS || !["done", "abandoned"].contains(&unit.status.as_str())
+        view.units.len() <= FEW || !["done", "abandoned"].contains(&unit.status.as_str())
     };
     let shown: Vec<&UnitView> = view.units.iter().filter(is_shown).collect();
     let rows = shown.iter().map(|unit| {
         let about = text::clip(
             unit.title.as_ref().unwrap_or(&unit.artifact),
-            if shown.len() > FEW_UNITS { 24 } else { 70 },
+            if shown.len() > FEW { 24 } else { 70 },
         );
         vec![
             text::clip(&unit.id, 64),
@@ -55,11 +55,42 @@ fn units(view: &Overview) -> String {
             about,
         ]
     });
-    let left_out = match view.units.len() - shown.len() {
-        0 => String::new(),
-        count => format!("  ({} left out)\n", text::count(count, "finished unit")),
-    };
-    section("Units", table("  ", rows) + &left_out)
+    section("Units", table("  ", rows) + &left_out(view.units.len() - shown.len(), "finished unit"))
+}
+
+fn agents(view: &Overview) -> String {
+    let is_shown =
+        |agent: &&AgentView| view.agents.len() <= FEW || agent.status != AgentStatus::Finished;
+    let shown: Vec<&AgentView> = view.agents.iter().filter(is_shown).collect();
+    let rows = shown.iter().map(|agent| {
+        vec![
+            format!("{}{}", "  ".repeat(agent.level), agent.name),
+            text::word(&agent.status),
+            format!(
+                "children {} spent, {} left; depth {}",
+                agent.children, agent.children_left, agent.depth_remaining
+            ),
+            if agent.usage.tokens > 0 { agent.usage.to_string() } else { String::new() },
+        ]
+    });
+    let Some(budget) = view.budget.filter(|_| view.agents.len() > 1) else { return String::new() };
+    let tokens = budget.max_tokens.map(|most| format!("; {} of {most} tokens", view.usage.tokens));
+    let money = budget.max_cost_usd.map(|most| format!("; ${:.4} of ${most}", view.usage.cost_usd));
+    let title = format!(
+        "Agents ({} of {} delegated{}{})",
+        view.delegated,
+        budget.max_agents,
+        tokens.unwrap_or_default(),
+        money.unwrap_or_default()
+    );
+    section(
+        &title,
+        table("  ", rows) + &left_out(view.agents.len() - shown.len(), "finished agent"),
+    )
+}
+
+fn left_out(count: usize, noun: &str) -> String {
+    if count == 0 { String::new() } else { format!("  ({} left out)\n", text::count(count, noun)) }
 }
 
 pub fn waiting(waiting: &Waiting, shown: Option<&str>) -> String {
@@ -87,6 +118,7 @@ pub fn status(view: &Overview) -> String {
         steps(view),
         units(view)
     );
+    out += &agents(view);
     let questions: Vec<String> = view
         .questions
         .iter()

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::model::{Code, Error, Result, failed};
 
-fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read_if_present(path, limit)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("{} does not exist", path.display()))
             .hint("Check the path and run the command again.")

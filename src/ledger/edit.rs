@@ -12,8 +12,11 @@ use crate::model::{Code, Error, Result, text};
 pub enum Edit {
     /// Adds bullets to the end of a section.
     Append(Section, Vec<String>),
-    /// Removes the open questions that start with this text.
-    DropQuestion(String),
+    /// Removes the first open question that is this text, or all that start with it.
+    DropQuestion {
+        text: String,
+        whole: bool,
+    },
     /// Puts Markdown in the Plan section, in place of `old` if nobody has edited that.
     Plan {
         old: String,
@@ -47,11 +50,15 @@ impl Ledger<'_> {
     fn splices(&self, edit: &Edit) -> Result<Vec<Splice>> {
         match edit {
             Edit::Append(section, items) => Ok(vec![self.append(*section, items)?]),
-            Edit::DropQuestion(start) => {
-                let start = text::escape_controls(&text::fold(start), &[]);
-                let items = self.items(Section::Questions).into_iter();
-                let named = items.filter(|item| item.text().starts_with(&start));
-                Ok(named.map(|item| (item.range, String::new())).collect())
+            Edit::DropQuestion { text, whole } => {
+                let is_meant =
+                    |found: String| if *whole { found == *text } else { found.starts_with(text) };
+                let meant =
+                    self.items(Section::Questions).into_iter().filter(|item| is_meant(item.text()));
+                Ok(meant
+                    .take(if *whole { 1 } else { usize::MAX })
+                    .map(|item| (item.range, String::new()))
+                    .collect())
             }
             Edit::Plan { old, new } => {
                 let span = self.writable(Section::Plan)?.unwrap_or_default();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Ledger, Section};
 use crate::markdown::{self, Line};
-use crate::model::{Result, RowStatus, text};
+use crate::model::{Actor, Result, RowStatus, text};
 
 pub(super) const HEADER: &str = "| unit | owner (lead) | status  | artifact |\n\
                                  |------|--------------|---------|----------|";
@@ -44,6 +44,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// A remark may follow the name: `trunk (for now)`.
+    pub fn is_owned_by(&self, actor: &Actor) -> bool {
+        actor.is(self.cells.owner.split([' ', '(']).next().unwrap_or_default())
+    }
+
     /// `None` for a word that is not one of the five. A remark may follow: `done (see log)`.
     pub fn status(&self) -> Option<RowStatus> {
         let word = self.cells.status.split(['(', ':', ',']).next().unwrap_or_default();

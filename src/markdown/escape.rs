@@ -15,7 +15,8 @@ pub fn inline(raw: &str) -> String {
     let mut out = String::with_capacity(line.len());
     for &(piece, is_code) in &pieces {
         for (at, c) in piece.char_indices() {
-            if !is_code && (marks.contains(&c) || is_syntax(c, &piece[at + c.len_utf8()..])) {
+            let is_mark = marks.contains(&c) && is_delimiter(piece, at, c);
+            if !is_code && (is_mark || is_syntax(c, &piece[at + c.len_utf8()..])) {
                 out.push('\\');
             }
             out.push(c);
@@ -40,12 +41,15 @@ fn is_syntax(c: char, rest: &str) -> bool {
 /// How many runs of `mark` could open or close emphasis.
 fn delimiter_runs(piece: &str, mark: char) -> usize {
     let starts = piece.match_indices(mark).filter(|(at, _)| !piece[..*at].ends_with(mark));
-    let is_delimiter = |at: usize| {
-        let (before, after) = (&piece[..at], piece[at..].trim_start_matches(mark));
-        let between = |test: fn(char) -> bool| before.ends_with(test) && after.starts_with(test);
-        !(between(char::is_whitespace) || mark == '_' && between(char::is_alphanumeric))
-    };
-    starts.filter(|(at, _)| is_delimiter(*at)).count()
+    starts.filter(|(at, _)| is_delimiter(piece, *at, mark)).count()
+}
+
+fn is_delimiter(piece: &str, at: usize, mark: char) -> bool {
+    // A long run is escaped without measuring it.
+    let before = piece[..at].chars().rev().take(8).find(|&c| c != mark);
+    let after = piece[at..].chars().take(8).find(|&c| c != mark);
+    let between = |test: fn(char) -> bool| before.is_some_and(test) && after.is_some_and(test);
+    !(between(char::is_whitespace) || mark == '_' && between(char::is_alphanumeric))
 }
 
 /// Cuts a line into prose and code spans. In `escaped` text, a backslash hides a backtick.

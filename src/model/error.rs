@@ -37,6 +37,10 @@ pub enum Code {
     Regression,
     Stale,
     OutOfBounds,
+    BudgetSpent,
+    UnknownParent,
+    ArtifactMissing,
+    Blocked,
     Cancelled,
 }
 
@@ -49,7 +53,8 @@ impl Code {
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
             | DriverMissing | DriverTooOld | NoModel => 2,
             RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
-            | UnitFailed | Regression | Stale | OutOfBounds => 1,
+            | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent | UnknownParent
+            | ArtifactMissing | Blocked => 1,
             Cancelled => 130,
         }
     }

@@ -13,8 +13,8 @@ pub mod yaml;
 pub use error::{Code, Error, Result, failed};
 pub use names::{Actor, RunId, Slug, UnitId};
 pub use path::{RepoPath, RunPath};
-pub use plan::{Argv, Card, Decision, Plan};
-pub use profile::{Access, Profile, Usage};
+pub use plan::{Argv, Card, Checkpoint, Decision, Plan, Tdd};
+pub use profile::{Access, Budget, Profile, Usage};
 pub use status::{RowStatus, RunStatus, StepStatus};
 pub use workflow::{Step, StepKind, Workflow};
 

@@ -51,6 +51,22 @@ pub struct Card {
     pub checkpoint: Option<Checkpoint>,
 }
 
+impl Card {
+    pub fn blank(id: UnitId, depends_on: Vec<UnitId>) -> Self {
+        let (title, files, acceptance, verify) = Default::default();
+        Self {
+            id,
+            title,
+            files,
+            depends_on,
+            acceptance,
+            verify,
+            tdd: Tdd::Trivial,
+            checkpoint: None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tdd {

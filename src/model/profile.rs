@@ -30,6 +30,16 @@ pub struct Profile {
     pub retries: u32,
 }
 
+/// The caps of a whole run. The first two are also what a top-level agent may spend.
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct Budget {
+    pub max_children: u32,
+    pub depth: u32,
+    pub max_agents: u32,
+    pub max_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub tokens: u64,

@@ -1,10 +1,11 @@
-//! The files in a run's directory.
+//! The files in a run's directory. Each has one writer: whoever wrote it first.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{require_open, residuals};
 use crate::model::{Actor, Code, Error, Result, RunPath};
-use crate::run::Run;
+use crate::run::{Run, State, Tx};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Listed {
@@ -45,4 +46,93 @@ pub fn get(run: &Run, name: &RunPath) -> Result<(RunPath, Vec<u8>)> {
             .hint("`banyan artifact list` lists them.")
     })?;
     Ok((path, bytes))
+}
+
+pub fn progress_path(actor: &Actor) -> Result<RunPath> {
+    format!("progress/{actor}.md").parse()
+}
+
+/// Whose a path is, whether or not it has been written. Letter case makes no new file.
+pub fn owner(state: &State, path: &RunPath) -> Option<Actor> {
+    let lower = path.as_str().to_lowercase();
+    let (top, rest) = lower.split_once('/').unwrap_or((&lower, ""));
+    let same = |other: &RunPath| other.as_str().to_lowercase() == lower;
+    match top {
+        "ledger.md" | "state.json" | "activity.log" | "receipts" | "sessions" => {
+            Some(Actor::banyan())
+        }
+        _ if lower.starts_with('.') || lower.contains("/.") => Some(Actor::banyan()),
+        residuals::PATH => Some(Actor::trunk()),
+        "progress" => Some(
+            rest.strip_suffix(".md")
+                .and_then(|name| name.parse().ok())
+                .unwrap_or_else(Actor::banyan),
+        ),
+        _ => state
+            .artifacts
+            .iter()
+            .find(|(known, _)| same(known))
+            .map(|(_, artifact)| artifact.owner.clone())
+            .or_else(|| {
+                let promised = |agent: &&crate::run::Agent| {
+                    agent.envelope.as_ref().is_some_and(|envelope| same(&envelope.artifact))
+                };
+                state.agents.iter().rfind(promised).map(|agent| agent.name.clone())
+            }),
+    }
+}
+
+fn not_yours(path: &RunPath, owner: &Actor) -> Error {
+    Error::new(Code::NotOwner, format!("{path} belongs to {owner}"))
+        .hint("Write to a path of your own.")
+}
+
+/// An envelope may only promise a file that is nobody else's.
+pub fn check_promise(tx: &Tx, child: &Actor, path: &RunPath) -> Result<()> {
+    tx.run.path(path)?;
+    let gave_up = |owner: &Actor| {
+        tx.state.agent(owner).is_some_and(|agent| !agent.is_live())
+            && !tx.run.dir.join(path.as_str()).exists()
+    };
+    match owner(&tx.state, path) {
+        Some(owner) if owner != *child && !gave_up(&owner) => Err(not_yours(path, &owner)),
+        _ => Ok(()),
+    }
+}
+
+/// Returns the path and its hash.
+pub fn put(
+    tx: &mut Tx,
+    actor: &Actor,
+    path: &RunPath,
+    mut bytes: Vec<u8>,
+) -> Result<(RunPath, String)> {
+    require_open(tx.run, &tx.state)?;
+    let path = tx.run.landing(path)?;
+    let exists = tx.run.dir.join(path.as_str()).exists();
+    let is_progress = path.as_str().to_lowercase().starts_with("progress/");
+    match owner(&tx.state, &path) {
+        Some(owner) if owner == *actor => {}
+        // A parent may deliver what its child still owes.
+        Some(owner)
+            if !exists
+                && !is_progress
+                && tx.state.agent(&owner).is_some()
+                && tx.state.descends(&owner, actor) => {}
+        Some(owner) => return Err(not_yours(&path, &owner)),
+        None if exists && !actor.is_trunk() => return Err(not_yours(&path, &Actor::trunk())),
+        None => {}
+    }
+    if is_progress && let Ok(envelope) = super::delegation::envelope_of(&tx.state, actor) {
+        let echo = super::delegation::block(tx.run, envelope)?;
+        if !bytes.starts_with(echo.as_bytes()) {
+            bytes = [echo.as_bytes(), b"\n", &bytes].concat();
+        }
+    }
+    if path.as_str() == residuals::PATH {
+        residuals::announce(tx, actor, residuals::is_active(&String::from_utf8_lossy(&bytes)));
+    }
+    tx.activity(actor, format!("wrote {path}"));
+    let hash = tx.put_artifact(&path, actor, bytes);
+    Ok((path, hash))
 }

@@ -2,7 +2,7 @@
 
 use super::require_open;
 use crate::model::{Actor, Code, Error, Result, RunStatus, sha256};
-use crate::run::{Note, Tx, WaitKind};
+use crate::run::{Tx, WaitKind};
 
 pub enum Verdict {
     Approve,
@@ -17,18 +17,15 @@ pub fn decide(tx: &mut Tx, person: &Actor, verdict: &Verdict) -> Result<()> {
             "`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.",
         )
     })?;
+    if let (WaitKind::Question, Verdict::Answer(answer)) = (waiting.kind, verdict) {
+        tx.state.set_status(RunStatus::Running);
+        return super::consults::answer(tx, None, person, answer);
+    }
     let flow = tx.state.flow()?;
     let at = flow.current().unwrap_or_default();
-    let path = flow.workflow.steps[at].output_path()?.clone();
+    let path = flow.workflow.steps[at].output.clone().unwrap_or("ledger.md".parse()?);
     let step = &mut tx.state.flow_mut()?.steps[at];
     let said = match (waiting.kind, verdict) {
-        (WaitKind::Question, Verdict::Answer(answer)) => {
-            step.notes.push(Note::Answer {
-                question: waiting.details.join("\n"),
-                answer: answer.clone(),
-            });
-            format!("answered: {answer}")
-        }
         (WaitKind::Approval, Verdict::Approve) => {
             if tx.run.read(&path)?.map(sha256) != waiting.hash {
                 return Err(Error::new(
@@ -44,7 +41,7 @@ pub fn decide(tx: &mut Tx, person: &Actor, verdict: &Verdict) -> Result<()> {
         }
         (WaitKind::Approval, Verdict::Reject(feedback)) => {
             step.output = None;
-            step.notes.push(Note::Feedback(feedback.clone()));
+            step.feedback.push(feedback.clone());
             format!("rejected {path}: {feedback}")
         }
         (kind, _) => {

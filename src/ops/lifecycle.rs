@@ -1,10 +1,13 @@
 //! Opening a run with a workflow, stopping it, and taking it up again.
 
 use super::new_run::Facts;
-use super::{Context, changes, require_open};
-use crate::model::{Actor, Code, Error, Result, RunStatus, Slug, StepKind, Workflow};
+use super::{Context, changes, require_open, residuals, rows};
+use crate::ledger::Ledger;
+use crate::model::{
+    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
+};
 use crate::run::{
-    self, AgentStatus, CORRECTIONS, Draft, Flow, Options, Phase, Run, State, StepState, Unit,
+    self, AgentStatus, CORRECTIONS, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Unit,
 };
 use crate::workspace::{Config, Workspace};
 
@@ -82,6 +85,9 @@ pub fn stop(context: &Context, error: &Error) -> Result<()> {
             } else {
                 format!("run failed: {error}")
             });
+            if let Some(blocker) = residuals::from_error(&tx.state, error) {
+                residuals::record(tx, blocker)?;
+            }
         }
         Ok(())
     })
@@ -112,12 +118,14 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
             stopped => stopped,
         };
         tx.log(person, format!("resumed the {was} run"));
-        for agent in tx.state.agents.iter_mut().filter(|agent| agent.status == AgentStatus::Running)
+        for agent in
+            tx.state.agents.iter_mut().filter(|agent| agent.is_live() && agent.profile.is_some())
         {
             agent.end(AgentStatus::Interrupted);
         }
         for at in 0..tx.state.units.len() {
             let unit = &mut tx.state.units[at];
+            unit.marked = None;
             if was == RunStatus::Failed && unit.phase == Phase::Blocked {
                 (unit.phase, unit.corrections_left) = (Phase::Applied, CORRECTIONS);
                 let refilled = format!("{} has its correction again", unit.card.id);
@@ -130,4 +138,51 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     })?;
     // Nobody can tell now whether the agent or the person made these.
     changes::end_read_only(context).map(drop)
+}
+
+/// Completes a run that has no workflow.
+pub fn close(tx: &mut Tx, actor: &Actor) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    if tx.state.flow.is_some() {
+        return Err(Error::new(
+            Code::WrongState,
+            "this run follows a workflow, which completes it",
+        )
+        .hint("`banyan status` says what it needs; `banyan kill --reason TEXT` ends it early."));
+    }
+    if let Some(parent) = tx.state.agent(actor).and_then(|agent| agent.parent.as_ref()) {
+        return Err(Error::new(
+            Code::NotOwner,
+            format!("the run belongs to the trunk, and {actor} is a child of {parent}"),
+        )
+        .hint("Close your own envelope with `banyan envelope close`."));
+    }
+    let is_over = |status| matches!(status, Some(RowStatus::Done | RowStatus::Abandoned));
+    let table = Ledger::parse(&tx.run.ledger()?).rows();
+    let rows = table
+        .iter()
+        .filter(|row| !is_over(rows::true_status(&tx.state, row)))
+        .map(|row| row.cells.unit.clone());
+    let unlisted = tx
+        .state
+        .units
+        .iter()
+        .filter(|unit| !table.iter().any(|row| unit.card.id.is(&row.cells.unit)));
+    let open: Vec<String> = rows
+        .chain(
+            unlisted
+                .filter(|unit| !is_over(Some(unit.row_status())))
+                .map(|unit| unit.card.id.to_string()),
+        )
+        .collect();
+    if !open.is_empty() {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("these units are neither done nor abandoned: {}", text::list(open, 20)),
+        )
+        .hint("Finish them, or give them up with `banyan unit set ID --status abandoned`."));
+    }
+    tx.state.set_status(RunStatus::Completed);
+    tx.log(actor, "run closed");
+    Ok(())
 }

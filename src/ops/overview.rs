@@ -4,11 +4,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::advice::{self, Next, Verb};
-use super::plan;
+use super::{delegation, plan};
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
-use crate::model::{Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text};
-use crate::run::{Phase, Run, State, WaitKind, Waiting};
+use crate::model::{
+    Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
+};
+use crate::run::{AgentStatus, Phase, Run, State, WaitKind, Waiting};
+use crate::workspace::{Config, Workspace};
 
 const RECENT_LOG: usize = 8;
 
@@ -23,6 +26,12 @@ pub struct Overview {
     pub step: Option<Slug>,
     pub steps: Vec<StepView>,
     pub units: Vec<UnitView>,
+    /// Each parent before its children, starting with the trunk.
+    pub agents: Vec<AgentView>,
+    /// Null when the config cannot be read.
+    pub budget: Option<Budget>,
+    /// The spawns admitted so far, against `budget.max_agents`.
+    pub delegated: u32,
     pub waiting: Option<Waiting>,
     pub failure: Option<Error>,
     pub questions: Vec<String>,
@@ -58,6 +67,19 @@ pub struct UnitView {
 }
 
 #[derive(Serialize, JsonSchema)]
+pub struct AgentView {
+    pub name: Actor,
+    pub parent: Option<Actor>,
+    /// How far below the trunk it is.
+    pub level: usize,
+    pub status: AgentStatus,
+    pub children: u32,
+    pub children_left: u32,
+    pub depth_remaining: u32,
+    pub usage: Usage,
+}
+
+#[derive(Serialize, JsonSchema)]
 pub struct Summary {
     pub run_id: String,
     /// Null when the run cannot be read; `error` says why.
@@ -80,7 +102,7 @@ pub fn summary(run: &Run) -> Summary {
     }
 }
 
-pub fn overview(run: &Run) -> Result<Overview> {
+pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
     let (state, source) = (run.state()?, run.ledger()?);
     let ledger = Ledger::parse(&source);
     let status = run.status(&state);
@@ -88,6 +110,7 @@ pub fn overview(run: &Run) -> Result<Overview> {
     let log = ledger.items(Section::Log);
     let log_omitted = log.len().saturating_sub(RECENT_LOG);
     let flow = state.flow.as_ref();
+    let budget = workspace.config().ok().map(|config| config.budget());
     Ok(Overview {
         run_id: run.id.to_string(),
         run_dir: run.dir.display().to_string(),
@@ -97,6 +120,9 @@ pub fn overview(run: &Run) -> Result<Overview> {
         step: flow.and_then(|flow| flow.current_step()).map(|step| step.id.clone()),
         steps: steps(&state, status),
         units: ledger.rows().into_iter().map(|row| unit(&state, row)).collect(),
+        agents: agents(&state, status, &budget.unwrap_or(Config::default().budget()))?,
+        budget,
+        delegated: state.delegated(),
         questions: ledger.questions().iter().map(|item| text::clip(&item.text(), 400)).collect(),
         next_verb,
         usage: state.usage(),
@@ -124,6 +150,42 @@ fn steps(state: &State, status: RunStatus) -> Vec<StepView> {
         }
     };
     flow.workflow.steps.iter().enumerate().map(view).collect()
+}
+
+fn agents(state: &State, run_status: RunStatus, caps: &Budget) -> Result<Vec<AgentView>> {
+    let mut views = Vec::new();
+    let mut next = vec![(Actor::trunk(), 0)];
+    while let Some((name, level)) = next.pop().filter(|_| views.len() <= state.agents.len()) {
+        let agent = state.agent(&name);
+        let below = state
+            .agents
+            .iter()
+            .filter(|agent| agent.parent.as_ref().map_or(level == 0, |parent| *parent == name));
+        next.extend(below.rev().map(|child| (child.name.clone(), level + 1)));
+        let standing = delegation::standing(state, caps, &name)?;
+        let status = match agent.map(|agent| agent.status) {
+            Some(AgentStatus::Running) if run_status == RunStatus::Interrupted => {
+                AgentStatus::Interrupted
+            }
+            None if run_status.is_final() => AgentStatus::Finished,
+            status => status.unwrap_or(AgentStatus::Running),
+        };
+        views.push(AgentView {
+            parent: agent.and_then(|agent| agent.parent.clone()),
+            level,
+            status,
+            children: standing.children,
+            children_left: if standing.depth == 0 {
+                0
+            } else {
+                standing.max_children.saturating_sub(standing.children)
+            },
+            depth_remaining: standing.depth,
+            usage: agent.map(|agent| agent.usage).unwrap_or_default(),
+            name,
+        });
+    }
+    Ok(views)
 }
 
 fn unit(state: &State, row: Row) -> UnitView {

@@ -6,7 +6,7 @@ use crate::markdown::{block, code, inline};
 use crate::model::{
     Actor, Card, Code, Decision, Error, Plan, Result, RunPath, StepKind, UnitId, text,
 };
-use crate::run::{Flow, Phase, Tx, Unit, WaitKind};
+use crate::run::{Flow, Phase, Tx, Unit};
 use crate::workspace::Config;
 
 pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
@@ -26,15 +26,7 @@ pub fn submit(tx: &mut Tx, config: &Config, author: &Actor, json: &str) -> Resul
         })?;
     let plan = check(flow, config, json)?;
     if plan.decision == Decision::NeedsClarification {
-        tx.log(author, format!("asked: {}", plan.questions.join(" ")));
-        super::steps::wait(
-            tx,
-            WaitKind::Question,
-            "the planner needs an answer",
-            plan.questions,
-            None,
-        );
-        return Ok(());
+        return super::consults::record(tx, author, plan.questions);
     }
     let path = flow.workflow.steps[at].output_path()?.clone();
     let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";

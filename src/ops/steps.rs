@@ -1,7 +1,7 @@
 //! Moves a run through its workflow as far as it can go without an agent or a person, and says
 //! what it needs next.
 
-use super::{Context, plan, suite};
+use super::{Context, plan, residuals, suite};
 use crate::fs;
 use crate::model::{
     self, Code, Decision, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
@@ -27,6 +27,7 @@ pub fn advance(context: &Context) -> Result<Need> {
         }
         let state = context.run.update(|tx| {
             reopen_changed(context, tx)?;
+            residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
         })?;
         let need = match (state.status, state.flow()?.current()) {
@@ -143,11 +144,23 @@ fn complete_run(tx: &mut Tx) -> Result<()> {
 }
 
 /// Stops the run for a person, at its current step.
-pub fn wait(tx: &mut Tx, kind: WaitKind, reason: &str, details: Vec<String>, hash: Option<String>) {
+pub fn wait<'a>(
+    tx: &'a mut Tx,
+    kind: WaitKind,
+    reason: &str,
+    details: Vec<String>,
+    hash: Option<String>,
+) -> &'a mut Waiting {
     let step =
         tx.state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
     tx.note(format!("waiting for a person: {reason}"));
     tx.state.set_status(RunStatus::Waiting);
-    tx.state.waiting =
-        Some(Waiting { kind, step, unit: None, reason: reason.into(), details, hash });
+    tx.state.waiting.insert(Waiting {
+        kind,
+        step,
+        unit: None,
+        reason: reason.into(),
+        details,
+        hash,
+    })
 }

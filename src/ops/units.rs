@@ -23,7 +23,8 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     context.run.update(|tx| {
         let unit = tx.state.unit_mut(id)?;
         let line = format!("{id} started: {}", text::clip(&unit.card.title, 200));
-        (unit.phase, unit.start) = (Phase::Validated, Some(start));
+        unit.enter(Phase::Validated);
+        unit.start = Some(start);
         tx.log(actor, line);
         Ok(())
     })
@@ -80,7 +81,8 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
             Some(Err(why)) => format!(", but not committed: {why}"),
         };
         let unit = tx.state.unit_mut(id)?;
-        (unit.phase, unit.commit) = (Phase::Complete, committed.and_then(Result::ok));
+        unit.enter(Phase::Complete);
+unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())
     })

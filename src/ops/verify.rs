@@ -121,7 +121,7 @@ fn record(run: &Run, id: &UnitId, receipt: &Receipt, sorter: Sorter, mode: Mode)
         } else {
             (Phase::Blocked, format!("{id} is not done, and has no correction left: {faults}"))
         };
-        unit.phase = phase;
+        unit.enter(phase);
         if !logged && !receipt.by_products.is_empty() {
             tx.note(format!("{id} by-products, not counted: {}", listed(&receipt.by_products)));
         }

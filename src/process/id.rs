@@ -30,6 +30,18 @@ impl ProcessId {
         Self::of(self.pid).as_ref() == Some(self)
     }
 
+    /// Whether the running process descends from this one.
+    pub fn is_ancestor(&self) -> bool {
+        if !self.is_alive() {
+            return false;
+        }
+        let table = system::processes();
+        let parent =
+            |pid: &i32| table.iter().find(|entry| entry.pid == *pid).map(|entry| entry.parent);
+        let line = std::iter::successors(Some(std::process::id() as i32), parent);
+        line.take(table.len()).any(|pid| pid == self.pid as i32)
+    }
+
     /// Asks the process to stop, and does not wait.
     pub fn interrupt(&self) {
         self.signal(kill_process, Signal::TERM);

@@ -3,12 +3,20 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::envelope::Envelope;
 use crate::model::{self, Actor, Slug, Time, UnitId, Usage};
 use crate::process::ProcessId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub name: Actor,
+    /// `None` for the agent of a workflow's step, which has the config's budget.
+    pub parent: Option<Actor>,
+    pub envelope: Option<Envelope>,
+    /// `None` for an agent that a host runs.
+    pub profile: Option<String>,
+    /// The conversation of its parent that last asked for it.
+    pub parent_attempt: u32,
     pub step: Option<Slug>,
     pub unit: Option<UnitId>,
     pub status: AgentStatus,
@@ -27,6 +35,8 @@ pub struct Agent {
 pub enum AgentStatus {
     Running,
     Finished,
+    /// Its turn ended with a question.
+    Asking,
     /// Ended by a failure, a limit or a cancellation, so known not to have finished.
     Stopped,
     /// Banyan died while it ran; it may have finished.
@@ -37,6 +47,10 @@ impl Agent {
     pub fn new(name: Actor, step: Option<Slug>, unit: Option<UnitId>) -> Self {
         Self {
             name,
+            parent: None,
+            envelope: None,
+            profile: None,
+            parent_attempt: 0,
             step,
             unit,
             status: AgentStatus::Running,
@@ -47,6 +61,10 @@ impl Agent {
             started: model::now(),
             ended: None,
         }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.status == AgentStatus::Running
     }
 
     pub fn end(&mut self, status: AgentStatus) {

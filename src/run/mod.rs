@@ -2,6 +2,7 @@
 
 mod agent;
 mod create;
+mod impasse;
 mod select;
 mod state;
 mod transaction;
@@ -14,8 +15,9 @@ use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus};
 pub use create::{Draft, create};
+pub use impasse::{Blocker, BlockerClass, Consult};
 pub use select::{Intent, all, select};
-pub use state::{Artifact, Flow, Note, Options, State, StepState, SuiteRun, WaitKind, Waiting};
+pub use state::{Artifact, Flow, Options, State, StepState, SuiteRun, WaitKind, Waiting};
 pub use transaction::{Tx, WAITING};
 pub use unit::{ByProduct, CORRECTIONS, Phase, Ran, Receipt, Start, Unit};
 
@@ -97,16 +99,21 @@ impl Run {
         State::load(&self.dir.join(STATE))
     }
 
-    /// Refuses a path that a symlink leads out of the run.
+    /// Where `path` really leads. One that a symlink takes out of the run is refused.
+    pub fn landing(&self, path: &RunPath) -> Result<RunPath> {
+        let real = fs::resolve(&self.dir.join(path.as_str()));
+        let inside = real
+            .strip_prefix(fs::resolve(&self.dir))
+            .ok()
+            .and_then(|inside| inside.to_str()?.parse().ok());
+        inside.ok_or_else(|| {
+            Error::usage(format!("{path} leads out of the run directory through a symlink"))
+                .hint("Remove the link or choose another path.")
+        })
+    }
+
     pub fn path(&self, path: &RunPath) -> Result<PathBuf> {
-        let full = self.dir.join(path.as_str());
-        if !fs::resolve(&full).starts_with(fs::resolve(&self.dir)) {
-            return Err(Error::usage(format!(
-                "{path} leads out of the run directory through a symlink"
-            ))
-            .hint("Remove the link or choose another path."));
-        }
-        Ok(full)
+        Ok(self.dir.join(self.landing(path)?.as_str()))
     }
 
     pub fn read(&self, path: &RunPath) -> Result<Option<Vec<u8>>> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, ByProduct, Ran, Unit};
+use super::{Agent, Blocker, ByProduct, Consult, Ran, Unit};
 use crate::fs;
 use crate::git::Tree;
 use crate::model::{
@@ -32,6 +32,12 @@ pub struct State {
     pub artifacts: BTreeMap<RunPath, Artifact>,
     /// What the checks have written.
     pub by_products: BTreeMap<RepoPath, ByProduct>,
+    /// Those of rows with no card, by lower-case id.
+    pub dependencies: BTreeMap<String, Vec<UnitId>>,
+    /// The last number given to an open question.
+    pub questions: u32,
+    pub consults: Vec<Consult>,
+    pub blockers: Vec<Blocker>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -73,17 +79,10 @@ pub struct StepState {
     pub approved: Option<String>,
     /// The output changed behind Banyan's back, so even `--auto` waits for a person.
     pub edited: bool,
-    pub notes: Vec<Note>,
+    /// What a person said when sending the output back.
+    pub feedback: Vec<String>,
     pub started: Option<Time>,
     pub ended: Option<Time>,
-}
-
-/// What a person told whoever does the work.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Note {
-    Answer { question: String, answer: String },
-    Feedback(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -196,6 +195,21 @@ impl State {
             Error::new(Code::NotFound, format!("this run has no agent {name}"))
                 .hint("`banyan status` lists its agents.")
         })
+    }
+
+    pub fn children(&self, parent: &Actor) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().filter(move |agent| agent.parent.as_ref() == Some(parent))
+    }
+
+    /// How many spawns the run has admitted.
+    pub fn delegated(&self) -> u32 {
+        self.agents.iter().filter(|agent| agent.parent.is_some()).count() as u32
+    }
+
+    /// Whether `name` is `ancestor` or lies below it. Everyone lies below the trunk.
+    pub fn descends(&self, name: &Actor, ancestor: &Actor) -> bool {
+        let line = std::iter::successors(Some(name), |name| self.agent(name)?.parent.as_ref());
+        ancestor.is_trunk() || line.take(self.agents.len() + 1).any(|name| name == ancestor)
     }
 
     pub fn usage(&self) -> Usage {

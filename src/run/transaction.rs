@@ -13,7 +13,9 @@ pub struct Tx<'a> {
     pub run: &'a Run,
     pub state: State,
     files: Vec<(RunPath, Vec<u8>)>,
+    lines: Vec<(RunPath, String)>,
     edits: Vec<Edit>,
+    activity: String,
     log: Vec<(Actor, String)>,
     repair: bool,
 }
@@ -26,7 +28,9 @@ impl Run {
             run: self,
             state: old.clone(),
             files: Vec::new(),
+            lines: Vec::new(),
             edits: Vec::new(),
+            activity: String::new(),
             log: Vec::new(),
             repair: false,
         };
@@ -48,7 +52,18 @@ impl Run {
 
 impl Tx<'_> {
     pub fn log(&mut self, actor: &Actor, message: impl Into<String>) {
-        self.log.push((actor.clone(), message.into()));
+        let message = message.into();
+        self.activity(actor, &message);
+        self.log.push((actor.clone(), message));
+    }
+
+    /// A sign of life for `activity.log` alone.
+    pub fn activity(&mut self, actor: &Actor, message: impl AsRef<str>) {
+        self.activity += &activity_line(actor.as_str(), message.as_ref());
+    }
+
+    pub fn append_line(&mut self, path: &RunPath, line: String) {
+        self.lines.push((path.clone(), line));
     }
 
     pub fn note(&mut self, message: impl Into<String>) {
@@ -105,11 +120,16 @@ impl Tx<'_> {
                 store().map(|()| edited)
             })?;
         }
-        let mirrored: String =
-            self.log.iter().map(|(actor, text)| activity_line(actor.as_str(), text)).collect();
-        if !mirrored.is_empty() {
-            // The write is in the ledger; failing now would invite a second one.
-            let _ = fs::append(&self.run.dir.join(ACTIVITY), &mirrored);
+        for (path, line) in &self.lines {
+            fs::edit(lock, &self.run.path(path)?, |text| {
+                let newline = crate::markdown::newline(text);
+                let start = if text.is_empty() || text.ends_with('\n') { "" } else { newline };
+                Ok(format!("{text}{start}{line}{newline}"))
+            })?;
+        }
+        if !self.activity.is_empty() {
+            // The write itself is done; failing now would invite a second one.
+            let _ = fs::append(&self.run.dir.join(ACTIVITY), &self.activity);
         }
         let steps = self.step_events(old);
         let log = self.log.into_iter().map(|(actor, message)| Event::Log { actor, message });
@@ -132,7 +152,7 @@ impl Tx<'_> {
             self.edits.push(Edit::PutRows { rows, expected: None });
         }
         if self.repair || self.state.waiting != old.waiting {
-            self.edits.push(Edit::DropQuestion(WAITING.into()));
+            self.edits.push(Edit::DropQuestion { text: WAITING.into(), whole: false });
             if let Some(waiting) = &self.state.waiting {
                 let verb =
                     if waiting.kind == WaitKind::Question { "answer TEXT" } else { "approve" };

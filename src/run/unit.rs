@@ -19,6 +19,9 @@ pub struct Unit {
     pub card: Card,
     pub owner: Actor,
     pub phase: Phase,
+    /// The status that its owner gave the row, until the unit next moves.
+    pub marked: Option<RowStatus>,
+    pub artifact: Option<String>,
     pub start: Option<Start>,
     pub corrections_left: u32,
     /// Its builder has stopped, and the claim has not been checked yet.
@@ -96,6 +99,8 @@ impl Unit {
             card,
             owner,
             phase: Phase::Pending,
+            marked: None,
+            artifact: None,
             start: None,
             corrections_left: CORRECTIONS,
             claimed: false,
@@ -113,12 +118,19 @@ impl Unit {
         sha256(serde_json::to_vec(&self.card).unwrap_or_default())
     }
 
+    pub fn enter(&mut self, phase: Phase) {
+        (self.phase, self.marked) = (phase, None);
+    }
+
     /// Started, and neither finished nor given up.
     pub fn is_under_way(&self) -> bool {
         matches!(self.phase, Phase::Validated | Phase::Applied | Phase::Verified | Phase::Blocked)
     }
 
     pub fn row_status(&self) -> RowStatus {
+        if let Some(marked) = self.marked {
+            return marked;
+        }
         match self.phase {
             Phase::Pending => RowStatus::Pending,
             Phase::Validated | Phase::Applied | Phase::Verified => RowStatus::InProgress,
@@ -128,14 +140,18 @@ impl Unit {
         }
     }
 
-    /// The row that the ledger should show. Its artifact is the latest check's output.
+    /// The row that the ledger should show. Unless one is named, its artifact is the latest check's output.
     pub fn cells(&self) -> Cells {
         let proof = self.receipts.last().and_then(|receipt| receipt.commands.last());
         Cells {
             unit: self.card.id.to_string(),
             owner: self.owner.to_string(),
             status: self.row_status().to_string(),
-            artifact: proof.map_or_else(|| "-".into(), |ran| ran.output.to_string()),
+            artifact: self
+                .artifact
+                .clone()
+                .or(proof.map(|ran| ran.output.to_string()))
+                .unwrap_or("-".into()),
         }
     }
 }

@@ -1,17 +1,18 @@
-//! Runs one agent through the driver: records it, holds it to its files, and retries the driver.
-
-use std::path::Path;
-
-use serde_json::Value;
+//! Runs one agent through the driver: records it, counts what it uses, holds it to its files, and
+//! retries the driver.
 
 use super::Engine;
+use super::tools::{Ending, Submission, Toolbox};
 use crate::boundary::Boundary;
-use crate::driver::{Action, Event, Host, Permit, Stop, Task, Tool, ToolReply};
+use crate::driver::{Action, Event, Host, Permit, Stop, Task};
 use crate::fs;
 use crate::markdown::code;
-use crate::model::{Access, Actor, Profile, RepoPath, Result, Slug, UnitId, Usage, text};
-use crate::run::{self, Agent, AgentStatus};
+use crate::model::{Access, Actor, Code, Profile, RepoPath, Result, Slug, UnitId, Usage, text};
+use crate::ops::delegation;
+use crate::process::Cancel;
+use crate::run::{self, Agent, AgentStatus, Tx};
 
+#[derive(Clone)]
 pub struct Assignment {
     pub name: Actor,
     pub step: Slug,
@@ -20,85 +21,66 @@ pub struct Assignment {
     /// Empty for a read-only agent.
     pub files: Boundary,
     pub system: &'static str,
-}
-
-/// The tool through which an agent hands in its work, and what receives it.
-pub struct Submission<'a> {
-    pub tool: fn() -> Tool,
-    pub receive: &'a (dyn Fn(Value) -> ToolReply + Sync),
+    /// Whether stopping is a claim that the unit is done.
+    pub builds: bool,
+    pub cancel: Cancel,
 }
 
 impl Engine<'_> {
-    /// Returns the agent's last message. A prompt stands on its own, because a retry or a resume
-    /// starts a new conversation.
+    /// A prompt stands on its own, because a retry or a resume starts a new conversation.
     pub(super) fn converse(
         &self,
         assignment: &Assignment,
         prompt: &str,
         submission: Option<&Submission>,
-    ) -> Result<String> {
-        let run = &self.context.run;
+    ) -> Result<Ending> {
         let mut retries_left = assignment.profile.retries;
         loop {
-            let (attempt, before) = self.enrol(assignment)?;
-            let outcome = self.attempt(assignment, attempt, prompt, submission);
+            let before = self.context.run.update(|tx| self.enrol(tx, assignment))?;
+            let toolbox = Toolbox::new(self, assignment, submission);
+            let outcome = self.attempt(assignment, before.attempt, prompt, &toolbox);
+            // What a tool recorded stands, however the process then ended.
+            let outcome = toolbox.ending().map_or_else(|| outcome.map(Ending::Said), Ok);
             let retry = matches!(outcome, Err(Stop::Failed(_))) && retries_left > 0;
-            run.update(|tx| {
-                let agent = tx.state.agent_mut(&assignment.name)?;
-                agent.end(if outcome.is_ok() {
-                    AgentStatus::Finished
-                } else {
-                    AgentStatus::Stopped
-                });
-                let used = Usage {
-                    tokens: agent.usage.tokens - before.tokens,
-                    cost_usd: agent.usage.cost_usd - before.cost_usd,
-                };
-                let used =
-                    format!("{}, {used}", agent.models.last().map_or("no model", String::as_str));
-                match &outcome {
-                    Ok(said) if submission.is_none() => {
-                        tx.log(
-                            &assignment.name,
-                            format!("stopped and said \"{}\" ({used})", text::clip(said, 160)),
-                        );
-                        if let Some(unit) = &assignment.unit {
-                            tx.state.unit_mut(unit)?.claimed = true;
-                        }
-                    }
-                    Ok(_) => tx.log(&assignment.name, format!("finished ({used})")),
-                    Err(Stop::Failed(error)) if retry => {
-                        tx.note(format!("{} failed and is tried again: {error}", assignment.name))
-                    }
-                    Err(_) => {}
-                }
-                Ok(())
-            })?;
+            self.context
+                .run
+                .update(|tx| record_end(tx, assignment, before.usage, &outcome, retry))?;
             match outcome {
-                Ok(said) => return Ok(said),
+                Ok(ending) => return Ok(ending),
                 Err(_) if retry => retries_left -= 1,
+                Err(Stop::Halted(error))
+                    if error.code == Code::Cancelled && !self.context.cancel.is_cancelled() =>
+                {
+                    return self.check_spending(&self.context.run.state()?).and(Err(error));
+                }
                 Err(Stop::Failed(error) | Stop::Halted(error)) => return Err(error),
             }
         }
     }
 
-    /// An agent that finished continues its conversation; any other gets a fresh one.
-    fn enrol(&self, assignment: &Assignment) -> Result<(u32, Usage)> {
-        self.context.run.update(|tx| {
-            if tx.state.agent(&assignment.name).is_none() {
-                tx.state.agents.push(Agent::new(
-                    assignment.name.clone(),
-                    Some(assignment.step.clone()),
-                    assignment.unit.clone(),
-                ));
-            }
-            let agent = tx.state.agent_mut(&assignment.name)?;
-            if agent.status != AgentStatus::Finished {
-                agent.attempt += 1;
-            }
-            (agent.status, agent.ended) = (AgentStatus::Running, None);
-            Ok((agent.attempt, agent.usage))
-        })
+    /// An agent that ended in good order continues its conversation; any other gets a fresh one.
+    fn enrol(&self, tx: &mut Tx, assignment: &Assignment) -> Result<Agent> {
+        self.check_spending(&tx.state)?;
+        if tx.state.agent(&assignment.name).is_none() {
+            tx.state.agents.push(Agent::new(
+                assignment.name.clone(),
+                Some(assignment.step.clone()),
+                assignment.unit.clone(),
+            ));
+        }
+        let agent = tx.state.agent_mut(&assignment.name)?;
+        if !matches!(agent.status, AgentStatus::Finished | AgentStatus::Asking) {
+            agent.attempt += 1;
+        }
+        (agent.status, agent.ended, agent.profile) =
+            (AgentStatus::Running, None, Some(assignment.profile.name.clone()));
+        Ok(agent.clone())
+    }
+
+    /// A spent budget stops every running agent, not only the one that spent it.
+    fn check_spending(&self, state: &run::State) -> Result<()> {
+        delegation::check_spending(state, &self.context.config.budget())
+            .inspect_err(|_| self.agents.cancel())
     }
 
     fn attempt(
@@ -106,30 +88,28 @@ impl Engine<'_> {
         assignment: &Assignment,
         attempt: u32,
         prompt: &str,
-        submission: Option<&Submission>,
+        toolbox: &Toolbox,
     ) -> Result<String, Stop> {
         let context = self.context;
+        let state = context.run.state().map_err(Stop::Halted)?;
         let task = Task {
             profile: assignment.profile.clone(),
             cwd: context.git.top().into(),
             session_dir: context.run.dir.join("sessions"),
             session_id: format!("{}-{attempt}", assignment.name),
-            system: assignment.system.into(),
-            prompt: prompt.into(),
-            tools: submission.iter().map(|submission| (submission.tool)()).collect(),
+            system: format!("{}\n{}", assignment.system, super::prompt::WAYS_OUT),
+            prompt: super::prompt::with_answers(prompt, &state, &assignment.name),
+            tools: toolbox.offered(&state),
             env: vec![
                 ("BANYAN_RUN".into(), context.run.id.to_string()),
                 ("BANYAN_ACTOR".into(), assignment.name.to_string()),
             ],
-            cancel: context.cancel.clone(),
+            cancel: assignment.cancel.clone(),
         };
         let host = Host {
             observe: &|event| self.observe(&assignment.name, event),
             permit: &|action| self.permit(assignment, action),
-            call: &|name, arguments, _| match submission {
-                Some(submission) => (submission.receive)(arguments),
-                None => ToolReply::Refuse(format!("There is no tool {name}.")),
-            },
+            call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
         };
         self.driver.run(&task, &host)
     }
@@ -137,10 +117,12 @@ impl Engine<'_> {
     fn observe(&self, name: &Actor, event: Event) -> Result<()> {
         let run = &self.context.run;
         match event {
-            Event::Spawned(process) => {
-                run.update(|tx| tx.state.agent_mut(name).map(|agent| agent.process = Some(process)))
-            }
+            Event::Spawned(process) => run.update(|tx| tx.state.agent_mut(name).map(|agent| agent.process = Some(process))),
             Event::Model(model) => run.update(|tx| {
+                let is_new = !tx.state.agents.iter().any(|agent| agent.models.contains(&model.name));
+                if is_new && !model.priced && self.context.config.budget().max_cost_usd.is_some() {
+                    tx.note(format!("budget.max_cost_usd cannot hold {}: it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price", model.name));
+                }
                 let models = &mut tx.state.agent_mut(name)?.models;
                 models.retain(|known| *known != model.name);
                 models.push(model.name);
@@ -153,12 +135,12 @@ impl Engine<'_> {
                 Ok(())
             }
             Event::Used(usage) => {
-                let total = run.update(|tx| {
+                let (total, within_budget) = run.update(|tx| {
                     tx.state.agent_mut(name)?.usage += usage;
-                    Ok(tx.state.usage())
+                    Ok((tx.state.usage(), self.check_spending(&tx.state)))
                 })?;
                 run.emit(&run::Event::Usage(total));
-                Ok(())
+                within_budget
             }
         }
     }
@@ -172,7 +154,7 @@ impl Engine<'_> {
             return Permit::Allow;
         }
         let shown =
-            code(inside.map_or_else(|| Path::display(path).to_string(), |path| path.to_string()));
+            code(inside.map_or_else(|| path.display().to_string(), |path| path.to_string()));
         let reason = match assignment.files.entries() {
             files if files.is_empty() || !writable => {
                 format!("{shown} cannot be written: this agent is read-only")
@@ -186,4 +168,45 @@ impl Engine<'_> {
         let _ = self.context.run.note(format!("denied a write by {}: {reason}", assignment.name));
         Permit::Deny(format!("Banyan denied this write: {reason}."))
     }
+}
+
+fn record_end(
+    tx: &mut Tx,
+    assignment: &Assignment,
+    before: Usage,
+    outcome: &Result<Ending, Stop>,
+    retry: bool,
+) -> Result<()> {
+    let name = &assignment.name;
+    let agent = tx.state.agent_mut(name)?;
+    agent.end(match outcome {
+        Ok(Ending::Asked) => AgentStatus::Asking,
+        Ok(Ending::Blocked(_)) | Err(_) => AgentStatus::Stopped,
+        Ok(_) => AgentStatus::Finished,
+    });
+    let used = Usage {
+        tokens: agent.usage.tokens - before.tokens,
+        cost_usd: agent.usage.cost_usd - before.cost_usd,
+    };
+    let used = format!("{}, {used}", agent.models.last().map_or("no model", String::as_str));
+    match (outcome, &assignment.unit) {
+        (Ok(Ending::Said(said)), Some(unit)) if assignment.builds => {
+            tx.log(name, format!("stopped and said \"{}\" ({used})", text::clip(said, 160)));
+            tx.state.unit_mut(unit)?.claimed = true;
+        }
+        (Ok(Ending::Blocked(report)), _) => tx.log(
+            name,
+            format!(
+                "is blocked ({}): {}",
+                text::word(&report.class),
+                text::clip(&report.reason, 400)
+            ),
+        ),
+        (Ok(_), _) => tx.log(name, format!("stopped ({used})")),
+        (Err(Stop::Failed(error)), _) if retry => {
+            tx.note(format!("{name} failed and is tried again: {error}"))
+        }
+        (Err(_), _) => {}
+    }
+    Ok(())
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Mutex;
 
-use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::agent::{Assignment, Submission};
+use super::agent::Assignment;
+use super::tools::{Ending, Submission, tool};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
@@ -41,6 +41,8 @@ impl Engine<'_> {
             profile: context.config.profile(step.profile.as_str())?,
             files: Boundary::default(),
             system: prompt::PLANNER,
+            builds: false,
+            cancel: self.agents.clone(),
         };
         let tool = || tool::<Plan>("submit_plan", "Submit the plan. This ends your work.");
         let accept = |value: Value| {
@@ -93,13 +95,16 @@ impl Engine<'_> {
         let submission = Submission { tool, receive: &|value| judge(accept(value)) };
         let mut prompt = task.to_owned();
         while !locked().is_over() {
-            let said = self.converse(assignment, &prompt, Some(&submission));
-            if locked().is_over() {
-                break;
-            }
+            let ending = self.converse(assignment, &prompt, Some(&submission))?;
+            self.stop_if_blocked(assignment, &ending)?;
+            let said = match ending {
+                Ending::Said(said) => said,
+                Ending::Submitted => break,
+                _ => return Ok(()),
+            };
             let nothing = || Error::new(Code::AgentFailed, "it stopped without a submission");
             if let ToolReply::Refuse(reply) =
-                judge(json_in(&said?).ok_or_else(nothing).and_then(accept))
+                judge(json_in(&said).ok_or_else(nothing).and_then(accept))
             {
                 prompt = format!("{task}\n\n# Your last reply was not accepted\n\n{reply}");
             }
@@ -117,19 +122,6 @@ impl Engine<'_> {
             )
             .hint("Run `banyan resume` for a fresh attempt, perhaps with another model.")),
         }
-    }
-}
-
-/// A tool whose arguments are a `T`.
-pub(super) fn tool<T: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
-    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
-        (settings.inline_subschemas, settings.meta_schema) = (true, None);
-    });
-    Tool {
-        name,
-        description,
-        parameters: settings.into_generator().into_root_schema_for::<T>().to_value(),
-        parallel: false,
     }
 }
 

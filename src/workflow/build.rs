@@ -1,6 +1,7 @@
 //! Has a builder work on a unit, then checks its claim.
 
 use super::agent::Assignment;
+use super::tools::Ending;
 use super::{Engine, prompt};
 use crate::model::{Result, UnitId};
 use crate::ops::verify::{Mode, verify};
@@ -19,8 +20,14 @@ impl Engine<'_> {
                 profile: context.config.profile(step.profile.as_str())?,
                 files: unit.boundary()?,
                 system: prompt::BUILDER,
+                builds: true,
+                cancel: self.agents.clone(),
             };
-            self.converse(&assignment, &prompt::for_unit(context, &state, unit)?, None)?;
+            let ending =
+                self.converse(&assignment, &prompt::for_unit(context, &state, unit)?, None)?;
+            if !matches!(ending, Ending::Said(_)) {
+                return self.stop_if_blocked(&assignment, &ending);
+            }
         }
         verify(context, id, Mode::Claim).map(drop)
     }
@@ -31,8 +38,9 @@ impl Engine<'_> {
     pub(super) fn check_interrupted(&self, id: &UnitId) -> Result<()> {
         let state = self.context.run.state()?;
         let unit = state.unit(id)?;
-        let cut_short =
-            state.agent(&unit.owner).is_some_and(|agent| agent.status == AgentStatus::Stopped);
+        let cut_short = state.agent(&unit.owner).is_some_and(|agent| {
+            matches!(agent.status, AgentStatus::Stopped | AgentStatus::Asking)
+        });
         if !cut_short && !unit.claimed {
             verify(self.context, id, Mode::Probe)?;
         }

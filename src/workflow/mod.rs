@@ -4,18 +4,23 @@
 mod agent;
 mod author;
 mod build;
+mod delegate;
 mod prompt;
+mod tools;
 
 use crate::driver::AgentDriver;
 use crate::model::{Code, Profile, Result, RunStatus, StepKind};
 use crate::ops::steps::{self, Need};
 use crate::ops::{Context, changes, lifecycle, units};
+use crate::process::Cancel;
 use crate::run::Flow;
 use crate::workspace::Config;
 
 pub struct Engine<'a> {
-    pub context: &'a Context,
-    pub driver: &'a dyn AgentDriver,
+    context: &'a Context,
+    driver: &'a dyn AgentDriver,
+    /// Stops every agent, and nothing else.
+    agents: Cancel,
 }
 
 /// Proves that every agent still to come can start, so that no model is paid for a run that could
@@ -36,7 +41,11 @@ pub fn preflight(
     driver.check(&profiles).map(drop)
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
+    pub fn new(context: &'a Context, driver: &'a dyn AgentDriver) -> Self {
+        Self { context, driver, agents: context.cancel.child() }
+    }
+
     /// Goes on until the run is over or waits for a person. An error is recorded as the reason why
     /// the run stopped. The caller holds the run.
     pub fn execute(&self) -> Result<()> {

@@ -1,12 +1,15 @@
 //! What each agent is told. Banyan's own text comes first, and no agent sees another's transcript.
 
 use crate::markdown::{code, fenced};
-use crate::model::Result;
+use crate::model::{Actor, Result};
 use crate::ops::{Context, plan, verify};
-use crate::run::{Note, State, Unit};
+use crate::run::{State, Unit};
 
 pub const PLANNER: &str = include_str!("../../references/prompts/planner.md");
 pub const BUILDER: &str = include_str!("../../references/prompts/builder.md");
+
+pub const CHILD: &str = include_str!("../../references/prompts/child.md");
+pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
 
 #[derive(Default)]
 struct Prompt(Vec<String>);
@@ -16,16 +19,8 @@ impl Prompt {
         self.0.push(format!("# {title}\n\n{}", body.as_ref().trim_end()));
     }
 
-    fn notes(&mut self, notes: &[Note]) {
-        for note in notes {
-            match note {
-                Note::Answer { question, answer } => self.section(
-                    "The person answered",
-                    format!("Question: {question}\n\nAnswer: {answer}"),
-                ),
-                Note::Feedback(feedback) => self.section("The person sent the work back", feedback),
-            }
-        }
+    fn feedback(&mut self, feedback: &[String]) {
+        feedback.iter().for_each(|words| self.section("The person sent the work back", words));
     }
 
     fn finish(self) -> String {
@@ -43,13 +38,13 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
         "The repository's test command",
         tests.map_or("There is none, so every unit needs its own verify command.".into(), code),
     );
-    let notes = &flow.steps[at].notes;
+    let feedback = &flow.steps[at].feedback;
     if let Some(earlier) =
-        context.run.read(flow.workflow.steps[at].output_path()?)?.filter(|_| !notes.is_empty())
+        context.run.read(flow.workflow.steps[at].output_path()?)?.filter(|_| !feedback.is_empty())
     {
         prompt.section("The earlier version", fenced("", &String::from_utf8_lossy(&earlier)));
     }
-    prompt.notes(notes);
+    prompt.feedback(feedback);
     Ok(prompt.finish())
 }
 
@@ -76,4 +71,18 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
         );
     }
     Ok(prompt.finish())
+}
+
+/// `task`, followed by every answer that `asker` has been given.
+pub fn with_answers(task: &str, state: &State, asker: &Actor) -> String {
+    let mut prompt = Prompt(vec![task.into()]);
+    for consult in state.consults.iter().filter(|consult| consult.asker == *asker) {
+        if let Some(answer) = &consult.answer {
+            prompt.section(
+                "Your question was answered",
+                format!("{}\n\nAnswer: {answer}", consult.question),
+            );
+        }
+    }
+    prompt.finish()
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
 use crate::fs;
-use crate::model::{Access, Argv, Code, Error, Profile, Result, text, yaml};
+use crate::model::{Access, Argv, Budget, Code, Error, Profile, Result, text, yaml};
 
 pub const CONFIG_TEMPLATE: &str = include_str!("../../references/templates/config.yaml");
 const ROLES: [&str; 4] = ["planner", "builder", "researcher", "reviewer"];
@@ -48,7 +48,7 @@ struct BudgetConfig {
     depth: Option<u32>,
     max_agents: Option<u32>,
     max_tokens: Option<u64>,
-    max_cost_usd: Option<f64>,
+    max_cost_usd: Option<Money>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -112,6 +112,17 @@ impl Config {
 
     pub fn verify_timeout(&self) -> Duration {
         Span::or(self.verify_timeout, 10)
+    }
+
+    pub fn budget(&self) -> Budget {
+        let set = self.budget.clone().unwrap_or_default();
+        Budget {
+            max_children: set.max_children.unwrap_or(8),
+            depth: set.depth.unwrap_or(3),
+            max_agents: set.max_agents.unwrap_or(32),
+            max_tokens: set.max_tokens,
+            max_cost_usd: set.max_cost_usd.map(|money| money.0),
+        }
     }
 
     pub fn generated(&self) -> GlobSet {
@@ -196,6 +207,19 @@ impl<'de> Deserialize<'de> for Span {
                 Duration::ZERO => Err("it must be longer than zero".into()),
                 span => Ok(Self(span.min(Duration::from_secs(u32::MAX.into())))),
             }
+        }))
+    }
+}
+
+#[derive(Debug, Clone, Copy, JsonSchema)]
+struct Money(f64);
+
+impl<'de> Deserialize<'de> for Money {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(Scalar("an amount such as 2.50", |text| {
+            let amount =
+                text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+            amount.map(Self).ok_or("give a plain number that is not negative".into())
         }))
     }
 }

@@ -1,0 +1,104 @@
+//! A child is only ever given less than its parent has, and the run's caps always win.
+
+use super::{Effort, Envelope};
+use crate::boundary::Boundary;
+use crate::model::{Actor, Budget, Code, Error, Result, RunPath};
+
+/// Written only through Banyan's own commands, or by the trunk.
+const NEVER_DELEGATED: [&str; 6] = [
+    ".banyan/brainstorms/**",
+    ".banyan/plans/**",
+    ".banyan/solutions/**",
+    ".banyan/runs/**",
+    ".banyan/config.yaml",
+    ".git/**",
+];
+
+pub struct Request {
+    pub objective: String,
+    pub artifact: RunPath,
+    pub files: Boundary,
+    pub max_children: Option<u32>,
+    pub depth: Option<u32>,
+    pub effort: Option<Effort>,
+    pub inputs: Option<String>,
+    pub output_format: Option<String>,
+    pub tool_guidance: Option<String>,
+}
+
+/// What an agent has to give.
+pub struct Parent {
+    pub name: Actor,
+    pub depth: u32,
+    pub max_children: u32,
+    pub children: u32,
+    /// `None` is the whole repository.
+    pub files: Option<Boundary>,
+}
+
+impl Parent {
+    /// Whether one more child fits, in a run that has delegated `agents` times.
+    pub fn check_room(&self, caps: &Budget, agents: u32) -> Result<()> {
+        let name = &self.name;
+        if self.depth == 0 {
+            Err(spent(format!("{name} is at the depth floor (depth_remaining 0)")))
+        } else if self.children >= self.max_children {
+            Err(spent(format!("{name} has spent its max_children of {}", self.max_children)))
+        } else if agents >= caps.max_agents {
+            Err(spent(format!("the run has spent its max_agents of {}", caps.max_agents)))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn spent(why: String) -> Error {
+    Error::new(Code::BudgetSpent, format!("{why}; do the work inline"))
+        .hint("A person can raise `budget` in .banyan/config.yaml.")
+}
+
+/// The envelope that `parent` may give for `request`, whether or not it has room for a child.
+pub fn admit(parent: &Parent, caps: &Budget, request: Request) -> Result<Envelope> {
+    let most = parent.depth.saturating_sub(1);
+    let depth = request.depth.unwrap_or(most);
+    if depth > most {
+        let message = format!(
+            "{} has depth {}, so a child's depth is at most {most}",
+            parent.name, parent.depth
+        );
+        return Err(Error::new(Code::BudgetSpent, message)
+            .hint("Leave out --depth, or do the work inline."));
+    }
+    let refuse = |message: String| {
+        Error::new(Code::OutOfBounds, message)
+            .hint("Give the child fewer files, or do the work inline.")
+    };
+    if let Some(entry) = request.files.overlap(&Boundary::new(NEVER_DELEGATED)?) {
+        return Err(refuse(format!("no envelope may allow {entry}")));
+    }
+    if let Some(entry) = parent.files.as_ref().and_then(|own| request.files.beyond(own)) {
+        return Err(refuse(format!(
+            "{entry} is not among the files that {} may write",
+            parent.name
+        )));
+    }
+    let by_effort = request.effort.map_or(0, |effort| match effort {
+        Effort::Lightweight => 1,
+        Effort::Standard => 3,
+        Effort::Deep => 6,
+    });
+    let files = request.files.entries();
+    let guidance =
+        if files.is_empty() { "Read and search only." } else { "Edit only the files above." };
+    Ok(Envelope {
+        objective: request.objective,
+        inputs: request.inputs,
+        artifact: request.artifact,
+        output_format: request.output_format.unwrap_or("Markdown with file:line sources".into()),
+        tool_guidance: request.tool_guidance.unwrap_or(guidance.into()),
+        files,
+        max_children: request.max_children.unwrap_or(by_effort).min(caps.max_children),
+        depth,
+        effort: request.effort.unwrap_or(Effort::Standard),
+    })
+}

@@ -1,0 +1,201 @@
+//! The `delegate` tool: starts a child under the same admission rule as `envelope issue`, and gives
+//! the parent a verdict and a path, never a transcript.
+
+use std::sync::RwLock;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::agent::Assignment;
+use super::tools::Ending;
+use super::{Engine, prompt};
+use crate::boundary::Boundary;
+use crate::envelope::{Effort, Request};
+use crate::model::{Access, Actor, Code, Error, Result, Slug, text};
+use crate::ops::changes::{self, Sorter};
+use crate::ops::{consults, delegation};
+use crate::process::Cancel;
+use crate::run::{Agent, AgentStatus, Tx};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Delegate {
+    /// researcher, reviewer, builder, or a profile from the config.
+    profile: String,
+    /// All that the child is told. With `child`, your answer to its question.
+    objective: String,
+    /// What the child may write, from among your own files. Left out, it is read-only.
+    #[serde(default)]
+    #[schemars(with = "Option<Vec<String>>")]
+    files: Option<Files>,
+    /// Only to answer a child that asked you a question: its name. This spends nothing.
+    #[serde(default)]
+    child: Option<Actor>,
+}
+
+/// Models also give a boundary the way the command line takes it.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Files {
+    Each(Vec<String>),
+    List(String),
+}
+
+impl Engine<'_> {
+    pub(super) fn delegate(
+        &self,
+        parent: &Assignment,
+        request: Delegate,
+        siblings: &RwLock<()>,
+        cancel: &Cancel,
+    ) -> Result<String> {
+        let run = &self.context.run;
+        let files = match (&request.child, &request.files) {
+            (Some(child), _) => {
+                Boundary::new(&delegation::envelope_of(&run.state()?, child)?.files)?
+            }
+            (_, Some(Files::Each(entries))) => Boundary::new(entries)?,
+            (_, Some(Files::List(list))) if !list.trim().is_empty() => Boundary::from_list(list)?,
+            _ => Boundary::default(),
+        };
+        let writes = !files.entries().is_empty();
+        let _turn = (writes.then(|| siblings.write()), (!writes).then(|| siblings.read()));
+        if cancel.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        let child =
+            run.update(|tx| self.admit(tx, parent, &request, &files)).inspect_err(|refusal| {
+                let _ = run.note(format!("refused a spawn by {}: {refusal}", parent.name));
+            })?;
+        let state = run.state()?;
+        let envelope = delegation::envelope_of(&state, &child.name)?;
+        let path = run.path(&envelope.artifact)?;
+        let verdict = if child.status == AgentStatus::Finished && path.exists() {
+            "done".into()
+        } else {
+            let assignment = Assignment {
+                name: child.name.clone(),
+                profile: self
+                    .context
+                    .config
+                    .profile(child.profile.as_ref().unwrap_or(&request.profile))?,
+                files,
+                system: prompt::CHILD,
+                builds: false,
+                cancel: cancel.clone(),
+                ..parent.clone()
+            };
+            self.run_child(&assignment, &delegation::block(run, envelope)?)?
+        };
+        Ok(format!("child: {}\nverdict: {verdict}\nartifact: {}", child.name, path.display()))
+    }
+
+    fn admit(
+        &self,
+        tx: &mut Tx,
+        parent: &Assignment,
+        request: &Delegate,
+        files: &Boundary,
+    ) -> Result<Agent> {
+        let attempt = tx.state.agent_mut(&parent.name)?.attempt;
+        if let Some(child) = &request.child {
+            if !tx.state.children(&parent.name).any(|own| own.name == *child) {
+                return Err(Error::new(Code::NotOwner, format!("{child} is not your child")));
+            }
+            consults::answer(tx, Some(child), &parent.name, &request.objective)?;
+            return tx.state.agent_mut(child).cloned();
+        }
+        let profile = self.context.config.profile(&request.profile).map_err(|error| {
+            Error::usage(format!(
+                "{error}; use one of {}",
+                self.context.config.profile_names().join(", ")
+            ))
+        })?;
+        if profile.workspace == Access::ReadOnly && !files.entries().is_empty() {
+            return Err(Error::usage(format!(
+                "the profile {} is read-only, so it takes no files",
+                profile.name
+            )));
+        }
+        // After a retry or a resume the parent asks again for what it had asked before.
+        let is_repeat = |child: &&Agent| {
+            let same = child.envelope.as_ref().is_some_and(|old| {
+                old.objective == request.objective && old.files == files.entries()
+            });
+            same && child.parent_attempt < attempt && child.profile.as_ref() == Some(&profile.name)
+        };
+        let repeated =
+            tx.state.children(&parent.name).find(is_repeat).map(|child| child.name.clone());
+        let name = match repeated {
+            Some(name) => name,
+            None => self.spawn(tx, parent, request, files)?,
+        };
+        let child = tx.state.agent_mut(&name)?;
+        (child.parent_attempt, child.profile) = (attempt, Some(profile.name));
+        Ok(child.clone())
+    }
+
+    fn spawn(
+        &self,
+        tx: &mut Tx,
+        parent: &Assignment,
+        request: &Delegate,
+        files: &Boundary,
+    ) -> Result<Actor> {
+        let caps = self.context.config.budget();
+        delegation::check_spending(&tx.state, &caps)?;
+        let mut names = (1..)
+            .filter_map(|number| format!("{}.{number}", Slug::of(&request.profile)).parse().ok());
+        let name: Actor =
+            names.find(|name| tx.state.agent(name).is_none()).unwrap_or_else(Actor::trunk);
+        let wanted = Request {
+            objective: request.objective.clone(),
+            artifact: format!("briefs/{name}.md").parse()?,
+            files: files.clone(),
+            max_children: None,
+            depth: None,
+            effort: Some(Effort::Standard),
+            inputs: None,
+            output_format: None,
+            tool_guidance: None,
+        };
+        delegation::issue(tx, &caps, &parent.name, &name, wanted).map(|_| name)
+    }
+
+    /// Stores what the child has to say as its artifact, and returns the verdict.
+    fn run_child(&self, assignment: &Assignment, envelope: &str) -> Result<String> {
+        let context = self.context;
+        let before = context.git.snapshot()?;
+        let ending = self.converse(assignment, &format!("Your envelope:\n\n{envelope}"), None);
+        let changed = context.git.diff(&before, &context.git.snapshot()?)?;
+        context.run.update(|tx| {
+            let name = &assignment.name;
+            let mut strays = changes::paths(&Sorter::new(context, &tx.state.by_products, None)?.sort(changed).strays);
+            strays.retain(|path| !assignment.files.contains(path));
+            let question = tx.state.consults.iter().rfind(|consult| consult.asker == *name).map(|consult| consult.question.clone());
+            let (mut verdict, report) = match ending {
+                Ok(Ending::Said(said)) if !said.trim().is_empty() => ("done".to_owned(), Some(said)),
+                Ok(Ending::Asked) => {
+                    let question = text::clip(&question.unwrap_or_default(), 2000);
+                    (format!("question: {question}\nTo answer, call delegate with child \"{name}\" and your answer as the objective."), None)
+                }
+                Ok(Ending::Blocked(report)) => {
+                    let (reason, next) = (text::clip(&report.reason, 600), text::clip(&report.next_safe_action, 400));
+                    (format!("blocked ({}): {reason} Next safe action: {next}", text::word(&report.class)), None)
+                }
+                Ok(_) => ("failed: it stopped with no report; do the work inline".into(), None),
+                Err(error) => (format!("failed: {error}; do the work inline"), None),
+            };
+            if !strays.is_empty() {
+                verdict = format!("failed: it changed {} outside its files, which you must undo", changes::listed(&strays));
+            }
+            let artifact = delegation::envelope_of(&tx.state, name)?.artifact.clone();
+            tx.put_artifact(&artifact, name, report.unwrap_or_else(|| crate::markdown::block(&verdict)).into_bytes());
+            let agent = tx.state.agent_mut(name)?;
+            if verdict.starts_with("failed") {
+                agent.end(AgentStatus::Stopped);
+            }
+            tx.log(name, format!("returned {artifact}: {}", text::clip(&verdict, 300)));
+            Ok(verdict)
+        })
+    }
+}
