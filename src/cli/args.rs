@@ -106,6 +106,12 @@ pub enum Command {
     /// A run's whole ledger, and what each step used
     #[command(after_help = "Example: banyan show add-mul")]
     Show(RunName),
+    /// Check a run's envelopes, budgets and artifacts, from its files alone
+    #[command(after_help = "Example: banyan audit --silent-after 30m")]
+    Audit(super::review::AuditArgs),
+    /// Validate a run's review files and merge them into one list
+    #[command(after_help = "Example: banyan findings --json")]
+    Findings(RunName),
     /// The files in a run's directory
     #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
     Artifact(read::ArtifactCommand),

@@ -8,6 +8,7 @@ mod live;
 mod output;
 mod read;
 mod render;
+mod review;
 mod setup;
 mod unit;
 mod write;
@@ -72,6 +73,8 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
+        Command::Audit(args) => review::audit(globals, args),
+        Command::Findings(run) => review::findings(&globals.with(run)),
         Command::Artifact(command) => read::artifact(globals, command),
     }
 }

@@ -1,6 +1,7 @@
 //! What one agent is handed, and the rule that admits a spawn.
 
 mod admit;
+pub mod parse;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

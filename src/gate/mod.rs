@@ -1,4 +1,5 @@
 //! The mechanical gates. Each takes values and returns what is wrong with them.
 
+pub mod findings;
 pub mod plan;
 pub mod runner;

@@ -30,6 +30,8 @@ pub enum Code {
     RunBusy,
     WrongState,
     NotOwner,
+    AuditFailed,
+    FindingsInvalid,
     PlanInvalid,
     AgentFailed,
     LimitReached,
@@ -52,6 +54,7 @@ impl Code {
             Usage | ConfigInvalid | WorkflowInvalid | Io | Git | NoRepository | NoCommit
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
             | DriverMissing | DriverTooOld | NoModel => 2,
+            AuditFailed | FindingsInvalid => 1,
             RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
             | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent | UnknownParent
             | ArtifactMissing | Blocked => 1,

@@ -3,12 +3,14 @@
 
 pub mod advice;
 pub mod artifacts;
+pub mod audit;
 pub mod changes;
 pub mod consults;
 pub mod decide;
 pub mod definitions;
 pub mod delegation;
 pub mod doctor;
+pub mod findings;
 pub mod journal;
 pub mod lifecycle;
 pub mod new_run;

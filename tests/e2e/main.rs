@@ -2,8 +2,10 @@
 
 pub mod support;
 
+mod audit;
 mod check_boundary;
 mod driver;
+mod findings;
 mod heartbeat;
 mod layers;
 mod lifecycle;
