@@ -11,3 +11,8 @@ pub type Texts = &'static [(&'static str, &'static str)];
 
 pub const CONVENTIONS: Texts =
     embed!("conventions", ".md": "ledger", "envelope", "leads", "pitfalls");
+
+/// The documents that workflow steps start from.
+pub const TEMPLATES: Texts = embed!("templates", ".md":
+    "brainstorm", "design-review", "pull-request", "idea", "research", "scope", "requirements",
+    "decision", "contract");

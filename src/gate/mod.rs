@@ -2,4 +2,5 @@
 
 pub mod findings;
 pub mod plan;
+pub mod review;
 pub mod runner;

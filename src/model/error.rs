@@ -32,6 +32,7 @@ pub enum Code {
     NotOwner,
     AuditFailed,
     FindingsInvalid,
+    GateFailed,
     PlanInvalid,
     AgentFailed,
     LimitReached,
@@ -54,7 +55,7 @@ impl Code {
             Usage | ConfigInvalid | WorkflowInvalid | Io | Git | NoRepository | NoCommit
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
             | DriverMissing | DriverTooOld | NoModel => 2,
-            AuditFailed | FindingsInvalid => 1,
+            AuditFailed | FindingsInvalid | GateFailed => 1,
             RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
             | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent | UnknownParent
             | ArtifactMissing | Blocked => 1,
