@@ -106,6 +106,12 @@ pub enum Command {
     /// A run's whole ledger, and what each step used
     #[command(after_help = "Example: banyan show add-mul")]
     Show(RunName),
+    /// Check that a Markdown document is finished
+    #[command(after_help = "Example: banyan gate docs/design.md")]
+    Gate {
+        /// The document; - reads stdin
+        file: PathBuf,
+    },
     /// Check a run's envelopes, budgets and artifacts, from its files alone
     #[command(after_help = "Example: banyan audit --silent-after 30m")]
     Audit(super::review::AuditArgs),

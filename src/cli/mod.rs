@@ -4,6 +4,7 @@ mod args;
 mod drop_ins;
 mod envelope;
 mod execute;
+mod gate;
 mod live;
 mod output;
 mod read;
@@ -73,6 +74,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
+        Command::Gate { file } => gate::gate(&file),
         Command::Audit(args) => review::audit(globals, args),
         Command::Findings(run) => review::findings(&globals.with(run)),
         Command::Artifact(command) => read::artifact(globals, command),

@@ -1,5 +1,6 @@
 //! The mechanical gates. Each takes values and returns what is wrong with them.
 
+pub mod document;
 pub mod findings;
 pub mod plan;
 pub mod review;

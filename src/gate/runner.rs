@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
+use crate::model::Argv;
+
 /// One test's line in cargo, pytest, unittest, go, TAP, and the tick lists of node, jest and vitest.
 const FAILED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. FAILED|(?:FAILED|ERROR) (\S+::\S+)|(?:FAIL|ERROR): (\S+ \(.*\))|--- FAIL: (\S+)|not ok \d+ - (.+?)\s*$|[✖✕×] (.+?)(?: \(?[\d.]+ ?ms\)?)?\s*$)";
 const PASSED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. ok|ok \d+ - (.+?)\s*$)";
@@ -25,4 +27,121 @@ pub fn newly_failing<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
             && if passed.is_empty() { !failed.is_empty() } else { passed.contains(name) }
     };
     names(FAILED, after).into_iter().filter(passed_before).collect()
+}
+
+/// The command is just a known test runner, or the usual wrapper of one.
+pub fn is_test_runner(argv: &Argv) -> bool {
+    let program = |word: &'_ str| word.rsplit('/').next().unwrap_or(word).to_owned();
+    let words: Vec<&str> = argv.0.iter().map(String::as_str).collect();
+    let mut rest = words.as_slice();
+    while let [first, tail @ ..] = rest {
+        let operands: Vec<&str> =
+            tail.iter().copied().filter(|word| !word.starts_with(['-', '+'])).collect();
+        let is_task =
+            |word: &&str| word.split([':', '-', '_']).any(|it| it == "test" || it == "tests");
+        let name = program(first);
+        rest = match (
+            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
+            &operands[..],
+        ) {
+            ("pytest" | "py.test" | "jest" | "vitest" | "tox" | "nox" | "gotestsum", _) => {
+                return true;
+            }
+            ("cargo", ["test" | "t" | "nextest", ..]) | ("go", ["test", ..]) => return true,
+            ("node", _) => return tail.contains(&"--test"),
+            ("python" | "pypy", _) => {
+                return tail.windows(2).any(|pair| matches!(pair, ["-m", "pytest" | "unittest"]));
+            }
+            ("sh" | "bash", _) => {
+                let ["-c", line] = tail else { return false };
+                let is_simple = !line.contains([';', '&', '|', '\n']);
+                return is_simple && line.parse().is_ok_and(|inner| is_test_runner(&inner));
+            }
+            ("make" | "gmake" | "just", tasks) => return tasks.iter().any(is_task),
+            ("npm" | "pnpm" | "yarn" | "bun", [next, ..])
+                if ["exec", "dlx", "x"].contains(next) =>
+            {
+                &tail[1..]
+            }
+            ("npm" | "pnpm" | "yarn" | "bun", tasks) => {
+                return tasks.iter().any(|it| is_task(it) || ["t", "jest", "vitest"].contains(it));
+            }
+            ("uv" | "poetry" | "pipenv" | "pdm" | "hatch", ["run", ..]) => &tail[1..],
+            ("env" | "npx" | "uvx" | "bunx" | "timeout" | "nice", _) => tail,
+            _ => return false,
+        };
+        let is_option = |word: &&&str| {
+            word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=')
+        };
+        rest = &rest[rest.iter().take_while(is_option).count()..];
+    }
+    false
+}
+
+/// Summaries that say that no test ran: cargo, nextest, pytest, unittest, jest, vitest and go.
+const NONE_RAN: &str = r"(?mx)
+    ^test\ result:\ ok\.\ 0\ passed;\ 0\ failed;
+  | ^\s*Summary\ \[.*\]\ 0\ tests\ run
+  | ^(?:=+\ )?(?:no\ tests\ ran|(?:\d+\ (?:skipped|deselected|warnings?)(?:,\ )?)+)\ in\ [\d.]+\ ?s
+  | ^(?:=+\ )?(?:no|[\d/]+)\ tests?\ collected\b[^,\n]*\ in\ [\d.]+s
+  | ^Ran\ 0\ tests\ in\ 
+  | ^No\ test(?:s|\ files)\ found
+  | ^\s*Tests:?\ +(?:no\ tests|\d+\ (?:skipped|todo|total))
+  | ^(?:ok|\?)\s+\S+\s.*\[no\ test(?:\ files|s\ to\ run)\]
+  | ^\s*---\ SKIP:\ ";
+
+/// What shows that a test did run, or that the run broke before one could.
+const RAN_OR_BROKE: &str = r"(?mx)
+    ^test\ result:\ (?:FAILED|ok\.\ [1-9]|.*\ [1-9]\d*\ measured)
+  | ^error(?:\[E\d+\]|:\ could\ not\ compile|:\ test\ failed)
+  | ^\s*Summary\ \[.*\]\ [1-9][\d/]*\ tests?\ run
+  | ^(?:=+\ )?(?:\d+\ \w+,\ )*\d+\ (?:passed|failed|xfailed|xpassed|errors?)\b.*\ in\ [\d.]+\ ?s
+  | ^FAILED\ \(
+  | ^\s*Tests:?\ .*\b[1-9]\d*\ (?:passed|failed)
+  | ^\s*Test\ (?:Suites:|Files)\ .*\b[1-9]\d*\ failed
+  | ^\s*[1-9]\d*\ (?:passing|failing)\b
+  | ^\s*---\ (?:PASS|FAIL):\ | ^FAIL\s | ^Benchmark\S+\s+\d
+  | ^[\#ℹ]\ (?:fail|cancelled)\ [1-9]";
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+/// Whether the runner's own summaries say that no test ran. Several summaries add up. A command
+/// that is not a known runner is never accused, nor is one that broke before its tests.
+pub fn ran_no_test(argv: &Argv, output: &str) -> bool {
+    let output = regex(r"\x1b\[[0-9;?]*[A-Za-z]|\r").replace_all(output, "");
+    if !is_test_runner(argv) || regex(RAN_OR_BROKE).is_match(&output) {
+        return false;
+    }
+    let counts = [unittest_ran(&output), node_ran(&output), go_ran(&output)];
+    counts.iter().flatten().all(|&ran| ran == 0)
+        && (counts.iter().any(Option::is_some) || regex(NONE_RAN).is_match(&output))
+}
+
+fn number(found: &regex::Captures, group: usize) -> usize {
+    found.get(group).map_or(0, |digits| digits.as_str().parse().unwrap_or(usize::MAX))
+}
+
+/// unittest counts the tests that it skips among those that it ran.
+fn unittest_ran(output: &str) -> Option<usize> {
+    let summary = regex(r"(?m)^Ran (\d+) tests? in .*\n+(?:OK \(skipped=(\d+))?");
+    summary.captures_iter(output).map(|it| number(&it, 1).saturating_sub(number(&it, 2))).max()
+}
+
+/// node reports a file that declares no test as one passing test, named by its path.
+fn node_ran(output: &str) -> Option<usize> {
+    let summary = regex(r"(?m)^[#ℹ] pass (\d+)$");
+    let passed =
+        summary.captures_iter(output).map(|it| number(&it, 1)).reduce(usize::saturating_add)?;
+    let file = regex(r"(?m)^(?:ok \d+ -|✔) (?:/.*|\S+)\.[cm]?[jt]sx?(?: \([\d.]+ms\))?$");
+    Some(passed.saturating_sub(file.find_iter(output).count()))
+}
+
+/// Packages that passed a test. With `-v`, each test has a line of its own, which says more.
+fn go_ran(output: &str) -> Option<usize> {
+    let package = regex(r"(?m)^ok +\t\S+\t.*$");
+    let passed =
+        package.find_iter(output).filter(|line| !line.as_str().contains("[no tests to run]"));
+    Some(passed.count()).filter(|&count| count > 0 && !output.contains("--- SKIP: "))
 }

@@ -3,6 +3,7 @@
 
 mod changes;
 mod commit;
+mod content;
 mod snapshot;
 
 use std::ffi::OsStr;

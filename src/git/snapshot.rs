@@ -11,7 +11,7 @@ use super::{Git, fields, line, run};
 use crate::model::{RepoPath, Result, failed};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Tree(String);
+pub struct Tree(pub(super) String);
 
 impl Tree {
     pub fn short(&self) -> &str {
