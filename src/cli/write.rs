@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::args::Globals;
 use super::output::Reply;
-use crate::model::{Actor, Result, RunPath};
+use crate::model::{Actor, Error, Result, RunPath};
 use crate::ops::{advice, artifacts, delegation, journal, lifecycle};
 use crate::run::{self, Intent, State, Tx};
 use crate::workspace::Workspace;
@@ -26,6 +26,9 @@ pub fn transact(
     change: impl FnOnce(&mut Tx, &Actor, &Workspace) -> Result<(Value, String)>,
 ) -> Result<Reply> {
     let claimed = globals.actor()?;
+    if claimed == Actor::banyan() {
+        return Err(Error::usage("the name banyan is Banyan's own").hint("Give --as another name."));
+    }
     let (workspace, run) = globals.select(Intent::Write(applies))?;
     run.update(|tx| {
         let (mut data, text) = change(tx, &delegation::caller(&tx.state, claimed), &workspace)?;

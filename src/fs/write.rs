@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
@@ -18,20 +18,39 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     publish(stage(path, bytes)?, path)
 }
 
+/// All are written out before any is put in place, so a full disk changes none of them.
+pub fn replace_all(files: &[(PathBuf, &[u8])]) -> Result<()> {
+    let staged: Result<Vec<_>> = files.iter().map(|(path, bytes)| stage(path, bytes)).collect();
+    staged?.into_iter().zip(files).try_for_each(|(staged, (path, _))| publish(staged, path))
+}
+
 /// Rewrites a text file through `change`, which is given the text with its BOM, or nothing for a
 /// missing file. Editors and `>>` take no lock, so the file is read again just before the rename,
 /// and `change` runs again if it moved.
-pub fn edit(_: &Lock, path: &Path, mut change: impl FnMut(&str) -> Result<String>) -> Result<()> {
+pub fn edit(lock: &Lock, path: &Path, change: impl FnMut(&str) -> Result<String>) -> Result<()> {
+    edit_after(lock, path, || Ok(()), change)
+}
+
+/// Like `edit`, and runs `first` once the new text is safely on disk, before it is put in place.
+pub fn edit_after(
+    _: &Lock,
+    path: &Path,
+    first: impl FnOnce() -> Result<()>,
+    mut change: impl FnMut(&str) -> Result<String>,
+) -> Result<()> {
+    let mut first = Some(first);
+    let mut run_first = || first.take().map_or(Ok(()), |first| first());
     let current = || read::read_if_present(path, 256 * MIB).map(Option::unwrap_or_default);
     let mut before = current()?;
     loop {
         let text = str::from_utf8(&before).map_err(|_| read::not_utf8(path))?;
         let changed = change(text)?;
         if changed == text {
-            return Ok(());
+            return run_first();
         }
         let staged = stage(path, changed.as_bytes())?;
         drop(changed);
+        run_first()?;
         let again = current()?;
         if again == before {
             return publish(staged, path);

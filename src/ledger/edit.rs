@@ -79,14 +79,14 @@ impl Ledger<'_> {
         let span = self.writable(section)?;
         let last = self.items(section).pop().filter(|_| span.is_some());
         // Another marker would start a second list.
-        let marker = last.as_ref().map_or("-", |item| &self.source[item.range.clone()].trim()[..1]);
+        let marker = last.as_ref().map_or("-", |item| item.parts().0);
         let bullet = |item: &String| format!("{marker} {}", markdown::block(&text::fold(item)));
         let bullets = items.iter().map(bullet).collect::<Vec<_>>().join("\n");
         let ends_section = |item: &super::Item| {
             let rest = &self.source[item.range.end..span.as_ref().map_or(0, |span| span.end)];
             rest.trim().is_empty() || rest.trim_start_matches(' ').starts_with(['\r', '\n', '#'])
         };
-        match last.filter(ends_section) {
+        match last.as_ref().filter(|item| ends_section(item)) {
             Some(item) => Ok(self.insert_lines(item.range.end, &bullets)),
             None => self.add_block(section, &bullets),
         }
@@ -141,6 +141,17 @@ impl Ledger<'_> {
                 return Err(Error::new(Code::WrongState, message)
                     .hint("Read it again, then repeat the command."));
             }
+            let was = old.map_or(["", "trunk", "", "-"], |old| old.cells.in_order());
+            let is_lost =
+                |at: usize| table.columns.of[at].is_none() && was[at] != cells.in_order()[at];
+            let is_asked = expected.is_some();
+            if is_lost(1) && (is_asked || old.is_none()) || is_lost(3) && is_asked {
+                let why = format!(
+                    "this table has no `{}` column",
+                    if is_lost(1) { "owner" } else { "artifact" }
+                );
+                return Err(self.ambiguous(table.start, &why, "Add the column"));
+            }
             match old {
                 Some(old) => splices.extend(self.change_row(old, cells, &table.columns)?),
                 None => added.push(cells.render(&table.columns)),
@@ -172,7 +183,9 @@ impl Ledger<'_> {
                 cell.len() - cell.trim_start().len()
             };
             let start = span.start + indent;
-            splices.push((start..start + cell.trim().len(), markdown::cell(value)));
+            // A backslash would escape the bar right after it.
+            let pad = if value.trim_end().ends_with('\\') { " " } else { "" };
+            splices.push((start..start + cell.trim().len(), markdown::cell(value) + pad));
         }
         Ok(splices)
     }

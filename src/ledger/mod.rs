@@ -40,7 +40,7 @@ impl Section {
     }
 
     fn named(key: &str) -> Option<Self> {
-        Some(match key {
+        Some(match key.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ') {
             "objective" => Self::Objective,
             "plan" => Self::Plan,
             "facts context" | "facts and context" | "facts" => Self::Facts,
@@ -60,8 +60,23 @@ pub struct Item<'a> {
 
 impl Item<'_> {
     pub fn text(&self) -> String {
-        markdown::plain(&crate::model::text::fold(&self.source[self.range.clone()].trim()[1..]))
+        markdown::plain(&crate::model::text::fold(self.parts().1))
     }
+
+    /// Its marker, and the source after that.
+    fn parts(&self) -> (&str, &str) {
+        split_marker(&self.source[self.range.clone()]).unwrap_or_default()
+    }
+}
+
+fn split_marker(line: &str) -> Option<(&str, &str)> {
+    let (marker, rest) = line.trim().split_once(char::is_whitespace)?;
+    markdown::is_list_marker(marker).then_some((marker, rest.trim()))
+}
+
+fn indent(line: &str) -> usize {
+    let blanks = line.chars().take_while(|c| matches!(c, ' ' | '\t'));
+    blanks.map(|c| if c == ' ' { 1 } else { 4 }).sum()
 }
 
 pub fn log_line(time: Time, actor: &Actor, message: &str) -> String {
@@ -152,14 +167,15 @@ impl<'a> Ledger<'a> {
     pub fn items(&self, section: Section) -> Vec<Item<'a>> {
         let mut items: Vec<Item> = Vec::new();
         for line in self.spans(section).into_iter().flat_map(|span| self.prose(span)) {
-            let is_bullet =
-                |text: &str| ["- ", "* ", "+ "].iter().any(|mark| text.starts_with(mark));
-            let indented = line.text.starts_with("  ") || line.text.starts_with('\t');
+            let continues = |last: &Item| {
+                last.range.end == line.range.start
+                    && indent(line.text) >= indent(&self.source[last.range.clone()]) + 2
+            };
             match items.last_mut() {
-                Some(last) if indented && last.range.end == line.range.start => {
+                Some(last) if continues(last) => {
                     last.range.end = line.range.end;
                 }
-                _ if is_bullet(line.text.trim()) => {
+                _ if split_marker(line.text).is_some() => {
                     items.push(Item { source: self.source, range: line.range });
                 }
                 _ => {}
@@ -171,7 +187,7 @@ impl<'a> Ledger<'a> {
     /// Open questions, without the `(none)` and `<placeholder>` bullets that templates leave.
     pub fn questions(&self) -> Vec<Item<'a>> {
         let is_filler = |item: &Item| {
-            let raw = self.source[item.range.clone()].trim()[1..].trim();
+            let raw = item.parts().1;
             let word = raw.trim_matches(|c: char| c.is_ascii_punctuation()).to_lowercase();
             matches!(word.as_str(), "none" | "none yet")
                 || raw.starts_with('<') && raw.ends_with('>')

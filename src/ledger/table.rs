@@ -44,9 +44,14 @@ pub struct Row {
 }
 
 impl Row {
-    /// A remark may follow the name: `trunk (for now)`.
+    /// A remark may follow the name: `lead (for now)`. A row that names nobody is the trunk's.
+    pub fn owner(&self) -> Actor {
+        let name = self.cells.owner.split([' ', '(', ',']).next().unwrap_or_default();
+        name.trim_start_matches('@').parse().unwrap_or_else(|_| Actor::trunk())
+    }
+
     pub fn is_owned_by(&self, actor: &Actor) -> bool {
-        actor.is(self.cells.owner.split([' ', '(']).next().unwrap_or_default())
+        self.owner() == *actor
     }
 
     /// `None` for a word that is not one of the five. A remark may follow: `done (see log)`.

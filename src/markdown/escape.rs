@@ -98,7 +98,7 @@ pub fn block(raw: &str) -> String {
     raw.trim().lines().map(escape).collect::<Vec<_>>().join("\n")
 }
 
-fn is_list_marker(word: &str) -> bool {
+pub fn is_list_marker(word: &str) -> bool {
     let number = word.strip_suffix(['.', ')']).filter(|digits| digits.parse::<u32>().is_ok());
     matches!(word, "-" | "*" | "+") || number.is_some()
 }

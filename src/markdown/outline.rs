@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 pub struct Heading {
     pub level: u8,
-    /// Lower-case words alone, so that `**Facts / Context:**` is `facts context`.
+    /// Lower-case words alone, so that `**Facts / Context** (shared)` is `facts context`.
     pub key: String,
     pub range: Range<usize>,
 }
@@ -28,7 +28,9 @@ impl Outline {
         let shift = source.len() - body.len();
         let mut outline = Self { len: source.len(), ..Self::default() };
         let mut depth = 0;
-        for (event, range) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
+        // A `<placeholder>` is not HTML, which would swallow the heading under it.
+        let masked = body.replace('<', "\u{1}").replace("\u{1}!--", "<!--");
+        for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
             let range = range.start + shift..range.end + shift;
             match event {
                 Event::Start(tag) => {
@@ -46,7 +48,8 @@ impl Outline {
         let text = text.trim();
         let closed = match tag {
             Tag::Heading { level, .. } if top_level => {
-                let words = text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
+                let title = text.split('(').next().unwrap_or_default();
+                let words = title.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
                 let key = words.collect::<Vec<_>>().join(" ").to_lowercase();
                 return self.headings.push(Heading { level: *level as u8, key, range });
             }

@@ -40,12 +40,18 @@ pub fn get(run: &Run, name: &RunPath) -> Result<(RunPath, Vec<u8>)> {
     let steps = run.state()?.flow.map(|flow| flow.workflow.steps).unwrap_or_default();
     let output =
         steps.into_iter().find(|step| step.id.is(name.as_str())).and_then(|step| step.output);
-    let path = output.unwrap_or_else(|| name.clone());
+    let path = output.map_or_else(|| within(run, name), Ok)?;
     let bytes = run.read(&path)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("run {} has no artifact {path}", run.id))
             .hint("`banyan artifact list` lists them.")
     })?;
     Ok((path, bytes))
+}
+
+/// An envelope spells its artifact from the repository's top, and agents copy that.
+pub fn within(run: &Run, path: &RunPath) -> Result<RunPath> {
+    let prefix = format!(".banyan/runs/{}/", run.id);
+    path.as_str().strip_prefix(&prefix).unwrap_or(path.as_str()).parse()
 }
 
 pub fn progress_path(actor: &Actor) -> Result<RunPath> {
@@ -88,14 +94,14 @@ fn not_yours(path: &RunPath, owner: &Actor) -> Error {
 }
 
 /// An envelope may only promise a file that is nobody else's.
-pub fn check_promise(tx: &Tx, child: &Actor, path: &RunPath) -> Result<()> {
-    tx.run.path(path)?;
-    let gave_up = |owner: &Actor| {
-        tx.state.agent(owner).is_some_and(|agent| !agent.is_live())
-            && !tx.run.dir.join(path.as_str()).exists()
-    };
+pub fn check_promise(tx: &Tx, parent: &Actor, child: &Actor, path: &RunPath) -> Result<()> {
+    let path = &tx.run.landing(path)?;
+    let exists = tx.run.dir.join(path.as_str()).exists();
+    let gave_up =
+        |owner: &Actor| !exists && tx.state.agent(owner).is_some_and(|agent| !agent.is_live());
     match owner(&tx.state, path) {
         Some(owner) if owner != *child && !gave_up(&owner) => Err(not_yours(path, &owner)),
+        None if exists && !parent.is_trunk() => Err(not_yours(path, &Actor::trunk())),
         _ => Ok(()),
     }
 }
@@ -108,7 +114,7 @@ pub fn put(
     mut bytes: Vec<u8>,
 ) -> Result<(RunPath, String)> {
     require_open(tx.run, &tx.state)?;
-    let path = tx.run.landing(path)?;
+    let path = tx.run.landing(&within(tx.run, path)?)?;
     let exists = tx.run.dir.join(path.as_str()).exists();
     let is_progress = path.as_str().to_lowercase().starts_with("progress/");
     match owner(&tx.state, &path) {

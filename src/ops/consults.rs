@@ -10,6 +10,9 @@ use crate::run::{Consult, Tx, WaitKind};
 const MOST_ASKS: usize = 3;
 
 pub fn ask(tx: &mut Tx, asker: &Actor, question: &str, recommendation: &str) -> Result<()> {
+    if question.trim().is_empty() {
+        return Err(Error::usage("the question is empty"));
+    }
     if tx.state.consults.iter().filter(|consult| consult.asker == *asker).count() >= MOST_ASKS {
         let message = format!(
             "{asker} has asked its {MOST_ASKS} questions; follow your own recommendation, or call report_blocked"

@@ -54,6 +54,7 @@ pub fn issue(
     request: Request,
 ) -> Result<bool> {
     require_open(tx.run, &tx.state)?;
+    let request = Request { artifact: artifacts::within(tx.run, &request.artifact)?, ..request };
     let giver = standing(&tx.state, caps, parent)?;
     let known = tx.state.agent(child);
     if known.is_some_and(|known| known.parent.as_ref() == Some(parent)) {
@@ -74,7 +75,7 @@ pub fn issue(
     }
     giver.check_room(caps, tx.state.delegated())?;
     let envelope = envelope::admit(&giver, caps, request)?;
-    artifacts::check_promise(tx, child, &envelope.artifact)?;
+    artifacts::check_promise(tx, parent, child, &envelope.artifact)?;
     check_files_free(&tx.state, parent, &envelope)?;
 
     let step =
@@ -153,6 +154,18 @@ pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -
         return Err(Error::new(Code::NotOwner, format!("{child} belongs to {parent}"))
             .hint("Only an agent itself, or one above it, closes its envelope."));
     }
+    // Closing forgets the process, by which `caller` knows the agent.
+    if tx
+        .state
+        .agent(child)
+        .is_some_and(|agent| agent.process.as_ref().is_some_and(|id| id.is_alive()))
+    {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("{child} is still running, and Banyan closes it when it stops"),
+        )
+        .hint("End your turn with your report, or stop the run with Ctrl-C."));
+    }
     let delivered = tx.run.read(&artifact)?.is_some_and(|bytes| !bytes.trim_ascii().is_empty());
     if !delivered && abandon.is_none() {
         return Err(Error::new(Code::ArtifactMissing, format!("the artifact {artifact} that {child} owes is missing or empty"))
@@ -194,6 +207,6 @@ pub fn caller(state: &State, claimed: Actor) -> Actor {
         |agent: &&Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
     match state.agents.iter().find(above) {
         Some(agent) if !state.descends(&claimed, &agent.name) => agent.name.clone(),
-        _ => claimed,
+        _ => state.agent(&claimed).map_or(claimed, |known| known.name.clone()),
     }
 }

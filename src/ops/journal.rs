@@ -55,12 +55,11 @@ pub fn resolve(tx: &mut Tx, actor: &Actor, name: &str, answer: Option<&str>) -> 
     let open: Vec<String> =
         Ledger::parse(&source).questions().iter().map(|item| item.text()).collect();
     let (wanted, words) = (number(name).or(name.parse().ok()), text::fold(name).to_lowercase());
+    // A place in the list is never mixed up with an id, or a repeat would resolve another question.
+    let by_place = number(name).is_none() && open.iter().all(|question| number(question).is_none());
     let fits = |(at, question): &(usize, &String)| match wanted {
-        Some(wanted) => {
-            number(question).unwrap_or(*at as u32 + 1) == wanted
-                && (number(question).is_some()
-                    || open.iter().all(|other| number(other) != Some(wanted)))
-        }
+        Some(wanted) if by_place => *at as u32 + 1 == wanted,
+        Some(wanted) => number(question) == Some(wanted),
         None => question.to_lowercase().contains(&words),
     };
     let fitting: Vec<&String> =

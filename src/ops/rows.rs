@@ -18,6 +18,7 @@ pub struct NewRow {
 
 pub fn add(tx: &mut Tx, actor: &Actor, new: NewRow) -> Result<()> {
     require_open(tx.run, &tx.state)?;
+    check_artifact(tx.run, new.artifact.as_deref())?;
     let source = tx.run.ledger()?;
     let mut rows = Ledger::parse(&source).rows();
     if let [only] = &rows[..]
@@ -30,6 +31,15 @@ pub fn add(tx: &mut Tx, actor: &Actor, new: NewRow) -> Result<()> {
     let find = |id: &UnitId| {
         rows.iter().find(|row| id.is(&row.cells.unit)).map(|row| row.cells.owner.clone())
     };
+    // A writer killed between the state and the ledger leaves a card with no row.
+    let is_cut_short = |unit: &Unit| {
+        unit.card.id == new.id && unit.owner == new.owner && unit.row_status() == RowStatus::Pending
+    };
+    if tx.state.flow.is_none() && find(&new.id).is_none() && tx.state.units.iter().any(is_cut_short)
+    {
+        tx.state.units.retain(|unit| !is_cut_short(unit));
+        tx.repair_ledger();
+    }
     if let Some(owner) =
         find(&new.id).or(tx.state.find_unit(new.id.as_str()).map(|unit| unit.owner.to_string()))
     {
@@ -65,6 +75,17 @@ pub fn add(tx: &mut Tx, actor: &Actor, new: NewRow) -> Result<()> {
     Ok(())
 }
 
+/// The cell may hold any words, but no path that climbs out of the run.
+fn check_artifact(run: &Run, cell: Option<&str>) -> Result<()> {
+    let cell = cell.unwrap_or_default();
+    let path = cell.strip_prefix(&format!("{}/", run.dir.display())).unwrap_or(cell);
+    if path.starts_with('/') || path.split(['/', '\\']).any(|part| part == "..") {
+        return Err(Error::usage(format!("the artifact {cell:?} is outside the run directory"))
+            .hint("Give a path such as briefs/notes.md."));
+    }
+    Ok(())
+}
+
 /// A card must not get round a plan's approval or its author's envelope.
 fn check_card(state: &State, author: &Actor, card: &Card) -> Result<()> {
     if state.flow.is_some() {
@@ -95,6 +116,7 @@ pub struct Changes {
 
 pub fn set(tx: &mut Tx, actor: &Actor, id: &str, changes: Changes) -> Result<()> {
     require_open(tx.run, &tx.state)?;
+    check_artifact(tx.run, changes.artifact.as_deref())?;
     let row = row(tx.run, id)?;
     let hands_over =
         actor.is_trunk() && changes.owner.as_ref().is_some_and(|owner| !row.is_owned_by(owner));
@@ -172,7 +194,7 @@ pub fn require_owner(row: &Row, actor: &Actor) -> Result<()> {
     if row.is_owned_by(actor) {
         return Ok(());
     }
-    let Cells { unit, owner, .. } = &row.cells;
+    let (unit, owner) = (&row.cells.unit, row.owner());
     Err(Error::new(Code::NotOwner, format!("unit {unit} belongs to {owner}, not to {actor}"))
         .hint(format!("Ask its owner, or have the trunk hand it over with `banyan unit set {unit} --owner {actor}`.")))
 }

@@ -1,5 +1,5 @@
 //! One change to a run: files first, then `state.json` (the commit point), then the ledger. A
-//! refusal, by the caller or by an ambiguous ledger, writes nothing.
+//! refusal, by the caller, an ambiguous ledger or a full disk, writes nothing.
 
 use super::{ACTIVITY, Artifact, Event, Run, STATE, State, Unit, WaitKind, activity_line};
 use crate::fs::{self, Lock};
@@ -100,25 +100,20 @@ impl Tx<'_> {
             let lines = self.log.iter().map(|(actor, text)| ledger::log_line(time, actor, text));
             self.edits.push(Edit::Append(Section::Log, lines.collect()));
         }
-        let mut stored = false;
-        let mut store = || {
-            if !std::mem::replace(&mut stored, true) {
-                for (path, bytes) in &self.files {
-                    fs::replace(&self.run.path(path)?, bytes)?;
-                }
-                if self.state != *old {
-                    fs::replace(&self.run.dir.join(STATE), &self.state.to_json()?)?;
-                }
+        let store = || {
+            let mut files = Vec::new();
+            for (path, bytes) in &self.files {
+                files.push((self.run.path(path)?, bytes.as_slice()));
             }
-            Ok(())
+            let state = (self.state != *old).then(|| self.state.to_json()).transpose()?;
+            files.extend(state.as_deref().map(|json| (self.run.dir.join(STATE), json)));
+            fs::replace_all(&files)
         };
         if self.edits.is_empty() {
             store()?;
         } else {
-            fs::edit(lock, &self.run.ledger_path(), |text| {
-                let edited = ledger::apply(text, &self.edits)?;
-                store().map(|()| edited)
-            })?;
+            let change = |text: &str| ledger::apply(text, &self.edits);
+            fs::edit_after(lock, &self.run.ledger_path(), store, change)?;
         }
         for (path, line) in &self.lines {
             fs::edit(lock, &self.run.path(path)?, |text| {

@@ -49,6 +49,9 @@ impl Engine<'_> {
         cancel: &Cancel,
     ) -> Result<String> {
         let run = &self.context.run;
+        if request.objective.trim().is_empty() {
+            return Err(Error::usage("the objective is empty"));
+        }
         let files = match (&request.child, &request.files) {
             (Some(child), _) => {
                 Boundary::new(&delegation::envelope_of(&run.state()?, child)?.files)?
@@ -164,7 +167,9 @@ impl Engine<'_> {
     /// Stores what the child has to say as its artifact, and returns the verdict.
     fn run_child(&self, assignment: &Assignment, envelope: &str) -> Result<String> {
         let context = self.context;
-        let before = context.git.snapshot()?;
+        let artifact =
+            delegation::envelope_of(&context.run.state()?, &assignment.name)?.artifact.clone();
+        let (before, earlier) = (context.git.snapshot()?, context.run.read(&artifact)?);
         let ending = self.converse(assignment, &format!("Your envelope:\n\n{envelope}"), None);
         let changed = context.git.diff(&before, &context.git.snapshot()?)?;
         context.run.update(|tx| {
@@ -188,8 +193,10 @@ impl Engine<'_> {
             if !strays.is_empty() {
                 verdict = format!("failed: it changed {} outside its files, which you must undo", changes::listed(&strays));
             }
-            let artifact = delegation::envelope_of(&tx.state, name)?.artifact.clone();
-            tx.put_artifact(&artifact, name, report.unwrap_or_else(|| crate::markdown::block(&verdict)).into_bytes());
+            // A report that the child stored itself is worth more than its parting words.
+            let own = context.run.read(&artifact)?.filter(|now| Some(now) != earlier.as_ref() && !now.trim_ascii().is_empty());
+            let said = report.unwrap_or_else(|| crate::markdown::block(&verdict));
+            tx.put_artifact(&artifact, name, own.unwrap_or(said.into_bytes()));
             let agent = tx.state.agent_mut(name)?;
             if verdict.starts_with("failed") {
                 agent.end(AgentStatus::Stopped);

@@ -112,7 +112,16 @@ impl<'a> Toolbox<'a> {
                 .and_then(|request| {
                     self.engine.delegate(self.assignment, request, &self.children, cancel)
                 })
-                .map(ToolReply::Continue),
+                .map(ToolReply::Continue)
+                .map_err(|error| {
+                    if error.message.ends_with("inline") {
+                        return error;
+                    }
+                    Error::new(
+                        error.code,
+                        format!("{error}; correct the call or do the work inline"),
+                    )
+                }),
             (_, Some(submission)) => Ok(match (submission.receive)(arguments) {
                 ToolReply::Finish(_) => end(Ending::Submitted),
                 other => other,

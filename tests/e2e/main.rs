@@ -4,13 +4,18 @@ pub mod support;
 
 mod audit;
 mod check_boundary;
+mod dead_ends;
+mod delegation;
 mod driver;
+mod envelopes;
 mod findings;
 mod heartbeat;
 mod layers;
+mod ledger_edits;
 mod lifecycle;
 mod new_run;
 mod plan_build;
 mod proof;
 mod reading;
 mod setup;
+mod writing;
