@@ -118,6 +118,12 @@ pub enum Command {
     /// Validate a run's review files and merge them into one list
     #[command(after_help = "Example: banyan findings --json")]
     Findings(RunName),
+    /// Write a short factual brief of this repository, with no model
+    #[command(after_help = "Example: banyan assess")]
+    Assess,
+    /// Try the reviewer on examples that should pass and examples that should be flagged
+    #[command(after_help = "Example: banyan eval --record")]
+    Eval(super::eval::EvalArgs),
     /// The files in a run's directory
     #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
     Artifact(read::ArtifactCommand),

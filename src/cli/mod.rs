@@ -1,8 +1,10 @@
 //! Arguments, rendering and exit codes. Nothing else prints or reads the environment.
 
 mod args;
+mod assess;
 mod drop_ins;
 mod envelope;
+mod eval;
 mod execute;
 mod gate;
 mod live;
@@ -76,6 +78,8 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Show(run) => read::show(&globals.with(run)),
         Command::Gate { file } => gate::gate(&file),
         Command::Audit(args) => review::audit(globals, args),
+        Command::Assess => assess::assess(globals),
+        Command::Eval(args) => eval::eval(globals, &args),
         Command::Findings(run) => review::findings(&globals.with(run)),
         Command::Artifact(command) => read::artifact(globals, command),
     }

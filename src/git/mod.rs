@@ -4,6 +4,7 @@
 mod changes;
 mod commit;
 mod content;
+mod history;
 mod snapshot;
 
 use std::ffi::OsStr;

@@ -40,6 +40,19 @@ pub struct Budget {
     pub max_cost_usd: Option<f64>,
 }
 
+impl Budget {
+    /// The key and the value of the cap that `used` has reached.
+    pub fn spent_by(&self, used: Usage) -> Option<(&'static str, String)> {
+        match (self.max_tokens, self.max_cost_usd) {
+            (Some(most), _) if used.tokens >= most => Some(("max_tokens", most.to_string())),
+            (_, Some(most)) if used.cost_usd >= most && used.cost_usd > 0.0 => {
+                Some(("max_cost_usd", most.to_string()))
+            }
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub tokens: u64,

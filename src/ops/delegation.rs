@@ -187,13 +187,7 @@ pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -
 /// Refuses once the whole tree has used its tokens or its money.
 pub fn check_spending(state: &State, caps: &Budget) -> Result<()> {
     let used = state.usage();
-    let (key, limit) = match (caps.max_tokens, caps.max_cost_usd) {
-        (Some(most), _) if used.tokens >= most => ("max_tokens", most.to_string()),
-        (_, Some(most)) if used.cost_usd >= most && used.cost_usd > 0.0 => {
-            ("max_cost_usd", most.to_string())
-        }
-        _ => return Ok(()),
-    };
+    let Some((key, limit)) = caps.spent_by(used) else { return Ok(()) };
     Err(Error::new(
         Code::BudgetSpent,
         format!("the run has used {used}, and its budget.{key} is {limit}"),

@@ -3,6 +3,7 @@
 
 pub mod advice;
 pub mod artifacts;
+pub mod assess;
 pub mod audit;
 pub mod changes;
 pub mod consults;

@@ -126,7 +126,7 @@ impl Engine<'_> {
 }
 
 /// The JSON object that a message is, or holds in a fence.
-fn json_in(message: &str) -> Option<Value> {
+pub(super) fn json_in(message: &str) -> Option<Value> {
     let fenced =
         message.match_indices("```").filter_map(|(at, _)| Some(message[at..].split_once('\n')?.1));
     let first_value =

@@ -5,6 +5,7 @@ mod agent;
 mod author;
 mod build;
 mod delegate;
+pub mod eval;
 mod prompt;
 mod tools;
 

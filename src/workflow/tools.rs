@@ -166,6 +166,13 @@ fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments).map_err(|cause| Error::usage(cause.to_string()))
 }
 
+pub fn review_tool() -> Tool {
+    tool::<crate::gate::review::Review>(
+        "submit_review",
+        "Submit your verdict. This ends your work.",
+    )
+}
+
 /// A tool whose arguments are a `T`.
 pub fn tool<T: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
     let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {

@@ -2,12 +2,14 @@
 
 pub mod support;
 
+mod assess;
 mod audit;
 mod check_boundary;
 mod dead_ends;
 mod delegation;
 mod driver;
 mod envelopes;
+mod eval;
 mod findings;
 mod heartbeat;
 mod layers;
@@ -18,4 +20,5 @@ mod plan_build;
 mod proof;
 mod reading;
 mod setup;
+mod templates;
 mod writing;

@@ -1,0 +1,35 @@
+//! `assess`.
+
+use serde_json::json;
+
+use super::args::Globals;
+use super::output::Reply;
+use super::write;
+use crate::model::Result;
+use crate::ops::{artifacts, assess};
+use crate::run;
+
+pub fn assess(globals: &Globals) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    let brief = assess::brief(&workspace, &workspace.config()?)?;
+    let saved_at = |path: std::path::PathBuf| {
+        let path = path.display().to_string();
+        (json!({ "path": path, "brief": brief, "run_id": null }), path)
+    };
+    let is_named = globals.run.as_deref().is_some_and(|name| !name.is_empty());
+    // A run whose state cannot be read may be open, and selecting it says what is wrong.
+    let is_over = |run: &run::Run| run.state().is_ok_and(|state| state.status.is_final());
+    if !is_named && run::all(&workspace)?.iter().all(is_over) {
+        let (data, text) = saved_at(assess::save(&workspace, &brief)?);
+        return Ok(Reply::new(data, text));
+    }
+    write::transact(
+        globals,
+        |_| true,
+        |tx, actor, _| {
+            let bytes = brief.as_bytes().to_vec();
+            let (path, _) = artifacts::put(tx, actor, &assess::RUN_PATH.parse()?, bytes)?;
+            tx.run.path(&path).map(saved_at)
+        },
+    )
+}
