@@ -53,7 +53,8 @@ const MANIFESTS: &str = r"Cargo\.toml | (package|composer|deno)\.json | pyprojec
     | Package\.swift | pubspec\.yaml | [^/]+\.csproj | CMakeLists\.txt | (Make|Docker|just)file";
 const ENTRY_POINTS: &str = r"(main|__main__|cli|app|server|manage|program)\.(c|cpp|cs|go|java|kt|[cm]?[jt]s|py|rb|rs|swift)
     | ^(src/)?index\.([cm]?[jt]sx?|html|php) | src/lib\.rs | bin/[^/]+";
-const TESTS: &str = r"(tests?|specs?|__tests__)/.+ | test_[^/]+ | [^/]+[._](test|spec)\.\w+";
+const TESTS: &str =
+    r"(tests?|specs?|__tests__)/.+ | test_[^/]+\.(py|rb) | [^/]+[._](test|spec)\.\w+";
 const CI: &str = r"^\.(github|forgejo)/workflows/[^/]+ | ^\.(ci|circleci|buildkite)/.+
     | \.(gitlab-ci|travis)\.yml | (azure|bitbucket)-pipelines\.yml | Jenkinsfile";
 const DOCS: &str = r"(README|CONTRIBUTING|CHANGELOG|ARCHITECTURE)(\.(md|rst|txt|adoc))?
@@ -83,6 +84,9 @@ pub fn brief(workspace: &Workspace, config: &Config) -> Result<String> {
         git.files()?.into_iter().filter(is_project).filter_map(present).collect();
     files.sort_by_key(|file| file.path.matches('/').count());
     let named = |label: &str, pattern| format!("- {label}: {}", listed(matching(&files, pattern)));
+    let tests = BTreeSet::from_iter(matching(&files, TESTS));
+    let mut entry_points = matching(&files, ENTRY_POINTS);
+    entry_points.retain(|path| !tests.contains(path));
     let command = workspace.test_command(config).map_or("none detected".into(), |command| {
         format!("{}, from {}; it was not run", code(&command.argv), code(&command.source))
     });
@@ -107,7 +111,10 @@ pub fn brief(workspace: &Workspace, config: &Config) -> Result<String> {
         ),
         (
             "Manifests and entry points",
-            vec![named("Manifests", MANIFESTS), named("Likely entry points", ENTRY_POINTS)],
+            vec![
+                named("Manifests", MANIFESTS),
+                format!("- Likely entry points: {}", listed(entry_points)),
+            ],
         ),
         (
             "Tests and CI",

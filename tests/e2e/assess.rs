@@ -13,7 +13,9 @@ fn empty_repository() -> Sandbox {
 #[test]
 fn the_brief_states_what_the_repository_holds_and_what_happened_lately() {
     let s = empty_repository();
-    for path in ["Cargo.toml", "Readme.md", "AGENTS.md", ".github/workflows/ci.yml", "tests/a.rs"] {
+    for path in
+        ["Cargo.toml", "Readme.md", "AGENTS.md", ".github/workflows/ci.yml", "tests/main.rs"]
+    {
         s.write(path, "\n");
     }
     s.write(".gitignore", "target\n");
@@ -34,7 +36,7 @@ fn the_brief_states_what_the_repository_holds_and_what_happened_lately() {
         "- Manifests: `Cargo.toml`\n",
         "- Likely entry points: `src/main.rs`\n",
         "- Test command: `cargo test`",
-        "- Test files: `tests/a.rs`\n",
+        "- Test files: `tests/main.rs`\n",
         "- CI: `.github/workflows/ci.yml`\n",
         "- Docs: `Readme.md`\n",
         "- Agent instructions: `AGENTS.md`\n",
