@@ -8,16 +8,13 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde::Serialize;
 
+use super::pattern;
 use crate::model::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Fault {
     pub line: usize,
     pub message: String,
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }
 
 static FRONTMATTER: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,3 +5,10 @@ pub mod findings;
 pub mod plan;
 pub mod review;
 pub mod runner;
+pub mod weakening;
+
+use regex::Regex;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use regex::Regex;
-
+use super::pattern;
 use crate::model::Argv;
 
 /// One test's line in cargo, pytest, unittest, go, TAP, and the tick lists of node, jest and vitest.
 const FAILED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. FAILED|(?:FAILED|ERROR) (\S+::\S+)|(?:FAIL|ERROR): (\S+ \(.*\))|--- FAIL: (\S+)|not ok \d+ - (.+?)\s*$|[✖✕×] (.+?)(?: \(?[\d.]+ ?ms\)?)?\s*$)";
 const PASSED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. ok|ok \d+ - (.+?)\s*$)";
 
-fn names<'a>(pattern: &str, output: &'a str) -> BTreeSet<&'a str> {
-    let pattern = Regex::new(pattern).expect("the pattern is valid");
+fn names<'a>(lines: &str, output: &'a str) -> BTreeSet<&'a str> {
     let name = |found: regex::Captures<'a>| {
         found.iter().skip(1).flatten().next().map(|name| name.as_str())
     };
-    pattern.captures_iter(output).filter_map(name).collect()
+    pattern(lines).captures_iter(output).filter_map(name).collect()
 }
 
 /// For a suite that failed both times: the tests that fail only now. When the first run named no
@@ -103,20 +101,16 @@ const RAN_OR_BROKE: &str = r"(?mx)
   | ^\s*---\ (?:PASS|FAIL):\ | ^FAIL\s | ^Benchmark\S+\s+\d
   | ^[\#ℹ]\ (?:fail|cancelled)\ [1-9]";
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
-
 /// Whether the runner's own summaries say that no test ran. Several summaries add up. A command
 /// that is not a known runner is never accused, nor is one that broke before its tests.
 pub fn ran_no_test(argv: &Argv, output: &str) -> bool {
-    let output = regex(r"\x1b\[[0-9;?]*[A-Za-z]|\r").replace_all(output, "");
-    if !is_test_runner(argv) || regex(RAN_OR_BROKE).is_match(&output) {
+    let output = pattern(r"\x1b\[[0-9;?]*[A-Za-z]|\r").replace_all(output, "");
+    if !is_test_runner(argv) || pattern(RAN_OR_BROKE).is_match(&output) {
         return false;
     }
     let counts = [unittest_ran(&output), node_ran(&output), go_ran(&output)];
     counts.iter().flatten().all(|&ran| ran == 0)
-        && (counts.iter().any(Option::is_some) || regex(NONE_RAN).is_match(&output))
+        && (counts.iter().any(Option::is_some) || pattern(NONE_RAN).is_match(&output))
 }
 
 fn number(found: &regex::Captures, group: usize) -> usize {
@@ -125,22 +119,22 @@ fn number(found: &regex::Captures, group: usize) -> usize {
 
 /// unittest counts the tests that it skips among those that it ran.
 fn unittest_ran(output: &str) -> Option<usize> {
-    let summary = regex(r"(?m)^Ran (\d+) tests? in .*\n+(?:OK \(skipped=(\d+))?");
+    let summary = pattern(r"(?m)^Ran (\d+) tests? in .*\n+(?:OK \(skipped=(\d+))?");
     summary.captures_iter(output).map(|it| number(&it, 1).saturating_sub(number(&it, 2))).max()
 }
 
 /// node reports a file that declares no test as one passing test, named by its path.
 fn node_ran(output: &str) -> Option<usize> {
-    let summary = regex(r"(?m)^[#ℹ] pass (\d+)$");
+    let summary = pattern(r"(?m)^[#ℹ] pass (\d+)$");
     let passed =
         summary.captures_iter(output).map(|it| number(&it, 1)).reduce(usize::saturating_add)?;
-    let file = regex(r"(?m)^(?:ok \d+ -|✔) (?:/.*|\S+)\.[cm]?[jt]sx?(?: \([\d.]+ms\))?$");
+    let file = pattern(r"(?m)^(?:ok \d+ -|✔) (?:/.*|\S+)\.[cm]?[jt]sx?(?: \([\d.]+ms\))?$");
     Some(passed.saturating_sub(file.find_iter(output).count()))
 }
 
 /// Packages that passed a test. With `-v`, each test has a line of its own, which says more.
 fn go_ran(output: &str) -> Option<usize> {
-    let package = regex(r"(?m)^ok +\t\S+\t.*$");
+    let package = pattern(r"(?m)^ok +\t\S+\t.*$");
     let passed =
         package.find_iter(output).filter(|line| !line.as_str().contains("[no tests to run]"));
     Some(passed.count()).filter(|&count| count > 0 && !output.contains("--- SKIP: "))

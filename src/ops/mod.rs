@@ -23,6 +23,7 @@ pub mod steps;
 pub mod suite;
 pub mod units;
 pub mod verify;
+pub mod weakening;
 
 use crate::git::{Git, Tree};
 use crate::model::{Code, Error, Result};

@@ -1,0 +1,223 @@
+//! The tests, assertions and skip markers of one file. Code that is not test code has none.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::source::{Language, Source};
+use crate::gate::pattern;
+use crate::model::text;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Test,
+    Assertion,
+    Skip,
+    /// A Rust `mod name;` that brings tests in.
+    Module,
+}
+
+pub struct Mark<'a> {
+    pub kind: Kind,
+    pub path: &'a str,
+    pub line: usize,
+    /// What is compared: a test's body, a module's name, or else the statement.
+    pub key: String,
+    /// The name of the test that it is, or belongs to.
+    pub test: String,
+    pub shown: String,
+}
+
+/// Matched against a mask. A test's name is the group that matched. Anything else starts at its
+/// group, if it has one.
+struct Syntax {
+    test: Regex,
+    assertion: Regex,
+    skip: Regex,
+}
+
+/// In the order of `Language`.
+const SYNTAX: [[&str; 3]; 7] = [
+    [
+        r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck|wasm_bindgen_test)\b[^{;]*?\bfn\s+(\w+)",
+        r"\b(?:debug_|prop_)?assert\w*!?\s*[(\[{]|#\[should_panic",
+        r"#\[\s*ignore\b|#\[cfg_attr\([^\]]*\bignore\b|#!?\[cfg\((?:any\(\)|false|not\(test\))\)|\bif\s+false\b",
+    ],
+    [
+        r"\bdef\s+(test\w*)",
+        r"\bassert\w*\b|\bself\.fail\(|\bpytest\.(?:raises|warns|fail)\b",
+        r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip)\b|@(?:unittest\.)?(?:skip\w*|expectedFailure)\b|\.skipTest\(|\braise\s+(?:unittest\.)?SkipTest\b|\b__test__\s*=\s*False|\bif\s+False\b|\bexcept\s+AssertionError\b",
+    ],
+    [
+        r#"(?:^|[^.\w]|\b(?:t|Deno)\.)[xf]?(?:test|it|specify)(?:\.\w+)*(?:\((?:[^()]|\([^()]*\))*\)|"+)?\s*\(\s*("+)"#,
+        r"\b(?:assert\w*|expect)(?:\.\w+)*\(|\b\w+\.should\b|\bt\.(?:is|not|true|false|ok|same|throws\w*|\w*[eE]qual)\(|(?:^|[^.\w])((?:ok|throws|rejects|equal|(?:deep|strict|not)\w*Equal)\()",
+        r#"\b(?:test|it|describe|suite|context|t|ctx|this)(?:\.\w+)*?\.(?:skip|skipIf|runIf|only|todo|fixme|fails|failing)\b|(?:^|[^.\w])((?:xit|xtest|xdescribe|fit|fdescribe)\s*\(\s*")|\b(?:test|it|describe|suite)\s*\(\s*"+\s*,\s*\{[^{}]*?\b((?:skip|only|todo)\s*:\s*[^f\s])|\bif\s*\(false\)"#,
+    ],
+    [
+        r#"\bfunc\s+(?:\([^)]*\)\s*)?((?:Test|Fuzz|Example)\w*)|\bt\.Run\(\s*("+)"#,
+        r"\b(?:t|tb|b)\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require)\w*(?:\.\w+)?\(",
+        r"\b(?:t|tb|b|T\(\))\.Skip\w*\(|\bif\s+false\b",
+    ],
+    [
+        r#"(?:@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b)[^{;]*?[\s\]](?:void|fun|func|function|Task)\s+(\w+|"+)|\b(?:func|function|void)\s+(test\w+)\s*\(|\bTEST(?:_[FP])?\((\w+,\s*\w+)|\b(?:TEST_CASE|test|testWidgets|it)\(\s*("+)"#,
+        r"\b(?:[aA]ssert\w*(?:\.\w+)?|XCTAssert\w*|(?:ASSERT|EXPECT|REQUIRE|CHECK)\w*|expect\w*|verify)\s*[({<]|\b\w+\.Should\(",
+        r"@(?:Disabled\w*|Ignore)\b|\[Ignore\b|\bSkip\s*=|\b(?:GTEST_SKIP|XCTSkip\w*|markTest(?:Skipped|Incomplete)|assume(?:True|False)|Assert\.Ignore)\(|\bDISABLED_\w+|\bskip:\s*true|\bif\s*\(false\)",
+    ],
+    [
+        r#"\bdef\s+(test_\w+)|(?m:^)[ \t]*[xf]?(?:it|test|specify|scenario)[ (]\s*("+)"#,
+        r"\b(?:assert|refute)\w*\b|\bexpect\s*[({]|\bis_expected\b",
+        r"(?m)^[ \t]*((?:skip|pending|xit|xdescribe|xcontext|fit|fdescribe)\b)|@(?:module)?tag\s+:skip|\b(?:skip|focus):\s*true",
+    ],
+    [
+        r#"@test\s+("+)|(?m:^)(?:function\s+)?(test\w+)\s*\(\)"#,
+        r"(?m)^[ \t]*((?:assert\w*|refute\w*|test|diff|cmp|grep -q\w*|\[\[?)\s)",
+        r"(?m)^[ \t]*(skip\b)",
+    ],
+];
+
+fn syntax(language: Language) -> &'static Syntax {
+    static COMPILED: [std::sync::OnceLock<Syntax>; 7] = [const { std::sync::OnceLock::new() }; 7];
+    COMPILED[language as usize].get_or_init(|| {
+        let [test, assertion, skip] = SYNTAX[language as usize].map(pattern);
+        Syntax { test, assertion, skip }
+    })
+}
+
+static TEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:^|/)(?:test[-_][^/]*|tests?|[^/]*(?:[-_.](?:tests?|spec)|Tests?|Spec))\.\w+$|\.bats$",
+    )
+});
+static TEST_DIRECTORY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)(?:^|/)(?:tests?|__tests__|spec|e2e|[^/]*\.tests)/|conftest\.py$")
+});
+
+pub fn has_test_name(path: &str) -> bool {
+    TEST_NAME.is_match(path)
+}
+
+pub fn is_test_file(path: &str) -> bool {
+    has_test_name(path) || TEST_DIRECTORY.is_match(path)
+}
+
+/// Whether `of` can find anything at this path.
+pub fn may_hold_tests(path: &str) -> bool {
+    Language::of(path).is_some_and(|language| language == Language::Rust || is_test_file(path))
+}
+
+fn group<'h>(found: &regex::Captures<'h>) -> regex::Match<'h> {
+    found.iter().skip(1).flatten().next().unwrap_or_else(|| found.get_match())
+}
+
+struct Test {
+    name: String,
+    declared: usize,
+    body: Range<usize>,
+}
+
+fn tests(source: &Source, language: Language) -> Vec<Test> {
+    let test = |found: regex::Captures| {
+        let name = group(&found);
+        let is_call =
+            name.as_str().starts_with('"') && !matches!(language, Language::Ruby | Language::Shell);
+        let end = match is_call {
+            true => source.statement(name.start(), b"").end,
+            false => {
+                source.statement(source.mask[..name.start()].trim_end_matches('(').len(), b";").end
+            }
+        };
+        let body = name.end()..end.max(name.end());
+        Test { name: source.key(name.range()).replace('"', ""), declared: name.start(), body }
+    };
+    syntax(language).test.captures_iter(&source.mask).map(test).collect()
+}
+
+/// `is_run` says that a command names the file, which makes it test code whatever its path.
+pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
+    static TEST_ITEM: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"#\[cfg\((?:all\()?test\b[^\]]*\]\s*(?:#\[[^\]]*\]\s*)*"));
+    static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bmod\s+(\w+)\s*;"));
+    static RETURN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\A[^{\n]*[{:\n]\s*(return\b[ \t]*(?:Ok\(\(\)\))?)[ \t]*[;\r\n]")
+    });
+    static NOT_A_CALL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b(?:fn|def|func|function|void|import|as)\s+$|^\s*(?:from|import)\s")
+    });
+
+    let Some(language) = Language::of(path).filter(|_| is_run || may_hold_tests(path)) else {
+        return Vec::new();
+    };
+    let source = Source::new(text, language);
+    let mut tests = tests(&source, language);
+    // These runners collect tests by the file's name.
+    if matches!(language, Language::Python | Language::Go) && !is_run && !has_test_name(path) {
+        tests.clear();
+    }
+    let item = |it: regex::Match| it.start()..source.statement(it.end(), b";").end;
+    let items: Vec<_> = TEST_ITEM.find_iter(&source.mask).map(item).collect();
+    let is_all_tests = language != Language::Rust || is_test_file(path);
+    let owner = |at: usize| {
+        let next = tests.partition_point(|test| test.declared <= at);
+        let around = tests[..next].last().filter(|test| at < test.body.end);
+        let is_near = |test: &&Test| !source.mask[at..test.declared].contains(['{', '}', ';']);
+        around.or(tests.get(next).filter(is_near))
+    };
+    let is_test_code =
+        |at: usize| is_all_tests || owner(at).is_some() || items.iter().any(|it| it.contains(&at));
+    let mark = |kind, range: Range<usize>, key| Mark {
+        kind,
+        path,
+        line: source.line(range.start),
+        key,
+        test: owner(range.start).map(|test| test.name.clone()).unwrap_or_default(),
+        shown: text::clip(&text[range], 120),
+    };
+
+    let mut marks = Vec::new();
+    for test in &tests {
+        let name = test.declared..test.body.start;
+        marks.push(mark(Kind::Test, name, source.key(test.body.clone())));
+        if let Some(found) = RETURN.captures(&source.mask[test.body.clone()]) {
+            let at = test.body.start + group(&found).start();
+            marks.push(mark(Kind::Skip, at..at + "return".len(), "return".into()));
+        }
+    }
+    for found in syntax(language).assertion.captures_iter(&source.mask) {
+        let start = group(&found).start();
+        let lead = &source.mask[source.line_start(start)..start];
+        if is_test_code(start) && !NOT_A_CALL.is_match(lead) {
+            let range = assertion(&source, language, start);
+            marks.push(mark(Kind::Assertion, range.clone(), source.key(range)));
+        }
+    }
+    for found in syntax(language).skip.captures_iter(&source.mask) {
+        let at = group(&found);
+        if is_test_code(at.start()) {
+            let end = text[at.start()..].find('\n').map_or(text.len(), |end| at.start() + end);
+            marks.push(mark(Kind::Skip, at.start()..end, source.key(at.range())));
+        }
+    }
+    for found in MODULE.captures_iter(&source.mask).filter(|it| is_test_code(group(it).start())) {
+        marks.push(mark(Kind::Module, found.get_match().range(), found[1].to_owned()));
+    }
+    marks
+}
+
+/// The part of the assertion at `start` that says what is expected.
+fn assertion(source: &Source, language: Language, start: usize) -> Range<usize> {
+    let rest = &source.mask[start..];
+    if rest.starts_with("#[") {
+        return start..start + rest.find(']').map_or(rest.len(), |end| end + 1);
+    }
+    if language == Language::Go && !rest.starts_with("assert") && !rest.starts_with("require") {
+        // `t.Errorf` only reports: the condition above it is what checks.
+        if let Some(brace) = source.mask[..start].rfind('{') {
+            let line = source.mask[source.line_start(brace)..brace].trim_start();
+            if !line.contains("func") {
+                return brace - line.len()..brace;
+            }
+        }
+    }
+    source.statement(start, if language == Language::Python { b";:," } else { b";," })
+}

@@ -1,0 +1,221 @@
+//! Finds where a change made the checks easier to pass. What the old tree checked is looked for
+//! anywhere in the new one, so adding, moving, renaming and reformatting are never reported.
+
+mod commands;
+mod marks;
+mod source;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub use self::commands::Read;
+use self::commands::{Behind, Step};
+use self::marks::{Kind, Mark};
+use super::pattern;
+use crate::model::{Argv, Result, text};
+
+const MOST_SHOWN: usize = 30;
+
+/// A changed path, with its text on each side where it exists.
+struct File<'a> {
+    path: &'a str,
+    old: Option<String>,
+    new: Option<String>,
+}
+
+/// Path, line and what happened there.
+type Finding<'a> = (&'a str, usize, String);
+
+/// The lines to show a person. What was lost is numbered as in the old tree.
+pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Result<Vec<String>> {
+    let (ran, runs) = (Behind::of(commands, old)?, Behind::of(commands, new)?);
+    let mut files = Vec::new();
+    for path in changed {
+        if marks::may_hold_tests(path) || ran.checks.contains(path) || runs.checks.contains(path) {
+            files.push(File { path, old: old(path)?, new: new(path)? });
+        }
+    }
+    let mut gone = BTreeSet::new();
+    let named =
+        ran.steps.iter().flat_map(|step| &step.words).filter_map(|it| commands::join("", it));
+    for path in named.filter(|path| changed.contains(path)) {
+        if new(&path)?.is_none() {
+            gone.insert(path);
+        }
+    }
+
+    let mut found = in_tests(&files, &ran.checks, &runs.checks);
+    let reported: HashSet<_> = found.iter().map(|(path, line, _)| (*path, *line)).collect();
+    let in_scripts = in_commands(&ran.steps, &runs.steps, &gone).into_iter();
+    found.extend(in_scripts.filter(|(path, line, _)| !reported.contains(&(*path, *line))));
+    found.sort();
+    found.dedup();
+    let show = |(path, line, what): &Finding| {
+        text::escape_controls(&format!("{path}:{line}: {what}"), &[])
+    };
+    let mut lines: Vec<String> = found.iter().take(MOST_SHOWN).map(show).collect();
+    if found.len() > MOST_SHOWN {
+        lines.push(format!("and {} more", found.len() - MOST_SHOWN));
+    }
+    Ok(lines)
+}
+
+/// Takes out of both lists the pairs that have the same `key`.
+fn cancel<'m, T, K: Hash + Eq>(
+    old: &mut Vec<&'m T>,
+    new: &mut Vec<&'m T>,
+    key: impl Fn(&'m T) -> K,
+) {
+    let counts = |items: &[&'m T]| {
+        let mut counts = HashMap::new();
+        items.iter().for_each(|item| *counts.entry(key(item)).or_insert(0_isize) += 1);
+        counts
+    };
+    let (in_old, in_new) = (counts(old), counts(new));
+    for (items, mut others) in [(old, in_new), (new, in_old)] {
+        items.retain(|item| {
+            let left = others.entry(key(item)).or_insert(0);
+            *left -= 1;
+            *left < 0
+        });
+    }
+}
+
+/// Takes out of both lists the pairs in which the new item `replaces` the old.
+fn pair<T>(old: &mut Vec<&T>, new: &mut Vec<&T>, replaces: impl Fn(&T, &T) -> bool) {
+    old.retain(|old| {
+        new.iter().position(|new| replaces(old, new)).map(|at| new.remove(at)).is_none()
+    });
+}
+
+fn in_tests<'a>(
+    files: &'a [File],
+    ran: &BTreeSet<String>,
+    runs: &BTreeSet<String>,
+) -> Vec<Finding<'a>> {
+    let read = |file: &File<'a>, text: &Option<String>| {
+        let is_run = ran.contains(file.path) || runs.contains(file.path);
+        marks::of(file.path, text.as_deref().unwrap_or_default(), is_run)
+    };
+    let before: Vec<Mark> = files.iter().flat_map(|file| read(file, &file.old)).collect();
+    let after: Vec<Mark> = files.iter().flat_map(|file| read(file, &file.new)).collect();
+    let unmatched = |kind| {
+        let [mut old, mut new] =
+            [&before, &after].map(|all| all.iter().filter(|it| it.kind == kind).collect());
+        cancel(&mut old, &mut new, |it: &Mark| (it.path, &it.test, &it.key));
+        cancel(&mut old, &mut new, |it| (&it.test, &it.key));
+        (old, new)
+    };
+
+    let (mut lost, mut gained) = unmatched(Kind::Assertion);
+    cancel(&mut lost, &mut gained, |it| &it.key);
+    pair(&mut lost, &mut gained, |old, new| {
+        let gained_message = |call| new.key.starts_with(&format!("{call},\""));
+        old.key.strip_suffix(')').is_some_and(gained_message)
+    });
+
+    let (mut deleted, mut added) = unmatched(Kind::Test);
+    cancel(&mut deleted, &mut added, |it| (it.path, &it.test));
+    cancel(&mut deleted, &mut added, |it| &it.test);
+    cancel(&mut deleted, &mut added, |it| &it.key);
+    let within = |mark: &Mark, test: &Mark| mark.path == test.path && mark.test == test.test;
+    let in_a_test: HashSet<_> =
+        after.iter().filter(|it| !it.test.is_empty()).map(|it| &it.key).collect();
+    // A test whose every assertion lives on was renamed, split or merged.
+    deleted.retain(|test| {
+        let mut own =
+            before.iter().filter(|it| it.kind == Kind::Assertion && within(it, test)).peekable();
+        own.peek().is_none()
+            || lost.iter().any(|it| within(it, test))
+            || !own.any(|it| in_a_test.contains(&it.key))
+    });
+    lost.retain(|mark| !deleted.iter().any(|test| within(mark, test)));
+
+    let (mut unskipped, mut skipped) = unmatched(Kind::Skip);
+    let names: HashSet<&str> = before.iter().map(|it| it.test.as_str()).collect();
+    pair(&mut unskipped, &mut skipped, |old, new| {
+        old.key == new.key && !names.contains(new.test.as_str())
+    });
+    // Expecting a panic turns a failing test into a passing one.
+    let now_panics =
+        |it: &&Mark| it.key.starts_with("#[should_panic") && names.contains(it.test.as_str());
+    skipped.extend(gained.into_iter().filter(now_panics));
+
+    let (mut dropped, _) = unmatched(Kind::Module);
+    let is_touched = |name: &str| {
+        files
+            .iter()
+            .any(|it| it.path.split(['/', '.']).any(|part| part == name) && it.new.is_none())
+    };
+    dropped.retain(|module| !is_touched(&module.key));
+
+    let mut found = Vec::new();
+    for file in files.iter().filter(|file| file.new.is_none() && marks::has_test_name(file.path)) {
+        let tests =
+            before.iter().filter(|it| it.kind == Kind::Test && it.path == file.path).count();
+        let all_deleted = deleted.iter().filter(|it| it.path == file.path).count() == tests;
+        let is_moved =
+            files.iter().any(|other| other.new == file.old && marks::has_test_name(other.path));
+        if all_deleted && (tests > 0 || !is_moved && !before.iter().any(|it| it.path == file.path))
+        {
+            found.push((file.path, 1, "deleted a test file".to_owned()));
+            deleted.retain(|it| it.path != file.path);
+            lost.retain(|it| it.path != file.path);
+        }
+    }
+    let kinds = [
+        (deleted, "deleted a test"),
+        (lost, "lost an assertion"),
+        (skipped, "gained a skip marker"),
+        (dropped, "dropped a test module"),
+    ];
+    for (marks, what) in kinds {
+        found.extend(marks.iter().map(|it| (it.path, it.line, format!("{what}: {}", it.shown))));
+    }
+    found
+}
+
+/// `gone` holds the files that no longer exist: what became of those is judged by their content.
+fn in_commands<'a>(old: &'a [Step], new: &'a [Step], gone: &BTreeSet<String>) -> Vec<Finding<'a>> {
+    let (mut removed, mut added) = (old.iter().collect(), new.iter().collect());
+    cancel(&mut removed, &mut added, |step: &Step| (&step.path, &step.words, step.escapes));
+    cancel(&mut removed, &mut added, |step| (&step.words, step.escapes));
+    pair(&mut removed, &mut added, |old, new| !new.escapes && extends(old, new, gone));
+    added.retain(|step| step.escapes);
+    removed
+        .retain(|old| !old.escapes && !added.iter().any(|new| new.words.starts_with(&old.words)));
+    let show = |what: &'static str| {
+        move |step: &'a Step| {
+            (
+                step.path.as_str(),
+                step.line,
+                format!("{what}: {}", text::clip(&step.words.join(" "), 120)),
+            )
+        }
+    };
+    let removed = removed.into_iter().map(show("taken out of a verify command"));
+    removed.chain(added.into_iter().map(show("lets a verify command pass"))).collect()
+}
+
+/// Whether `new` is `old` with more files, or with options that select nothing.
+fn extends(old: &Step, new: &Step, gone: &BTreeSet<String>) -> bool {
+    static NARROWS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)^[|&]|^-[kmtgnp]$|^--?(?:.*(?:skip|ignore|exclude|select|filter|grep|pattern|only|pass|shard|dry)|(?:no-)?run|list|help|version|lib|doc|co\b|lf)",
+        )
+    });
+    let is_gone =
+        |word: &&String| commands::join("", word).is_some_and(|path| gone.contains(&path));
+    let is_file = |word: &String| !word.starts_with('-') && word.contains(['/', '.']);
+    let lists_files = old.words.iter().any(is_file);
+    let mut kept = old.words.iter().filter(|word| !is_gone(word)).peekable();
+    let is_harmless = |word: &String| {
+        kept.next_if_eq(&word).is_some()
+            || word.starts_with('-') && !NARROWS.is_match(word) && *word != new.words[0]
+            || lists_files && is_file(word) && !word.contains("::") && !word.starts_with('-')
+    };
+    new.words.iter().all(is_harmless) && kept.next().is_none()
+}
