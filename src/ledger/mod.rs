@@ -122,6 +122,10 @@ impl<'a> Ledger<'a> {
 
     /// The one place where `section` can be written, if it exists.
     fn writable(&self, section: Section) -> Result<Option<Range<usize>>> {
+        if !self.source.contains('\n') && self.source.trim_end().contains('\r') {
+            let why = "the lines end in a bare carriage return";
+            return Err(self.ambiguous(0, why, "Save the file with LF or CRLF line ends"));
+        }
         let headings = self.headings(section);
         if let [_, second, ..] = headings[..] {
             let why = format!("a second \"{}\" section starts here", section.title());

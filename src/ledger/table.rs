@@ -107,6 +107,11 @@ impl Ledger<'_> {
             self.rows().into_iter().filter(|row| row.cells.unit.eq_ignore_ascii_case(unit));
         let first = rows.next();
         match rows.next() {
+            // A row may only seem to be missing, and then the cause is named.
+            None if first.is_none() => {
+                let span = self.writable(Section::Units)?;
+                span.map(|span| self.writable_table(span)).transpose().map(|_| None)
+            }
             None => Ok(first),
             Some(second) => {
                 let why = format!("unit {unit} has a second row here");

@@ -191,6 +191,8 @@ fn an_ambiguous_ledger_is_read_but_a_write_names_the_line() {
         (format!("{table}| a | trunk | done |\n"), done, 5),
         (format!("{table}\n| unit | status |\n|-|-|\n"), done, 6),
         (table.replace("pending |", "pending | a | b |"), done, 4),
+        (table.replace('\n', "\r"), done, 1),
+        (format!("```\n{table}"), done, 1),
         (table.into(), "unit set A --artifact briefs/a.md", 2),
         ("## Units\n| a | b |\n|-|-|\n".into(), "unit add B", 2),
     ] {
