@@ -16,3 +16,10 @@ pub const CONVENTIONS: Texts =
 pub const TEMPLATES: Texts = embed!("templates", ".md":
     "brainstorm", "design-review", "pull-request", "idea", "research", "scope", "requirements",
     "decision", "contract");
+
+pub const WORKFLOWS: Texts =
+    embed!("workflows", ".yaml": "plan-build", "research-plan-build", "design-first", "gated");
+
+pub fn named(texts: Texts, wanted: &str) -> Option<&'static str> {
+    texts.iter().find(|(name, _)| *name == wanted).map(|(_, text)| *text)
+}

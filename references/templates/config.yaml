@@ -5,6 +5,8 @@
 # verify_timeout: 10m            # for each check
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
+# sensitive: ["infra/**"]        # more paths that --auto leaves to a person
+# not_sensitive: ["docs/**"]
 
 # budget:
 #   max_children: 8

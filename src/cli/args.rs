@@ -76,6 +76,42 @@ pub enum Command {
         /// The answer; - reads stdin
         text: String,
     },
+    /// Check a hosted run's current gate, advance, and say what comes next
+    #[command(after_help = "Example: banyan next")]
+    Next(RunName),
+    /// Hand in a hosted run's plan
+    #[command(subcommand, after_help = "Example: banyan plan submit briefs/plan.json")]
+    Plan(super::hosted::PlanCommand),
+    /// Record a verdict in a hosted run
+    #[command(
+        subcommand,
+        after_help = "Example: banyan review submit U1 --verdict pass --summary \"Sound\" --as reviewer"
+    )]
+    Review(super::hosted::ReviewCommand),
+    /// Skip a step that the workflow marks as skippable
+    #[command(after_help = "Example: banyan skip design-review --reason \"One function\"")]
+    Skip {
+        /// The step's id
+        step: String,
+        /// Why; - reads stdin
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// End a run for good, with a reason
+    #[command(after_help = "Example: banyan kill --reason \"Not worth building\"")]
+    Kill {
+        #[command(flatten)]
+        run: RunName,
+        /// Why; - reads stdin
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
+    },
+    /// List the workflows, or print one
+    #[command(after_help = "Example: banyan workflows gated > .banyan/workflows/mine.yaml")]
+    Workflows {
+        /// The workflow to print
+        name: Option<String>,
+    },
     /// Complete a run that has no workflow
     #[command(after_help = "Example: banyan close")]
     Close(RunName),
@@ -150,6 +186,9 @@ pub struct RunArgs {
     /// Do not wait for approvals
     #[arg(long)]
     pub auto: bool,
+    /// Open the run for your own agent to work through, and start no Pi
+    #[arg(long)]
+    pub hosted: bool,
     /// Use this plan (JSON) in place of the planner's
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,

@@ -12,7 +12,7 @@ use crate::boundary::Boundary;
 use crate::fs;
 use crate::git::Scope;
 use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId, text};
-use crate::ops::changes::{Sorter, paths};
+use crate::ops::changes::{self, paths};
 use crate::ops::{Context, new_run};
 use crate::run::{self, Intent};
 use crate::workspace::Workspace;
@@ -165,12 +165,10 @@ fn unit_changes(globals: &Globals, id: &UnitId, staged: bool) -> Result<(Boundar
     if staged {
         return Ok((unit.boundary()?, context.git.changed(&Scope::Staged)?.into_iter().collect()));
     }
-    let start = unit.start.as_ref().ok_or_else(|| {
-        Error::usage(format!("{id} has not started, so it has no base"))
-            .hint("Start it, or give --base and --allow.")
-    })?;
-    let changes = context.git.diff(&start.tree, &context.git.snapshot()?)?;
-    let sorted = Sorter::new(&context, &state.by_products, Some(unit))?.sort(changes);
+    if unit.start.is_none() {
+        return Ok((unit.boundary()?, context.git.uncommitted()?.into_iter().collect()));
+    }
+    let sorted = changes::so_far(&context.for_unit(unit)?, &state, unit)?;
     Ok((unit.boundary()?, [paths(&sorted.inside), paths(&sorted.strays)].concat()))
 }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use super::args::{Globals, RunArgs};
 use super::live::Live;
 use super::output::{self, Format, Reply};
-use super::render;
+use super::{hosted, render};
 use crate::driver::AgentDriver;
 use crate::fs;
-use crate::model::{Actor, Result, RunStatus};
+use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
 use crate::ops::decide::{self, Verdict};
-use crate::ops::{self, Context, definitions, doctor, lifecycle, overview, plan};
+use crate::ops::{self, Context, definitions, doctor, lifecycle, outputs, overview};
 use crate::process::Cancel;
 use crate::run::{Intent, Options, Run, WaitKind};
 use crate::workflow::{self, Engine};
@@ -23,21 +23,26 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let config = workspace.config()?;
     let request = lifecycle::Request {
         objective: super::text_arg(&args.objective)?,
-        workflow: definitions::load(&args.workflow)?,
-        options: Options { auto: args.auto, commit: args.commit },
+        workflow: definitions::load(&workspace, &config, &args.workflow)?,
+        options: Options { auto: args.auto, hosted: args.hosted, commit: args.commit },
         plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
     };
     let flow = request.flow(&workspace, &config)?;
     let driver = doctor::driver(&workspace, &config);
     let cancel = Cancel::on_signals()?;
-    workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
-    let run = lifecycle::open(&workspace, &actor, flow)?;
-    let _held = run.claim()?;
+    if !args.hosted {
+        workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
+    }
+    let context = Context::new(&workspace, lifecycle::open(&workspace, &actor, flow)?, cancel)?;
     let begin = |context: &Context| match &request.plan {
-        Some(json) => context.run.update(|tx| plan::submit(tx, &context.config, &actor, json)),
+        Some(json) => context.run.update(|tx| outputs::submit(context, tx, 0, &actor, json)),
         None => Ok(()),
     };
-    execute(globals, "run", Context::new(&workspace, run, cancel)?, &driver, begin)
+    if args.hosted {
+        return hosted::step(&context, || begin(&context));
+    }
+    let _held = context.run.claim()?;
+    execute(globals, "run", context, &driver, begin)
 }
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
@@ -63,9 +68,7 @@ pub fn decide(globals: &Globals, verdict: Verdict) -> Result<Reply> {
     };
     let (workspace, run) = globals.select(intent)?;
     let actor = globals.actor()?;
-    take_up(globals, command, &workspace, run, |context| {
-        context.run.update(|tx| decide::decide(tx, &actor, &verdict))
-    })
+    take_up(globals, command, &workspace, run, |context| decide::decide(context, &actor, &verdict))
 }
 
 /// Everything that can refuse does so before `begin` changes the run.
@@ -76,14 +79,24 @@ fn take_up(
     run: Run,
     begin: impl FnOnce(&Context) -> Result<()>,
 ) -> Result<Reply> {
-    let _held = run.claim()?;
+    let held = run.claim()?;
     let state = run.state()?;
     ops::require_open(&run, &state)?;
-    let flow = state.flow()?;
     let context = Context::new(workspace, run, Cancel::on_signals()?)?;
+    let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) else {
+        begin(&context)?;
+        drop(held);
+        return if state.is_hosted() {
+            hosted::step(&context, || Ok(()))
+        } else {
+            hosted::brief(&context, Ok(()))
+        };
+    };
     let driver = doctor::driver(&context.workspace, &context.config);
-    let planned =
-        command != "reject" && flow.current().is_some_and(|at| flow.steps[at].output.is_some());
+    let planned = command != "reject"
+        && flow.current().is_some_and(|at| {
+            flow.workflow.steps[at].kind == StepKind::Plan && flow.steps[at].output.is_some()
+        });
     workflow::preflight(&driver, &context.config, flow, planned)?;
     execute(globals, command, context, &driver, begin)
 }
@@ -101,7 +114,11 @@ fn execute(
     let engine = Engine::new(&context, driver);
     let outcome = loop {
         live.start();
-        let outcome = engine.execute();
+        let outcome =
+            engine.execute().map_err(|error| match context.run.state().map(|state| state.status) {
+                Ok(RunStatus::Killed) => Error::new(Code::Cancelled, "the run was killed"),
+                _ => error,
+            });
         live.stop();
         let interactive = format == Format::Text && std::io::stdin().is_terminal();
         if outcome.is_err() || !interactive || !consult(&context, &globals.actor()?)? {
@@ -112,7 +129,7 @@ fn execute(
         (Err(_), Err(cause)) => return Err(cause.clone()),
         (view, _) => view?,
     };
-    let text = render::outcome(&view, overview::shown(&context.run)?.as_deref());
+    let text = render::outcome(&view, overview::shown(&context)?.as_deref());
     let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
     let reply =
         Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
@@ -125,7 +142,7 @@ fn consult(context: &Context, person: &Actor) -> Result<bool> {
     let Some(waiting) = &view.waiting else { return Ok(false) };
     output::warn(&format!(
         "\n{}\n",
-        render::waiting(waiting, overview::shown(&context.run)?.as_deref())
+        render::waiting(waiting, overview::shown(context)?.as_deref())
     ));
     let ask = |question| read_line(question, &context.cancel);
     let verdict = match waiting.kind {
@@ -140,7 +157,7 @@ fn consult(context: &Context, person: &Actor) -> Result<bool> {
         },
     };
     let Some(verdict) = verdict else { return Ok(false) };
-    context.run.update(|tx| decide::decide(tx, person, &verdict)).map(|()| true)
+    decide::decide(context, person, &verdict).map(|()| true)
 }
 
 /// `None` for an empty line, the end of input or Ctrl-C.

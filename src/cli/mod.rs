@@ -7,9 +7,11 @@ mod envelope;
 mod eval;
 mod execute;
 mod gate;
+mod hosted;
 mod live;
 mod output;
 mod read;
+mod receipts;
 mod render;
 mod review;
 mod setup;
@@ -73,6 +75,12 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Question(command) => write::question(globals, command),
         Command::Unit(command) => unit::unit(globals, command),
         Command::Envelope(command) => envelope::envelope(globals, command),
+        Command::Next(run) => hosted::next(&globals.with(run)),
+        Command::Plan(command) => hosted::plan(globals, command),
+        Command::Review(command) => hosted::review(globals, command),
+        Command::Skip { step, reason } => hosted::skip(globals, &step, &reason),
+        Command::Kill { run, reason } => write::kill(&globals.with(run), &reason),
+        Command::Workflows { name } => read::workflows(globals, name.as_deref()),
         Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),

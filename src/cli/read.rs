@@ -9,7 +9,7 @@ use super::args::{Globals, RunName};
 use super::output::{self, Format, Reply};
 use super::render;
 use crate::model::{Result, RunPath, sha256, text};
-use crate::ops::{artifacts, overview};
+use crate::ops::{Context, artifacts, definitions, overview};
 use crate::run::{self, Intent};
 
 pub fn runs(globals: &Globals) -> Result<Reply> {
@@ -39,8 +39,13 @@ pub fn status(globals: &Globals) -> Result<Reply> {
 pub fn show(globals: &Globals) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;
     let (view, ledger) = (overview::overview(&workspace, &run)?, run.ledger()?);
-    let waiting =
-        view.waiting.as_ref().map(|on| Ok(render::waiting(on, overview::shown(&run)?.as_deref())));
+    let waiting = view.waiting.as_ref().map(|on| {
+        Ok(render::waiting(
+            on,
+            overview::shown(&Context::new(&workspace, run.clone(), Default::default())?)?
+                .as_deref(),
+        ))
+    });
     let waiting = waiting.transpose()?.unwrap_or_default();
     let text = format!(
         "{}\n\nStatus: {}\n{}\n{waiting}",
@@ -94,4 +99,37 @@ pub fn artifact(globals: &Globals, command: ArtifactCommand) -> Result<Reply> {
             ))
         }
     }
+}
+
+/// Lists the workflows, or prints one to copy. A broken file is named and hides no other.
+pub fn workflows(globals: &Globals, name: Option<&str>) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    let (config, all) = (workspace.config()?, definitions::all(&workspace));
+    if let Some(name) = name {
+        let workflow = definitions::load(&workspace, &config, name)?;
+        let source = all
+            .iter()
+            .find(|found| found.name.eq_ignore_ascii_case(name))
+            .map(|found| found.source());
+        return Ok(Reply::new(workflow, source.transpose()?.unwrap_or_default()));
+    }
+    let (mut listed, mut text, mut broken) = (Vec::new(), String::new(), None);
+    for definition in &all {
+        let loaded = definition.load(&config);
+        let origin =
+            definition.path.as_ref().map_or("built-in".into(), |path| path.display().to_string());
+        let steps: Vec<String> = loaded
+            .iter()
+            .flat_map(|workflow| &workflow.steps)
+            .map(|step| format!("{}{}", step.id, if step.skippable { " (skippable)" } else { "" }))
+            .collect();
+        let about = loaded
+            .as_ref()
+            .map_or_else(|error| error.message.clone(), |workflow| workflow.description.clone());
+        text += &format!("{} ({origin})\n  {about}\n  {}\n", definition.name, steps.join(", "));
+        let defined = loaded.as_ref().ok().map(|workflow| &workflow.steps);
+        listed.push(json!({ "name": definition.name, "source": origin, "description": about, "steps": defined, "error": loaded.as_ref().err() }));
+        broken = broken.or(loaded.err());
+    }
+    Ok(Reply::new(json!({ "workflows": listed }), text).failing(broken))
 }

@@ -95,16 +95,30 @@ fn left_out(count: usize, noun: &str) -> String {
 
 pub fn waiting(waiting: &Waiting, shown: Option<&str>) -> String {
     let shown = shown.map(|shown| format!("{}\n\n", shown.trim_end())).unwrap_or_default();
-    format!("{shown}Waiting for you: {}\n{}", waiting.reason, bullets(&waiting.details))
-        .trim_end()
-        .into()
+    shown + &wait_for(&waiting.reason, &waiting.details)
+}
+
+pub fn wait_for(reason: &str, details: &[String]) -> String {
+    format!("Waiting for a person: {reason}\n{}", bullets(details)).trim_end().into()
+}
+
+fn overrides(view: &Overview) -> String {
+    let line = |entry: &crate::run::Override| {
+        text::clip(&format!("{} {}: {}", entry.by, entry.what, entry.reason), 240)
+    };
+    let skipped = view.overrides.len().saturating_sub(5);
+    section(
+        "Overrides",
+        bullets(&view.overrides[skipped..].iter().map(line).collect::<Vec<_>>())
+            + &left_out(skipped, "earlier override"),
+    )
 }
 
 fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {
     let Some(on) = &view.waiting else { return String::new() };
     let choices = match on.kind {
         WaitKind::Question => "`banyan answer TEXT`",
-        _ => "`banyan approve` or `banyan reject --feedback TEXT`",
+        _ => "`banyan approve`, `banyan reject --feedback TEXT` or `banyan kill --reason TEXT`",
     };
     format!("\n{}\nReply with {choices}.\n", waiting(on, shown))
 }
@@ -118,7 +132,7 @@ pub fn status(view: &Overview) -> String {
         steps(view),
         units(view)
     );
-    out += &agents(view);
+    out += &(agents(view) + &overrides(view));
     let questions: Vec<String> = view
         .questions
         .iter()
@@ -146,7 +160,7 @@ pub fn outcome(view: &Overview, shown: Option<&str>) -> String {
     let body = if view.status == RunStatus::Waiting {
         waiting_with_choices(view, shown)
     } else {
-        steps(view) + &units(view)
+        steps(view) + &units(view) + &overrides(view)
     };
     format!("Run {}: {}\n{body}\nLedger: {}/ledger.md", view.run_id, view.status, view.run_dir)
 }

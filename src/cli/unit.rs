@@ -22,6 +22,8 @@ pub enum UnitCommand {
     /// List the pending units whose dependencies are done
     #[command(after_help = "Example: banyan unit ready")]
     Ready(RunName),
+    #[command(flatten)]
+    Receipt(super::receipts::ReceiptCommand),
 }
 
 #[derive(Args)]
@@ -151,6 +153,7 @@ pub fn unit(globals: &Globals, command: UnitCommand) -> Result<Reply> {
                     .map(|()| (json!({ "id": args.id }), format!("Changed {}.", args.id)))
             },
         ),
+        UnitCommand::Receipt(command) => super::receipts::receipt(globals, &command),
         UnitCommand::Ready(run) => {
             let ready = rows::ready(&globals.with(run).select(Intent::Read)?.1)?;
             let units: Vec<_> = ready.iter().map(|row| json!({ "id": row.cells.unit, "owner": row.cells.owner, "status": RowStatus::Pending })).collect();

@@ -33,9 +33,11 @@ pub fn transact(
     run.update(|tx| {
         let (mut data, text) = change(tx, &delegation::caller(&tx.state, claimed), &workspace)?;
         data["run_id"] = run.id.as_str().into();
-        let next = advice::advise(&run, &tx.state, run.status(&tx.state)).1;
         // Advice would only be noise under every log line, so it is in the JSON alone.
-        Ok(Reply::new(data, text).next(next.filter(|_| globals.json)))
+        let next = globals
+            .json
+            .then(|| advice::advise(&run, &tx.state, &workspace.config().unwrap_or_default()).1);
+        Ok(Reply::new(data, text).next(next.flatten()))
     })
 }
 
@@ -129,6 +131,21 @@ pub fn close(globals: &Globals) -> Result<Reply> {
         |tx, actor, _| {
             lifecycle::close(tx, actor)?;
             Ok((json!({ "status": tx.state.status }), format!("Run {}: completed", tx.run.id)))
+        },
+    )
+}
+
+pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
+    let reason = super::text_arg(reason)?;
+    transact(
+        globals,
+        |_| true,
+        |tx, person, _| {
+            lifecycle::kill(tx, person, &reason)?;
+            Ok((
+                json!({ "status": tx.state.status }),
+                format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id),
+            ))
         },
     )
 }

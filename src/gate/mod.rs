@@ -12,3 +12,7 @@ use regex::Regex;
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
+pub mod brief;
+pub mod contract;
+pub mod security;
+pub mod workflow;

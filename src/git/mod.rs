@@ -5,6 +5,7 @@ mod changes;
 mod commit;
 mod content;
 mod history;
+mod restore;
 mod snapshot;
 
 use std::ffi::OsStr;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use changes::Scope;
+pub use restore::Exact;
 pub use snapshot::{Change, Tree};
 
 use crate::model::{Code, Error, RepoPath, Result, text};

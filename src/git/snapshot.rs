@@ -14,6 +14,10 @@ use crate::model::{RepoPath, Result, failed};
 pub struct Tree(pub(super) String);
 
 impl Tree {
+    pub fn id(&self) -> &str {
+        &self.0
+    }
+
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)
     }

@@ -42,6 +42,9 @@ pub enum Code {
     OutOfBounds,
     BudgetSpent,
     UnknownParent,
+    ReviewNeeded,
+    Held,
+
     ArtifactMissing,
     Blocked,
     Cancelled,
@@ -58,7 +61,8 @@ impl Code {
             AuditFailed | FindingsInvalid | GateFailed => 1,
             RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
             | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent | UnknownParent
-            | ArtifactMissing | Blocked => 1,
+            | ReviewNeeded | ArtifactMissing | Blocked => 1,
+            Held => 3,
             Cancelled => 130,
         }
     }

@@ -21,32 +21,75 @@ pub struct Workflow {
 pub struct Step {
     pub id: Slug,
     pub kind: StepKind,
-    pub profile: Slug,
+    /// Who does it. A demonstration needs nobody.
+    pub profile: Option<Slug>,
     /// Earlier steps whose outputs this one is given.
     #[serde(default)]
     pub inputs: Vec<Slug>,
     /// The step's document, from the run's directory.
-    #[serde(default)]
     pub output: Option<RunPath>,
+    /// What the step is for, in words for its agent and its reviewer.
+    #[serde(default)]
+    pub instructions: String,
+    /// The built-in template that the document follows.
+    pub template: Option<Slug>,
+    /// Source that a document step may write as well. With none, it is read-only.
+    #[serde(default)]
+    pub files: Vec<String>,
     /// Whether a person approves the output before the run goes on.
     #[serde(default)]
     pub approve: bool,
+    /// Whether `banyan skip` may skip it.
+    #[serde(default)]
+    pub skippable: bool,
+    /// Earlier steps whose outputs are copied to `.banyan/plans/` when this one ends.
+    #[serde(default)]
+    pub archive: Vec<Slug>,
 }
 
-/// The kind decides the step's gate and whether it may write source.
+/// The kind decides the step's gate.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StepKind {
-    /// Read-only; yields the plan.
+    /// A Markdown document.
+    Document,
+    /// A document whose cited files and lines exist.
+    Research,
+    /// A document that names the command which shows the thing working.
+    Contract,
     Plan,
     /// Builds each unit of the plan inside that unit's files.
     Units,
+    /// Runs the command of the contract among its inputs.
+    Demonstration,
+}
+
+impl StepKind {
+    pub fn is_document(self) -> bool {
+        matches!(self, Self::Document | Self::Research | Self::Contract)
+    }
+
+    pub fn has_output(self) -> bool {
+        self.is_document() || self == Self::Plan
+    }
+}
+
+impl Workflow {
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.steps.iter().position(|step| step.id.is(id))
+    }
 }
 
 impl Step {
     pub fn output_path(&self) -> Result<&RunPath> {
-        let missing =
-            || Error::new(Code::WorkflowInvalid, format!("step {} names no output", self.id));
-        self.output.as_ref().ok_or_else(missing)
+        self.output.as_ref().ok_or_else(|| self.lacks("output"))
+    }
+
+    pub fn profile_name(&self) -> Result<&str> {
+        self.profile.as_ref().map(Slug::as_str).ok_or_else(|| self.lacks("profile"))
+    }
+
+    fn lacks(&self, what: &str) -> Error {
+        Error::new(Code::WorkflowInvalid, format!("step {} has no {what}", self.id))
     }
 }

@@ -1,4 +1,4 @@
-//! Tells whose a changed path is: the unit's, a stray, a by-product, or the person's.
+//! Tells whose a changed path is: the unit's, a stray, a by-product, or someone else's.
 
 use std::collections::BTreeMap;
 
@@ -6,46 +6,88 @@ use globset::GlobSet;
 
 use super::Context;
 use crate::boundary::Boundary;
-use crate::git::{Change, Tree};
+use crate::git::Change;
 use crate::markdown::code;
-use crate::model::{RepoPath, Result, text};
-use crate::run::{ByProduct, Unit};
-
-pub type ByProducts = BTreeMap<RepoPath, ByProduct>;
+use crate::model::{RepoPath, Result, sha256, text};
+use crate::run::{ByProduct, Phase, State, Unit};
 
 #[derive(Default)]
 pub struct Sorted {
     pub inside: Vec<Change>,
     pub strays: Vec<Change>,
+    /// A person's, or those of another unit at work in the same tree.
+    pub others: Vec<Change>,
     pub by_products: Vec<Change>,
+}
+
+impl Sorted {
+    /// Everything but by-products.
+    pub fn counted(&self) -> impl Iterator<Item = &Change> {
+        self.inside.iter().chain(&self.strays).chain(&self.others)
+    }
+
+    /// Names the unit's own change, whatever else is in the tree.
+    pub fn hash(&self) -> String {
+        let entry = |change: &Change| {
+            [change.path.as_bytes(), b"\0", change.new.as_bytes(), b"\0"].concat()
+        };
+        sha256(self.inside.iter().flat_map(entry).collect::<Vec<u8>>())
+    }
 }
 
 pub struct Sorter {
     generated: GlobSet,
     boundary: Boundary,
+    accepted: Vec<RepoPath>,
+    neighbours: Boundary,
     excused: BTreeMap<RepoPath, String>,
-    pub known: ByProducts,
+    pub known: BTreeMap<RepoPath, ByProduct>,
 }
 
 impl Sorter {
-    /// With no unit, nothing is inside.
-    pub fn new(context: &Context, known: &ByProducts, unit: Option<&Unit>) -> Result<Self> {
-        Ok(Self {
+    pub fn within(context: &Context, state: &State, boundary: Boundary) -> Self {
+        let (accepted, neighbours, excused) = Default::default();
+        Self {
             generated: context.config.generated(),
-            boundary: unit.map(Unit::boundary).transpose()?.unwrap_or_default(),
-            excused: unit.map(|unit| unit.excused.clone()).unwrap_or_default(),
-            known: known.clone(),
+            boundary,
+            accepted,
+            neighbours,
+            excused,
+            known: state.by_products.clone(),
+        }
+    }
+
+    pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<Self> {
+        let is_neighbour = |other: &&Unit| {
+            let (Some(own), Some(theirs)) = (&unit.start, &other.start) else { return false };
+            let finished_since =
+                other.phase == Phase::Complete && other.ended.is_some_and(|ended| ended > own.time);
+            other.card.id != unit.card.id
+                && own.worktree == theirs.worktree
+                && (other.is_under_way() || finished_since)
+        };
+        Ok(Self {
+            accepted: unit.accepted.clone(),
+            neighbours: Boundary::new(
+                state.units.iter().filter(is_neighbour).flat_map(|other| &other.card.files),
+            )?,
+            excused: unit.excused.clone(),
+            ..Self::within(context, state, unit.boundary()?)
         })
     }
 
     pub fn sort(&self, changes: Vec<Change>) -> Sorted {
         let mut sorted = Sorted::default();
         for change in changes {
+            let path = &change.path;
             if self.is_by_product(&change) {
                 sorted.by_products.push(change);
-            } else if self.boundary.contains(&change.path) {
+            } else if self.boundary.contains(path) || self.accepted.contains(path) {
                 sorted.inside.push(change);
-            } else if self.excused.get(&change.path) != Some(&change.new) {
+            } else if self.excused.get(path) == Some(&change.new) || self.neighbours.contains(path)
+            {
+                sorted.others.push(change);
+            } else {
                 sorted.strays.push(change);
             }
         }
@@ -72,8 +114,8 @@ impl Sorter {
     }
 }
 
-pub fn paths(changes: &[Change]) -> Vec<RepoPath> {
-    changes.iter().map(|change| change.path.clone()).collect()
+pub fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<RepoPath> {
+    changes.into_iter().map(|change| change.path.clone()).collect()
 }
 
 /// A few paths for a log line.
@@ -81,40 +123,9 @@ pub fn listed(paths: &[RepoPath]) -> String {
     text::list(paths.iter().map(code), 12)
 }
 
-/// Between a pause and now only a person was at work, so those changes are not the builder's.
-pub fn excuse_persons_edits(context: &Context) -> Result<()> {
-    let Some(paused) = context.run.state()?.flow()?.paused_at.clone() else { return Ok(()) };
-    let edits = context.git.diff(&paused, &context.git.snapshot()?)?;
-    context.run.update(|tx| {
-        for unit in tx.state.units.iter_mut().filter(|unit| unit.is_under_way()) {
-            unit.excused.extend(edits.iter().map(|edit| (edit.path.clone(), edit.new.clone())));
-        }
-        if !edits.is_empty() {
-            tx.note(format!(
-                "changed while the run was stopped, and not held against a builder: {}",
-                listed(&paths(&edits))
-            ));
-        }
-        tx.state.flow_mut().map(|flow| flow.paused_at = None)
-    })
-}
-
-pub fn begin_read_only(context: &Context) -> Result<()> {
-    let tree: Tree = context.kept_snapshot()?;
-    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.read_only_since = Some(tree)))
-}
-
-/// Logs and returns what changed since `begin_read_only`.
-pub fn end_read_only(context: &Context) -> Result<Vec<RepoPath>> {
-    let state = context.run.state()?;
-    let Some(before) = &state.flow()?.read_only_since else { return Ok(Vec::new()) };
-    let changes = context.git.diff(before, &context.git.snapshot()?)?;
-    let strays = paths(&Sorter::new(context, &state.by_products, None)?.sort(changes).strays);
-    context.run.update(|tx| {
-        if !strays.is_empty() {
-            tx.note(format!("changed during a read-only step: {}", listed(&strays)));
-        }
-        tx.state.flow_mut().map(|flow| flow.read_only_since = None)
-    })?;
-    Ok(strays)
+/// What has changed since a unit started, as it stands now.
+pub fn so_far(context: &Context, state: &State, unit: &Unit) -> Result<Sorted> {
+    let Some(start) = &unit.start else { return Ok(Sorted::default()) };
+    Ok(Sorter::for_unit(context, state, unit)?
+        .sort(context.git.diff(&start.tree, &context.git.snapshot()?)?))
 }

@@ -1,8 +1,8 @@
 //! What a person can say to a waiting run. A refused decision changes nothing.
 
-use super::require_open;
-use crate::model::{Actor, Code, Error, Result, RunStatus, sha256};
-use crate::run::{Tx, WaitKind};
+use super::{Context, changes, consults, holds, require_open};
+use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, sha256};
+use crate::run::{Phase, Stage, Tx, WaitKind, Waiting};
 
 pub enum Verdict {
     Approve,
@@ -10,53 +10,133 @@ pub enum Verdict {
     Answer(String),
 }
 
-pub fn decide(tx: &mut Tx, person: &Actor, verdict: &Verdict) -> Result<()> {
-    require_open(tx.run, &tx.state)?;
-    let waiting = tx.state.waiting.clone().ok_or_else(|| {
-        Error::new(Code::WrongState, format!("run {} is not waiting for a person", tx.run.id)).hint(
-            "`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.",
-        )
+pub fn decide(context: &Context, person: &Actor, verdict: &Verdict) -> Result<()> {
+    let state = context.run.state()?;
+    require_open(&context.run, &state)?;
+    let waiting = state.waiting.clone().ok_or_else(|| {
+        Error::new(Code::WrongState, format!("run {} is not waiting for a person", context.run.id))
+            .hint("`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.")
     })?;
-    if let (WaitKind::Question, Verdict::Answer(answer)) = (waiting.kind, verdict) {
-        tx.state.set_status(RunStatus::Running);
-        return super::consults::answer(tx, None, person, answer);
+    if let (Verdict::Approve, Some(id)) = (
+        verdict,
+        waiting
+            .unit
+            .as_ref()
+            .filter(|_| waiting.kind.is_hold() && waiting.kind != WaitKind::Blocked),
+    ) {
+        let unit = state.unit(id)?;
+        let now = changes::so_far(&context.for_unit(unit)?, &state, unit)?.hash();
+        if unit.receipts.last().is_none_or(|receipt| receipt.change_sha256 != now) {
+            return Err(changed_since_shown(&format!("the work on {id}")));
+        }
     }
-    let flow = tx.state.flow()?;
-    let at = flow.current().unwrap_or_default();
-    let path = flow.workflow.steps[at].output.clone().unwrap_or("ledger.md".parse()?);
-    let step = &mut tx.state.flow_mut()?.steps[at];
-    let said = match (waiting.kind, verdict) {
-        (WaitKind::Approval, Verdict::Approve) => {
-            if tx.run.read(&path)?.map(sha256) != waiting.hash {
-                return Err(Error::new(
-                    Code::WrongState,
-                    format!("{path} has changed since it was shown"),
-                )
-                .hint(
-                    "Run `banyan resume` to have it checked and shown again, then approve that.",
-                ));
-            }
-            step.approved = waiting.hash;
-            format!("approved {path}")
+    context.run.update(|tx| {
+        if tx.state.waiting.as_ref() != Some(&waiting) {
+            return Err(changed_since_shown("what the run waits for"));
         }
-        (WaitKind::Approval, Verdict::Reject(feedback)) => {
-            step.output = None;
-            step.feedback.push(feedback.clone());
-            format!("rejected {path}: {feedback}")
-        }
-        (kind, _) => {
-            let hint = match kind {
-                WaitKind::Question => "Reply with `banyan answer TEXT`.",
-                _ => "Use `banyan approve`, or `banyan reject --feedback TEXT`.",
-            };
-            return Err(Error::new(
+        tx.state.set_status(RunStatus::Running);
+        let other = |hint| {
+            Err(Error::new(
                 Code::WrongState,
                 format!("the run waits for something else: {}", waiting.reason),
             )
-            .hint(hint));
+            .hint(hint))
+        };
+        let feedback = match (waiting.kind, verdict) {
+            (WaitKind::Question, Verdict::Answer(answer)) => {
+                return consults::answer(tx, None, person, answer);
+            }
+            (WaitKind::Question, _) => return other("Reply with `banyan answer TEXT`."),
+            (_, Verdict::Answer(_)) => {
+                return other("Use `banyan approve`, or `banyan reject --feedback TEXT`.");
+            }
+            (_, Verdict::Reject(feedback)) => Some(feedback),
+            (_, Verdict::Approve) => None,
+        };
+        match &waiting.unit {
+            Some(id) => on_unit(tx, person, id, &waiting, feedback)?,
+            None => on_output(tx, person, &waiting, feedback)?,
         }
+        holds::raise(tx, &context.config);
+        Ok(())
+    })
+}
+
+fn changed_since_shown(what: &str) -> Error {
+    Error::new(Code::Stale, format!("{what} has changed since it was shown"))
+        .hint("Run `banyan resume` to have it checked and shown again, then approve that.")
+}
+
+fn on_output(
+    tx: &mut Tx,
+    person: &Actor,
+    waiting: &Waiting,
+    feedback: Option<&String>,
+) -> Result<()> {
+    let flow = tx.state.flow()?;
+    let at = flow.current().unwrap_or_default();
+    let path = flow.workflow.steps[at].output_path()?.clone();
+    let step = &mut tx.state.flow_mut()?.steps[at];
+    if let Some(feedback) = feedback {
+        step.send_back(format!("The person says: {feedback}"));
+        step.rounds = 0;
+        tx.log(person, format!("rejected {path}: {feedback}"));
+        return Ok(());
+    }
+    if tx.run.read(&path)?.map(sha256) != waiting.hash {
+        return Err(changed_since_shown(path.as_str()));
+    }
+    step.approved = waiting.hash.clone();
+    match waiting.details.is_empty() {
+        true => tx.log(person, format!("approved {path}")),
+        false => tx.overrule(person, format!("approved {path}"), &waiting.details.join(" ")),
+    }
+    Ok(())
+}
+
+fn on_unit(
+    tx: &mut Tx,
+    person: &Actor,
+    id: &UnitId,
+    waiting: &Waiting,
+    feedback: Option<&String>,
+) -> Result<()> {
+    let unit = tx.state.unit_mut(id)?;
+    unit.feedback.extend(feedback.cloned());
+    if waiting.kind == WaitKind::Blocked {
+        return refill(tx, person, id);
+    }
+    let Some(feedback) = feedback else {
+        unit.approved.extend(waiting.hash.clone());
+        match waiting.kind {
+            WaitKind::Checkpoint => tx.log(person, format!("approved {id} at its checkpoint")),
+            _ => tx.overrule(
+                person,
+                format!("approved although {}", waiting.reason),
+                &waiting.details.join("; "),
+            ),
+        }
+        return Ok(());
     };
-    tx.log(person, said);
-    tx.state.set_status(RunStatus::Running);
+    if unit.receipts.last().is_some_and(|receipt| receipt.stage == Stage::Red) {
+        unit.red = None;
+    }
+    unit.enter(Phase::Applied);
+    unit.sent_back = true;
+    tx.log(person, format!("sent {id} back: {feedback}"));
+    Ok(())
+}
+
+/// Only a person gives a blocked unit its correction back.
+pub fn refill(tx: &mut Tx, person: &Actor, id: &UnitId) -> Result<()> {
+    let unit = tx.state.unit_mut(id)?;
+    let faults = unit.faults().join("; ");
+    unit.enter(if unit.start.is_some() { Phase::Applied } else { Phase::Pending });
+    unit.corrections_left = crate::run::CORRECTIONS;
+    tx.overrule(
+        person,
+        format!("gave {id} its correction again"),
+        &format!("it was blocked by: {faults}"),
+    );
     Ok(())
 }

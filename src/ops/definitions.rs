@@ -1,15 +1,70 @@
-//! Finds workflow definitions.
+//! Finds workflow definitions: the user's own in `.banyan/workflows/`, then the built-in ones.
 
-use crate::model::{Code, Error, Result, Workflow, yaml};
+use std::path::PathBuf;
 
-const BUILT_IN: &str = include_str!("../../references/workflows/plan-build.yaml");
+use crate::model::{Code, Error, Result, Workflow, text};
+use crate::workspace::{Config, Workspace};
+use crate::{fs, gate, references};
 
-pub fn load(name: &str) -> Result<Workflow> {
-    let workflow: Workflow =
-        yaml::parse(BUILT_IN).map_err(|fault| Error::new(Code::WorkflowInvalid, fault.message))?;
-    if !workflow.name.is(name) {
-        return Err(Error::new(Code::NotFound, format!("there is no workflow {name:?}"))
-            .hint("Use plan-build."));
+pub struct Definition {
+    /// The file's name without its extension, which is what `--workflow` takes.
+    pub name: String,
+    /// `None` for a built-in one.
+    pub path: Option<PathBuf>,
+}
+
+pub fn all(workspace: &Workspace) -> Vec<Definition> {
+    let files =
+        workspace.shared().join(".banyan/workflows").read_dir().into_iter().flatten().flatten();
+    let own = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?.to_lowercase();
+        let name = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))?.to_owned();
+        Some(Definition { name, path: Some(path) })
+    };
+    let mut own: Vec<Definition> = files.filter_map(|entry| own(entry.path())).collect();
+    own.sort_by(|a, b| a.path.cmp(&b.path));
+    let built_in =
+        references::WORKFLOWS.iter().filter(|(name, _)| own.iter().all(|mine| mine.name != *name));
+    let mut all: Vec<Definition> =
+        built_in.map(|(name, _)| Definition { name: (*name).into(), path: None }).collect();
+    all.append(&mut own);
+    all
+}
+
+pub fn load(workspace: &Workspace, config: &Config, name: &str) -> Result<Workflow> {
+    let all = all(workspace);
+    let found = all
+        .iter()
+        .find(|definition| definition.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| {
+            Error::new(Code::NotFound, format!("there is no workflow {name:?}")).hint(format!(
+                "Use one of {}.",
+                text::list(all.iter().map(|definition| &definition.name), 20)
+            ))
+        })?;
+    found.load(config)
+}
+
+impl Definition {
+    pub fn source(&self) -> Result<String> {
+        match &self.path {
+            Some(path) => fs::read_text(path, fs::MIB),
+            None => {
+                Ok(references::named(references::WORKFLOWS, &self.name).unwrap_or_default().into())
+            }
+        }
     }
-    Ok(workflow)
+
+    pub fn load(&self, config: &Config) -> Result<Workflow> {
+        gate::workflow::check(&self.source()?, &config.profile_names()).map_err(|faults| {
+            let file =
+                self.path.as_ref().map_or(self.name.clone(), |path| path.display().to_string());
+            let lines: Vec<String> = faults
+                .iter()
+                .map(|fault| format!("{file}:{}: {}", fault.line, fault.message))
+                .collect();
+            Error::new(Code::WorkflowInvalid, lines.join("\n"))
+                .hint("Correct the file; `banyan workflows plan-build` prints one to compare with.")
+        })
+    }
 }

@@ -1,13 +1,13 @@
 //! Opening a run with a workflow, stopping it, and taking it up again.
 
 use super::new_run::Facts;
-use super::{Context, changes, require_open, residuals, rows};
+use super::{Context, decide, require_open, residuals, rows, units, watch};
 use crate::ledger::Ledger;
 use crate::model::{
     Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
 };
 use crate::run::{
-    self, AgentStatus, CORRECTIONS, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Unit,
+    self, AgentStatus, Draft, Flow, Options, Phase, Run, State, StepState, Tx, WaitKind,
 };
 use crate::workspace::{Config, Workspace};
 
@@ -27,13 +27,13 @@ impl Request {
             objective: self.objective.clone(),
             workflow: self.workflow.clone(),
             options: self.options.clone(),
-            worktree: Some(workspace.worktree.clone())
-                .filter(|worktree| *worktree != workspace.main),
+            worktree: workspace.place(),
             test_command: workspace.test_command(config),
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
             closing: None,
-            read_only_since: None,
+            executor: None,
+            watched_since: None,
             paused_at: None,
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };
@@ -54,17 +54,19 @@ impl Request {
 const NO_PLAN_YET: &str = "none yet";
 
 pub fn open(workspace: &Workspace, actor: &Actor, flow: Flow) -> Result<Run> {
+    let mut state = State { flow: Some(flow.clone()), ..State::default() };
+    state.set_status(RunStatus::Running);
     let draft = Draft {
         date: chrono::Local::now().date_naive(),
         slug: &Slug::of(&flow.objective),
         force: false,
         actor,
-        objective: &flow.objective.clone(),
+        objective: &flow.objective,
         plan_ref: NO_PLAN_YET,
         facts: &Facts::gather(workspace, flow.test_command.as_ref(), None).lines(),
         rows: &[],
         first_log: &format!("run opened with the workflow {}", flow.workflow.name),
-        state: State { flow: Some(flow), ..State::default() },
+        state,
     };
     run::create(workspace, &draft)
 }
@@ -93,12 +95,21 @@ pub fn stop(context: &Context, error: &Error) -> Result<()> {
     })
 }
 
-/// Remembers the tree as an execution leaves it, so that what a person edits next is not held
-/// against a builder.
-pub fn pause(context: &Context) -> Result<()> {
-    if context.run.state()?.units.iter().any(Unit::is_under_way) {
-        let tree = context.kept_snapshot()?;
-        context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.paused_at = Some(tree)))?;
+/// Ends a run for good, and stops the process that is executing it.
+pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    tx.state.set_status(RunStatus::Killed);
+    tx.log(person, format!("run killed: {reason}"));
+    tx.state.agents.iter_mut().filter(|agent| agent.is_live()).for_each(|agent| {
+        agent.process.iter().for_each(|process| process.interrupt());
+        agent.end(AgentStatus::Stopped);
+    });
+    if tx.run.is_executing() {
+        tx.state
+            .flow
+            .iter()
+            .flat_map(|flow| &flow.executor)
+            .for_each(|process| process.interrupt());
     }
     Ok(())
 }
@@ -113,9 +124,11 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     context.run.update(|tx| {
         tx.repair_ledger();
         let was = match tx.state.status {
-            RunStatus::Waiting => return Ok(()),
-            RunStatus::Pending | RunStatus::Running => RunStatus::Interrupted,
-            stopped => stopped,
+            RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => {
+                RunStatus::Interrupted
+            }
+            status if status.is_stopped() => status,
+            _ => return Ok(()),
         };
         tx.log(person, format!("resumed the {was} run"));
         for agent in
@@ -123,21 +136,31 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
         {
             agent.end(AgentStatus::Interrupted);
         }
-        for at in 0..tx.state.units.len() {
-            let unit = &mut tx.state.units[at];
-            unit.marked = None;
-            if was == RunStatus::Failed && unit.phase == Phase::Blocked {
-                (unit.phase, unit.corrections_left) = (Phase::Applied, CORRECTIONS);
-                let refilled = format!("{} has its correction again", unit.card.id);
-                tx.log(person, refilled);
-            }
+        tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
+        let blocked = tx
+            .state
+            .units
+            .iter()
+            .filter(|unit| was == RunStatus::Failed && unit.phase == Phase::Blocked);
+        for id in blocked.map(|unit| unit.card.id.clone()).collect::<Vec<_>>() {
+            decide::refill(tx, person, &id)?;
         }
         tx.state.failure = None;
         tx.state.set_status(RunStatus::Running);
         Ok(())
     })?;
-    // Nobody can tell now whether the agent or the person made these.
-    changes::end_read_only(context).map(drop)
+    if let Some(id) = state
+        .waiting
+        .as_ref()
+        .filter(|on| on.kind.is_hold() && on.kind != WaitKind::Blocked)
+        .and_then(|on| on.unit.as_ref())
+    {
+        // What was shown may have been edited since; it is then verified and shown again.
+        units::require_fresh(context, id)
+            .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })?;
+    }
+    // Nobody can tell now whether a driven agent or the person made these changes, so they are only logged.
+    if state.is_driven() { watch::end(context).map(drop) } else { Ok(()) }
 }
 
 /// Completes a run that has no workflow.

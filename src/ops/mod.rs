@@ -2,6 +2,7 @@
 //! once.
 
 pub mod advice;
+mod archive;
 pub mod artifacts;
 pub mod assess;
 pub mod audit;
@@ -12,23 +13,28 @@ pub mod definitions;
 pub mod delegation;
 pub mod doctor;
 pub mod findings;
+pub mod holds;
 pub mod journal;
 pub mod lifecycle;
 pub mod new_run;
+pub mod outputs;
 pub mod overview;
 pub mod plan;
 pub mod residuals;
+pub mod review;
+pub mod rollback;
 pub mod rows;
 pub mod steps;
 pub mod suite;
 pub mod units;
 pub mod verify;
+pub mod watch;
 pub mod weakening;
 
 use crate::git::{Git, Tree};
-use crate::model::{Code, Error, Result};
+use crate::model::{Argv, Code, Error, Result};
 use crate::process::Cancel;
-use crate::run::{Run, State};
+use crate::run::{Flow, Run, State, Unit};
 use crate::workspace::{Config, Workspace};
 
 /// What work on a run's source needs.
@@ -52,6 +58,19 @@ impl Context {
         Ok(Self { config: here.config()?, git: workspace.git()?, workspace, run, cancel })
     }
 
+    /// The same, in the worktree where `unit` was started.
+    pub fn for_unit(&self, unit: &Unit) -> Result<Self> {
+        let place = unit
+            .start
+            .as_ref()
+            .map(|start| start.worktree.as_ref().unwrap_or(&self.workspace.main));
+        let Some(place) = place.filter(|place| **place != self.workspace.worktree) else {
+            return Ok(self.clone());
+        };
+        let workspace = Workspace::discover(place)?;
+        Ok(Self { git: workspace.git()?, workspace, ..self.clone() })
+    }
+
     /// A snapshot that outlives git's garbage collection.
     pub fn kept_snapshot(&self) -> Result<Tree> {
         let tree = self.git.snapshot()?;
@@ -69,4 +88,9 @@ pub fn require_open(run: &Run, state: &State) -> Result<()> {
         .hint("Start another with `banyan run` or `banyan new-run`."));
     }
     Ok(())
+}
+
+/// The config's, or else the one detected when the run began, which no agent's edit can move.
+pub fn test_command<'a>(config: &'a Config, flow: &'a Flow) -> Option<&'a Argv> {
+    config.test_command().or(flow.test_command.as_ref().map(|command| &command.argv))
 }

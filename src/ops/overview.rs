@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::advice::{self, Next, Verb};
-use super::{delegation, plan};
+use super::{Context, delegation, plan};
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::model::{
     Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
-use crate::run::{AgentStatus, Phase, Run, State, WaitKind, Waiting};
+use crate::run::{AgentStatus, Override, Phase, Run, State, WaitKind, Waiting};
 use crate::workspace::{Config, Workspace};
 
 const RECENT_LOG: usize = 8;
@@ -34,6 +34,7 @@ pub struct Overview {
     pub delegated: u32,
     pub waiting: Option<Waiting>,
     pub failure: Option<Error>,
+    pub overrides: Vec<Override>,
     pub questions: Vec<String>,
     pub next_verb: Verb,
     pub usage: Usage,
@@ -106,11 +107,12 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
     let (state, source) = (run.state()?, run.ledger()?);
     let ledger = Ledger::parse(&source);
     let status = run.status(&state);
-    let (next_verb, next) = advice::advise(run, &state, status);
+    let config = workspace.config().ok();
+    let (next_verb, next) = advice::advise(run, &state, &config.clone().unwrap_or_default());
     let log = ledger.items(Section::Log);
     let log_omitted = log.len().saturating_sub(RECENT_LOG);
     let flow = state.flow.as_ref();
-    let budget = workspace.config().ok().map(|config| config.budget());
+    let budget = config.map(|config| config.budget());
     Ok(Overview {
         run_id: run.id.to_string(),
         run_dir: run.dir.display().to_string(),
@@ -131,6 +133,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         next,
         waiting: state.waiting,
         failure: state.failure,
+        overrides: state.overrides,
     })
 }
 
@@ -208,15 +211,20 @@ fn unit(state: &State, row: Row) -> UnitView {
 }
 
 /// What a waiting run asks a person to look at.
-pub fn shown(run: &Run) -> Result<Option<String>> {
-    let state = run.state()?;
-    let Some(waiting) = &state.waiting else { return Ok(None) };
-    let output = state.flow.as_ref().and_then(|flow| flow.current_step()?.output.as_ref());
-    let Some(path) = output.filter(|_| waiting.kind == WaitKind::Approval) else { return Ok(None) };
-    let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
+pub fn shown(context: &Context) -> Result<Option<String>> {
+    let (run, state) = (&context.run, context.run.state()?);
+    let Some(waiting) = state.waiting.as_ref().filter(|on| on.kind != WaitKind::Question) else {
+        return Ok(None);
+    };
+    if let Some(id) = &waiting.unit {
+        return super::verify::patch(&context.git, state.unit(id)?).map(Some);
+    }
     let flow = state.flow()?;
-    let tests = flow.test_command.as_ref().map(|command| &command.argv);
+    let Some(step) = flow.current_step() else { return Ok(None) };
+    let path = step.output_path()?;
+    let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
     Ok(Some(
-        crate::gate::plan::check(&document, tests).map_or(document, |plan| plan::describe(&plan)),
+        plan::check(flow, &context.config, &document)
+            .map_or(document, |plan| plan::describe(&plan)),
     ))
 }

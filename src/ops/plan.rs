@@ -4,35 +4,26 @@ use crate::gate;
 use crate::ledger::Edit;
 use crate::markdown::{block, code, inline};
 use crate::model::{
-    Actor, Card, Code, Decision, Error, Plan, Result, RunPath, StepKind, UnitId, text,
+    Actor, Card, Decision, Plan, Result, RunPath, StepKind, StepStatus, sha256, text,
 };
 use crate::run::{Flow, Phase, Tx, Unit};
 use crate::workspace::Config;
 
 pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
-    let detected = flow.test_command.as_ref().map(|command| &command.argv);
-    gate::plan::check(json, config.test_command().or(detected))
+    gate::plan::check(json, super::test_command(config, flow))
 }
 
 /// A plan that asks questions makes the run wait for the answer.
-pub fn submit(tx: &mut Tx, config: &Config, author: &Actor, json: &str) -> Result<()> {
+pub fn submit(tx: &mut Tx, config: &Config, at: usize, author: &Actor, json: &str) -> Result<()> {
     let flow = tx.state.flow()?;
-    let at = flow
-        .current()
-        .filter(|&at| flow.workflow.steps[at].kind == StepKind::Plan)
-        .ok_or_else(|| {
-            Error::new(Code::WrongState, "the run is not at a step that takes a plan")
-                .hint("`banyan status` shows where it is.")
-        })?;
     let plan = check(flow, config, json)?;
     if plan.decision == Decision::NeedsClarification {
+        tx.state.flow_mut()?.steps[at].returned = Some(sha256(json));
         return super::consults::record(tx, author, plan.questions);
     }
     let path = flow.workflow.steps[at].output_path()?.clone();
     let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
-    let hash = tx.put_artifact(&path, author, pretty.into_bytes());
-    let step = &mut tx.state.flow_mut()?.steps[at];
-    (step.output, step.edited) = (Some(hash), false);
+    super::outputs::store(tx, at, author, pretty)?;
     tx.log(
         author,
         format!(
@@ -45,11 +36,21 @@ pub fn submit(tx: &mut Tx, config: &Config, author: &Actor, json: &str) -> Resul
 }
 
 /// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.
-pub fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
+fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
     let flow = tx.state.flow_mut()?;
     let new = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
     let old = std::mem::replace(&mut flow.plan_in_ledger, new.clone());
     tx.edit(Edit::Plan { old, new });
+    let flow = tx.state.flow_mut()?;
+    for (_, building) in flow
+        .workflow
+        .steps
+        .iter()
+        .zip(&mut flow.steps)
+        .filter(|(step, _)| step.kind == StepKind::Units)
+    {
+        building.status = StepStatus::Pending;
+    }
 
     let mut earlier = std::mem::take(&mut tx.state.units);
     for card in &plan.units {
@@ -57,11 +58,21 @@ pub fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
             earlier.iter().position(|unit| unit.card.id == card.id).map(|at| earlier.remove(at));
         let unit = match known {
             Some(unit) if unit.card == *card && unit.phase != Phase::Abandoned => unit,
-            Some(unit) if unit.is_under_way() => {
+            // Its work is in the tree, so it is judged again from its first snapshot.
+            Some(unit)
+                if unit.phase == Phase::Complete
+                    && earlier.iter().all(|later| later.start.is_none()) =>
+            {
                 Unit { card: card.clone(), phase: Phase::Applied, ..unit }
             }
-            Some(unit) => Unit { card: card.clone(), phase: Phase::Pending, start: None, ..unit },
-            None => Unit::new(card.clone(), builder_of(&card.id)?),
+            Some(unit) if unit.is_under_way() && unit.start.is_some() => {
+                Unit { card: card.clone(), phase: Phase::Applied, ..unit }
+            }
+            Some(unit) => {
+                Unit { card: card.clone(), phase: Phase::Pending, start: None, red: None, ..unit }
+            }
+            None if tx.state.is_hosted() => Unit::new(card.clone(), Actor::trunk()),
+            None => Unit::new(card.clone(), format!("builder-{}", card.id).parse()?),
         };
         tx.state.units.push(unit);
     }
@@ -73,10 +84,6 @@ pub fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn builder_of(unit: &UnitId) -> Result<Actor> {
-    format!("builder-{unit}").parse()
 }
 
 /// The plan as Markdown that reads well on a terminal too.

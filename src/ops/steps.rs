@@ -1,12 +1,14 @@
 //! Moves a run through its workflow as far as it can go without an agent or a person, and says
 //! what it needs next.
 
-use super::{Context, plan, residuals, suite};
-use crate::fs;
+use super::review::{self, MOST_ROUNDS, Target};
+use super::{Context, holds, outputs, require_open, residuals, suite, watch};
+use crate::gate::contract;
 use crate::model::{
-    self, Code, Decision, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
+    self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, text,
 };
 use crate::run::{Phase, State, Tx, Unit, WaitKind, Waiting};
+use crate::workspace::Config;
 
 #[derive(Debug, PartialEq)]
 pub enum Need {
@@ -15,9 +17,45 @@ pub enum Need {
     Person,
     /// Someone must produce the output of the step at this index.
     Output(usize),
+    Review(Target),
     Start(UnitId),
     Build(UnitId),
     Finish(UnitId),
+}
+
+/// What the run needs from someone. `None` when Banyan itself can take the next step.
+pub fn need(state: &State, config: &Config) -> Option<Need> {
+    match state.status {
+        status if status.is_final() => return Some(Need::Nothing),
+        RunStatus::Waiting => return Some(Need::Person),
+        _ => {}
+    }
+    let flow = state.flow.as_ref()?;
+    let at = flow.current()?;
+    let (kind, progress) = (flow.workflow.steps[at].kind, &flow.steps[at]);
+    if kind.has_output() && progress.output.is_none() {
+        return Some(Need::Output(at));
+    }
+    if kind.is_document() && config.review() && progress.review.is_none() {
+        return Some(Need::Review(Target::Step(at)));
+    }
+    let under_way = state.units.iter().find(|unit| unit.is_under_way());
+    let unit = under_way.or_else(|| state.units.iter().find(|unit| unit.phase == Phase::Pending));
+    unit.filter(|_| kind == StepKind::Units).and_then(|unit| unit_need(state, config, unit))
+}
+
+pub fn unit_need(state: &State, config: &Config, unit: &Unit) -> Option<Need> {
+    let id = unit.card.id.clone();
+    match unit.phase {
+        _ if holds::of(state, config, unit).is_some() => None,
+        Phase::Pending => Some(Need::Start(id)),
+        Phase::Validated | Phase::Applied => Some(Need::Build(id)),
+        Phase::Verified if review::is_owed(state, config, unit) => {
+            Some(Need::Review(Target::Unit(id)))
+        }
+        Phase::Verified => Some(Need::Finish(id)),
+        Phase::Blocked | Phase::Complete | Phase::Abandoned => None,
+    }
 }
 
 pub fn advance(context: &Context) -> Result<Need> {
@@ -26,111 +64,148 @@ pub fn advance(context: &Context) -> Result<Need> {
             return Err(Error::cancelled());
         }
         let state = context.run.update(|tx| {
-            reopen_changed(context, tx)?;
+            outputs::reopen_changed(context, tx)?;
+            holds::raise(tx, &context.config);
             residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
         })?;
-        let need = match (state.status, state.flow()?.current()) {
-            (status, _) if status.is_final() => Some(Need::Nothing),
-            (RunStatus::Waiting, _) => Some(Need::Person),
-            (_, None) => context.run.update(complete_run).map(|()| None)?,
-            (_, Some(at)) => match state.flow()?.workflow.steps[at].kind {
-                StepKind::Plan => pass_output(context, &state, at)?,
-                StepKind::Units => pass_units(context, &state, at)?,
-            },
-        };
-        if let Some(need) = need {
+        if let Some(need) = need(&state, &context.config) {
             return Ok(need);
         }
+        let flow = state.flow()?;
+        match flow.current().map(|at| (at, flow.workflow.steps[at].kind)) {
+            None => context.run.update(complete_run)?,
+            Some((at, StepKind::Units)) => pass_units(context, &state, at)?,
+            Some((at, StepKind::Demonstration)) => demonstrate(context, &state, at)?,
+            Some((at, _)) => pass_output(context, at)?,
+        }
     }
 }
 
-/// A step is only as finished as its output: one whose file no longer has its hash is open again.
-fn reopen_changed(context: &Context, tx: &mut Tx) -> Result<()> {
-    let flow = tx.state.flow()?.clone();
-    for (at, step) in flow.workflow.steps.iter().enumerate() {
-        let (Some(path), Some(hash)) = (&step.output, &flow.steps[at].output) else { continue };
-        let bytes = tx.run.read(path)?;
-        if tx.state.status.is_final() || bytes.as_ref().is_some_and(|bytes| sha256(bytes) == *hash)
-        {
-            continue;
+fn pass_output(context: &Context, at: usize) -> Result<()> {
+    let strays = watch::end(context)?;
+    let waits = context.run.update(|tx| {
+        let flow = tx.state.flow()?;
+        let (step, progress, auto) =
+            (flow.workflow.steps[at].clone(), flow.steps[at].clone(), flow.options.auto);
+        let path = step.output_path()?;
+        if progress.approved == progress.output {
+            return Ok(false);
         }
-        let checked = bytes.as_ref().map(|bytes| {
-            plan::check(&flow, &context.config, &fs::decode(bytes, &tx.run.path(path)?)?)
-        });
-        let output = match checked {
-            Some(Ok(edited)) if edited.decision == Decision::Build => {
-                tx.note(format!("{path} was edited, so no earlier approval holds"));
-                plan::adopt(tx, path, &edited)?;
-                bytes.map(sha256)
-            }
-            Some(other) => {
-                let why = other.err().map_or("it asks questions".into(), |error| error.message);
-                let kept = format!("{path}.refused").parse()?;
-                tx.note(format!("{path} was changed and cannot be used ({why}); it is kept as {kept}, and step {} runs again", step.id));
-                tx.write(&kept, bytes.unwrap_or_default());
-                None
-            }
-            None => {
-                tx.note(format!("{path} is missing, so step {} runs again", step.id));
-                None
-            }
-        };
-        let steps = &mut tx.state.flow_mut()?.steps;
-        for later in steps[at..].iter_mut().filter(|later| !later.status.is_finished()) {
-            later.status = StepStatus::Pending;
+        let mut concerns = Vec::new();
+        if !strays.is_empty() {
+            concerns.push(format!(
+                "These changed outside what the step may write: {}.",
+                super::changes::listed(&strays)
+            ));
         }
-        (steps[at].status, steps[at].edited, steps[at].output) =
-            (StepStatus::Pending, output.is_some(), output);
-        tx.state.set_status(RunStatus::Running);
+        if let Some(flagged) = progress.review.filter(|verdict| !verdict.passed) {
+            concerns.push(format!(
+                "The reviewer still flags it after {MOST_ROUNDS} rounds: {}",
+                flagged.reasons.join(" ")
+            ));
+        }
+        if step.kind == StepKind::Plan {
+            concerns.extend(
+                context
+                    .config
+                    .sensitive()
+                    .among(tx.state.units.iter().flat_map(|unit| &unit.card.files)),
+            );
+        }
+        let waits = !concerns.is_empty() || progress.edited || step.approve && !auto;
+        if waits {
+            wait(
+                tx,
+                WaitKind::Approval,
+                &format!("{path} needs approval"),
+                concerns,
+                progress.output,
+            );
+        } else if step.approve {
+            tx.note(format!("{path} accepted without a person (--auto)"));
+        }
+        Ok(waits)
+    })?;
+    if waits {
+        return Ok(());
     }
-    Ok(())
-}
-
-fn pass_output(context: &Context, state: &State, at: usize) -> Result<Option<Need>> {
-    let flow = state.flow()?;
-    let (step, progress) = (&flow.workflow.steps[at], &flow.steps[at]);
-    if progress.output.is_none() {
-        return Ok(Some(Need::Output(at)));
-    }
-    context.run.update(|tx| {
-        if (step.approve || progress.edited) && progress.approved != progress.output {
-            if progress.edited || !flow.options.auto {
-                let reason = format!("{} needs approval", step.output_path()?);
-                wait(tx, WaitKind::Approval, &reason, Vec::new(), progress.output.clone());
-                return Ok(None);
-            }
-            tx.note(format!("{} accepted without a person (--auto)", step.output_path()?));
-        }
-        finish_step(tx, at, StepStatus::Completed).map(|()| None)
-    })
-}
-
-fn pass_units(context: &Context, state: &State, at: usize) -> Result<Option<Need>> {
-    let is_open = |unit: &&Unit| !matches!(unit.phase, Phase::Complete | Phase::Abandoned);
-    let under_way = state.units.iter().find(|unit| unit.is_under_way());
-    let Some(unit) = under_way.or_else(|| state.units.iter().find(is_open)) else {
+    let flow = context.run.state()?.flow()?.clone();
+    if !flow.workflow.steps[at].files.is_empty() && flow.closing.is_some() {
         suite::close(context)?;
-        return context.run.update(|tx| finish_step(tx, at, StepStatus::Completed)).map(|()| None);
-    };
-    let id = unit.card.id.clone();
-    Ok(Some(match unit.phase {
-        Phase::Pending => Need::Start(id),
-        Phase::Verified => Need::Finish(id),
-        Phase::Blocked => {
-            let faults =
-                unit.receipts.last().map(|receipt| receipt.faults.join("; ")).unwrap_or_default();
-            return Err(Error::new(Code::UnitFailed, format!("{id} is not done after its correction: {faults}"))
-                .hint("Its changes are in the working tree. Mend them or leave them, then run `banyan resume` for another attempt."));
-        }
-        _ => Need::Build(id),
-    }))
+    }
+    super::archive::store(context, &flow, at)?;
+    context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
+}
+
+fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
+    if let Some(unit) = state.units.iter().find(|unit| unit.phase == Phase::Blocked) {
+        let message = format!(
+            "{} is not done after its correction: {}",
+            unit.card.id,
+            unit.faults().join("; ")
+        );
+        return Err(Error::new(Code::UnitFailed, message)
+            .hint("Its changes are in the working tree. Mend them or leave them, then run `banyan resume` for another attempt."));
+    }
+    watch::end(context)?;
+    suite::close(context)?;
+    context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
+}
+
+fn demonstrate(context: &Context, state: &State, at: usize) -> Result<()> {
+    let flow = state.flow()?;
+    let step = &flow.workflow.steps[at];
+    let inputs = step.inputs.iter().filter_map(|input| flow.workflow.position(input.as_str()));
+    let mut contracts =
+        inputs.filter(|&input| flow.workflow.steps[input].kind == StepKind::Contract);
+    let source =
+        contracts.next().map(|input| outputs::text(context, flow, input)).transpose()?.flatten();
+    let argv = contract::command(&source.unwrap_or_default(), None)
+        .map_err(|fault| Error::new(Code::GateFailed, fault.message))?;
+    let shown = suite::observe(context, &argv, step.id.as_str(), "the contract's demonstration")?;
+    let ran = shown.ran.clone();
+    context.run.update(|tx| {
+        tx.state.flow_mut()?.steps[at].demonstration = Some(shown);
+        if ran.passed() { finish_step(tx, at, StepStatus::Completed) } else { Ok(()) }
+    })?;
+    if ran.passed() {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::GateFailed,
+        format!("the thing was not shown working: {}", ran.describe()),
+    )
+    .hint(suite::remedy(flow, &ran)))
 }
 
 fn finish_step(tx: &mut Tx, at: usize, status: StepStatus) -> Result<()> {
     let step = &mut tx.state.flow_mut()?.steps[at];
-    (step.status, step.ended) = (status, Some(model::now()));
+    (step.status, step.ended, step.edited) = (status, Some(model::now()), false);
+    tx.state.failure = None;
     tx.state.set_status(RunStatus::Running);
+    Ok(())
+}
+
+pub fn skip(tx: &mut Tx, actor: &Actor, id: &str, reason: &str) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    let flow = tx.state.flow()?;
+    let skippable =
+        |at: &usize| flow.workflow.steps[*at].skippable && !flow.steps[*at].status.is_finished();
+    let at = flow.workflow.position(id).filter(skippable).ok_or_else(|| {
+        Error::new(
+            Code::WrongState,
+            format!("{id} is not a step ahead that the workflow lets you skip"),
+        )
+        .hint("`banyan workflows` marks those that it does.")
+    })?;
+    let (is_current, status) = (flow.current() == Some(at), tx.state.status);
+    tx.overrule(actor, format!("skipped step {id}"), reason);
+    let step = &mut tx.state.flow_mut()?.steps[at];
+    (step.status, step.output) = (StepStatus::Skipped, None);
+    if is_current && !status.is_stopped() {
+        finish_step(tx, at, StepStatus::Skipped)?;
+    }
     Ok(())
 }
 

@@ -38,69 +38,79 @@ pub fn output(run: &Run, ran: &Ran) -> Result<String> {
     Ok(String::from_utf8_lossy(&run.read(&ran.output)?.unwrap_or_default()).into_owned())
 }
 
-/// Runs the repository's tests, unless that has been done.
+/// Runs a command that judges no change, and learns what it writes.
+pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Result<SuiteRun> {
+    let tree = context.kept_snapshot()?;
+    let ran = check(context, argv, name)?;
+    let written = context.git.diff(&tree, &context.git.snapshot()?)?;
+    context.run.update(|tx| {
+        let mut sorter = Sorter::within(context, &tx.state, Default::default());
+        written.iter().for_each(|change| sorter.learn(change));
+        tx.state.by_products = sorter.known;
+        tx.note(format!("{label}: {}", ran.describe()));
+        if !written.is_empty() {
+            tx.note(format!(
+                "by-products, not counted: {}",
+                changes::listed(&changes::paths(&written))
+            ));
+        }
+        Ok(SuiteRun { tree, ran })
+    })
+}
+
+/// Runs the repository's tests, if no unit has started yet.
 pub fn baseline(context: &Context) -> Result<()> {
     let state = context.run.state()?;
-    let Some(flow) = state.flow.as_ref().filter(|flow| flow.baseline.is_none()) else {
+    let untouched = state.units.iter().all(|unit| unit.start.is_none());
+    let flow = state.flow.as_ref().filter(|flow| flow.baseline.is_none() && untouched);
+    let Some(argv) = flow.and_then(|flow| super::test_command(&context.config, flow)) else {
         return Ok(());
     };
-    let detected = flow.test_command.as_ref().map(|command| &command.argv);
-    match context.config.test_command().or(detected) {
-        Some(argv) if state.units.iter().all(|unit| unit.start.is_none()) => {
-            run_suite(context, argv, "before", |flow| &mut flow.baseline).map(drop)
-        }
-        _ => Ok(()),
-    }
+    let before = observe(context, argv, "tests-before", "tests before the units")?;
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))
 }
 
 pub fn close(context: &Context) -> Result<()> {
-    let Some(before) = context.run.state()?.flow()?.baseline.clone().map(|suite| suite.ran) else {
+    let flow = context.run.state()?.flow()?.clone();
+    let Some(before) = flow.baseline.as_ref().map(|suite| &suite.ran) else {
         return context.run.note(format!("the repository as a whole is {NO_TEST_COMMAND}"));
     };
-    let after = run_suite(context, &before.argv, "after", |flow| &mut flow.closing)?;
-    if after.passed() {
+    if let Some(last) = flow.closing.as_ref().filter(|last| last.ran.passed())
+        && last.tree == context.git.snapshot()?
+    {
         return Ok(());
     }
-    let broken = if before.passed() {
-        format!("passed before the first unit, but now {}", after.describe())
-    } else {
-        let (old, new) = (output(&context.run, &before)?, output(&context.run, &after)?);
-        match runner::newly_failing(&old, &new) {
+    let closing = observe(context, &before.argv, "tests-after", "tests after the units")?;
+    let after = closing.ran.clone();
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.closing = Some(closing)))?;
+    let (old, new) = (output(&context.run, before)?, output(&context.run, &after)?);
+    let broken = match (before.passed(), after.passed()) {
+        (true, true)
+            if runner::ran_no_test(&after.argv, &new)
+                && !runner::ran_no_test(&before.argv, &old) =>
+        {
+            "no longer run any test".into()
+        }
+        (_, true) => return Ok(()),
+        (true, false) => format!("passed before the first unit, but now {}", after.describe()),
+        (false, false) => match runner::newly_failing(&old, &new) {
             tests if tests.is_empty() => return context.run.note(
                 "the tests failed before the first unit too, so that is not held against the run",
             ),
             tests => {
                 format!("have failures that they did not have before: {}", text::list(tests, 10))
             }
-        }
+        },
     };
-    Err(Error::new(Code::Regression, format!("the repository's tests {broken}")).hint(format!(
-        "Read `banyan artifact get {}`, mend the cause, then run `banyan resume`.",
-        after.output
-    )))
+    Err(Error::new(Code::Regression, format!("the repository's tests {broken}"))
+        .hint(remedy(&flow, &after)))
 }
 
-fn run_suite(
-    context: &Context,
-    argv: &Argv,
-    when: &str,
-    slot: fn(&mut Flow) -> &mut Option<SuiteRun>,
-) -> Result<Ran> {
-    let tree = context.kept_snapshot()?;
-    let ran = check(context, argv, &format!("tests-{when}"))?;
-    let written = context.git.diff(&tree, &context.git.snapshot()?)?;
-    context.run.update(|tx| {
-        let mut sorter = Sorter::new(context, &tx.state.by_products, None)?;
-        written.iter().for_each(|change| sorter.learn(change));
-        tx.state.by_products = sorter.known;
-        tx.note(format!("tests {when} the units: {}", ran.describe()));
-        if !written.is_empty() {
-            tx.note(format!(
-                "by-products of the tests: {}",
-                changes::listed(&changes::paths(&written))
-            ));
-        }
-        *slot(tx.state.flow_mut()?) = Some(SuiteRun { tree, ran: ran.clone() });
-        Ok(ran)
-    })
+/// What to do about a check that fails once every unit is done.
+pub fn remedy(flow: &Flow, failed: &Ran) -> String {
+    let how = match flow.options.hosted {
+        true => "add a unit that mends it with `banyan plan submit`",
+        false => "mend the cause or add a unit for it to the plan's file, then run `banyan resume`",
+    };
+    format!("Read `banyan artifact get {}`, and {how}.", failed.output)
 }

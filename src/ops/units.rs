@@ -1,72 +1,213 @@
 //! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
 
-use super::changes::{Sorter, listed};
-use super::{Context, suite, verify};
+use super::changes::{Sorter, listed, paths};
+use super::{Context, holds, require_open, review, rows, suite, verify, watch};
+use crate::boundary::Boundary;
+use crate::fs::Lock;
+use crate::gate;
+use crate::ledger::Ledger;
 use crate::markdown::code;
-use crate::model::{self, Actor, Code, Error, RepoPath, Result, UnitId, text};
-use crate::run::{Phase, Receipt, Start, State, Unit};
+use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
+use crate::run::{Phase, Receipt, Stage, Start, State, Tx, Unit};
 
+/// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
+/// The trunk may also `repair` a unit of a driven run that has stopped.
+pub fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<Lock> {
+    let (run, state) = (&context.run, context.run.state()?);
+    state.unit(id)?;
+    if !repair {
+        require_open(run, &state)?;
+    }
+    let lock = if state.flow.is_some() {
+        run.claim()?
+    } else {
+        Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
+    };
+    match (state.is_driven(), repair && actor.is_trunk()) {
+        (true, true) => return Ok(lock),
+        (true, false) => {
+            return Err(Error::new(Code::WrongState, "Banyan drives this run's units itself")
+                .hint("Go on with `banyan resume`."));
+        }
+        _ => rows::require_owner(&rows::row(run, id.as_str())?, actor)?,
+    }
+    if state.flow.is_some() {
+        run.update(|tx| super::outputs::reopen_changed(context, tx))?;
+        if !repair && !run.state()?.is_building() {
+            super::steps::advance(context)?;
+        }
+        if !repair && !run.state()?.is_building() {
+            return Err(Error::new(Code::WrongState, "no approved plan covers this unit now")
+                .hint("`banyan next` says what the run needs first."));
+        }
+    }
+    Ok(lock)
+}
+
+/// Starting a unit that is under way changes nothing: not its snapshot, and not its correction.
 pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    if unit.phase != Phase::Pending {
+        return verify::started(unit).map(drop);
+    }
+    let card = check_card(context, &state, unit)?;
+    let head = context.git.head()?;
+    watch::end(context)?;
     suite::baseline(context)?;
-    let boundary = context.run.state()?.unit(id)?.boundary()?;
+    let mut before = Vec::new();
+    for (at, argv) in
+        card.verify.iter().enumerate().filter(|_| card.tdd == Tdd::ModifyingTestedCode)
+    {
+        before.push(
+            suite::observe(
+                context,
+                argv,
+                &format!("{id}-before-{}", at + 1),
+                &format!("{id} before any change"),
+            )?
+            .ran,
+        );
+    }
+    let (boundary, tree) = (Boundary::new(&card.files)?, context.kept_snapshot()?);
+    let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
+    exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
+    let dirty =
+        context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
     let start = Start {
         time: model::now(),
-        head: context.git.head()?,
-        dirty: context
-            .git
-            .uncommitted()?
-            .into_iter()
-            .filter(|path| boundary.contains(path))
-            .collect(),
-        tree: context.kept_snapshot()?,
+        head,
+        worktree: context.workspace.place(),
+        exact,
+        before,
+        dirty,
+        tree,
     };
     context.run.update(|tx| {
+        let line = format!(
+            "{id} started{}",
+            Some(text::clip(&card.title, 200))
+                .filter(|title| !title.is_empty())
+                .map(|title| format!(": {title}"))
+                .unwrap_or_default()
+        );
         let unit = tx.state.unit_mut(id)?;
-        let line = format!("{id} started: {}", text::clip(&unit.card.title, 200));
         unit.enter(Phase::Validated);
-        unit.start = Some(start);
+        (unit.card, unit.start) = (card, Some(start));
+        tx.state.failure = None;
         tx.log(actor, line);
         Ok(())
     })
 }
 
+/// The card with its defaults written out, if the unit can start now.
+fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
+    let (id, mut card) = (&unit.card.id, unit.card.clone());
+    let refuse = |why: String| Error::new(Code::WrongState, format!("{id} cannot start: {why}"));
+    let tests =
+        card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
+    let faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
+    if !faults.is_empty() {
+        return Err(refuse(faults.join("; ")).hint(format!(
+            "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."
+        )));
+    }
+    let table = if card.depends_on.is_empty() {
+        Vec::new()
+    } else {
+        Ledger::parse(&context.run.ledger()?).rows()
+    };
+    let unmet = rows::unmet(state, &table, id.as_str());
+    if !unmet.is_empty() {
+        return Err(refuse(format!("it depends on {}", text::list(unmet, 10)))
+            .hint("Finish that first; `banyan unit ready` lists what can start."));
+    }
+    let own = Boundary::new(&card.files)?;
+    let shares_tree = |other: &&Unit| {
+        other.is_under_way()
+            && other.start.as_ref().is_some_and(|start| start.worktree == context.workspace.place())
+    };
+    for other in state.units.iter().filter(shares_tree) {
+        if state.flow.is_some() || own.overlap(&other.boundary()?).is_some() {
+            return Err(refuse(format!("{} is under way in this worktree", other.card.id))
+                .hint("Finish it or roll it back first."));
+        }
+    }
+    Ok(card)
+}
+
+pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    let entry = Boundary::new([path])?.entries().concat();
+    if entry.ends_with("**") {
+        return Err(
+            Error::usage("only single files can be accepted").hint("Accept each, with its reason.")
+        );
+    }
+    tx.state.unit_mut(id)?.accepted.push(RepoPath::new(entry.as_bytes()));
+    tx.overrule(actor, format!("accepted the stray {} into {id}", code(entry)), reason);
+    Ok(())
+}
+
+/// With `mending`, only a checkpoint stands in the way: an agent may itself undo what it was held for.
+pub fn require_unheld(context: &Context, id: &UnitId, mending: bool) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    verify::started(unit)?;
+    let at_red = unit.receipts.last().is_some_and(|receipt| receipt.stage == Stage::Red);
+    match holds::of(&state, &context.config, unit).filter(|_| !mending || at_red) {
+        Some(hold) => {
+            Err(Error::new(Code::Held, hold.reason).hint("A person must run `banyan approve`."))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Sends a unit whose receipt no longer describes it back to be verified, and refuses.
+pub fn require_fresh(context: &Context, id: &UnitId) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let Some(why) = staleness(context, &state, unit)? else { return Ok(()) };
+    let message = format!("the receipt of {id} is stale: {why} after it was verified");
+    context.run.update(|tx| {
+        let unit = tx.state.unit_mut(id)?;
+        if unit.phase != Phase::Verified {
+            unit.red = None;
+        }
+        unit.enter(Phase::Applied);
+        unit.claimed = true;
+        tx.note(&message);
+        holds::raise(tx, &context.config);
+        Ok(())
+    })?;
+    Err(Error::new(Code::Stale, message).hint(format!("Run `banyan unit verify {id}` again.")))
+}
+
 /// Why the unit's last receipt no longer describes it, if so.
-pub fn staleness(
-    context: &Context,
-    state: &State,
-    unit: &Unit,
-    receipt: &Receipt,
-) -> Result<Option<String>> {
+pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option<String>> {
+    let Some(receipt) = unit.receipts.last() else { return Ok(None) };
     if receipt.card_sha256 != unit.card_hash() {
         return Ok(Some("its card changed".into()));
     }
+    let context = &context.for_unit(unit)?;
     let since = context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?;
-    let sorted = Sorter::new(context, &state.by_products, Some(unit))?.sort(since);
-    let changed: Vec<RepoPath> =
-        sorted.inside.into_iter().chain(sorted.strays).map(|change| change.path).collect();
+    let changed = paths(Sorter::for_unit(context, state, unit)?.sort(since).counted());
     Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
 }
 
 pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let start = verify::started(unit)?;
+    let (start, context) = (verify::started(unit)?, &context.for_unit(unit)?);
     let receipt =
         unit.receipts.last().filter(|_| unit.phase == Phase::Verified).ok_or_else(|| {
             Error::new(Code::WrongState, format!("{id} is not verified"))
                 .hint(format!("Run `banyan unit verify {id}`."))
         })?;
-    if let Some(why) = staleness(context, &state, unit, receipt)? {
-        let message = format!("the receipt of {id} is stale: {why} after it was verified");
-        context.run.update(|tx| {
-            let unit = tx.state.unit_mut(id)?;
-            (unit.phase, unit.claimed) = (Phase::Applied, true);
-            tx.note(&message);
-            Ok(())
-        })?;
-        return Err(
-            Error::new(Code::Stale, message).hint(format!("Run `banyan unit verify {id}` again."))
-        );
+    require_fresh(context, id)?;
+    require_unheld(context, id, false)?;
+    if review::is_owed(&state, &context.config, unit) {
+        return Err(review::missing(id.as_str()));
     }
     let moved = context.git.head()? != start.head;
     let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
@@ -82,6 +223,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         };
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Complete);
+unit.ended = Some(model::now());
 unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())
@@ -95,11 +237,15 @@ fn commit(
     start: &Start,
     receipt: &Receipt,
 ) -> Result<String, String> {
-    let mixed: Vec<RepoPath> =
-        receipt.changed.iter().filter(|path| start.dirty.contains(path)).cloned().collect();
+    let mixed: Vec<RepoPath> = receipt
+        .changed
+        .iter()
+        .filter(|path| start.dirty.contains(path) || unit.accepted.contains(path))
+        .cloned()
+        .collect();
     if !mixed.is_empty() {
         return Err(format!(
-            "{} already held uncommitted edits, which a commit would take along",
+            "{} already held uncommitted edits or lies outside its files, and a commit would take that along",
             listed(&mixed)
         ));
     }

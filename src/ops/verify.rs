@@ -3,11 +3,15 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use super::changes::{Sorter, listed, paths};
-use super::{Context, suite};
-use crate::git::Change;
-use crate::model::{self, Code, Error, Result, UnitId, text};
-use crate::run::{Phase, Receipt, Run, Start, Unit};
+use super::changes::{Sorted, Sorter, listed, paths};
+use super::{Context, holds, suite, weakening};
+use crate::boundary::Boundary;
+use crate::gate::runner;
+use crate::git::{Change, Git, Tree};
+use crate::markdown::code;
+use crate::model::{self, Actor, Code, Error, Result, UnitId, text};
+use crate::process::CANNOT_START;
+use crate::run::{Phase, Ran, Receipt, Run, Stage, Start, State, Tx, Unit};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -17,48 +21,36 @@ pub enum Mode {
     Probe,
 }
 
-pub fn verify(context: &Context, id: &UnitId, mode: Mode) -> Result<Option<Receipt>> {
+/// `None` when a probe finds nothing new to check.
+pub fn verify(
+    context: &Context,
+    actor: &Actor,
+    id: &UnitId,
+    mode: Mode,
+) -> Result<Option<Receipt>> {
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let start = started(unit)?;
-    let mut sorter = Sorter::new(context, &state.by_products, Some(unit))?;
+    let (start, context) = (started(unit)?, &context.for_unit(unit)?);
+    let mut sorter = Sorter::for_unit(context, &state, unit)?;
     let built = context.git.snapshot()?;
     let work = sorter.sort(context.git.diff(&start.tree, &built)?);
-    if mode == Mode::Probe && work.inside.is_empty() {
+    let idle = work.inside.is_empty()
+        || unit.red_receipt().is_some_and(|red| red.change_sha256 == work.hash());
+    if mode == Mode::Probe && idle {
         return Ok(None);
     }
-
     let receipt_id = format!("{id}-{}", unit.receipts.len() + 1);
-    let modified = |change: &Change| {
-        let meta = context.git.top().join(change.path.as_path()).symlink_metadata().ok()?;
-        Some((meta.ino(), meta.mtime(), meta.mtime_nsec()))
-    };
-    let stamps: Vec<_> = work.strays.iter().map(modified).collect();
-    let mut commands = Vec::new();
-    for (index, argv) in unit.card.verify.iter().enumerate() {
-        commands.push(suite::check(context, argv, &format!("{receipt_id}-{}", index + 1))?);
-    }
-
-    // A builder that ran the checks itself left their files behind. The checks write them again,
-    // perhaps with the same bytes, which only the file's time shows.
-    let checked = context.git.snapshot()?;
-    let rewritten =
-        work.strays.iter().zip(stamps).filter(|(stray, stamp)| modified(stray) != *stamp);
-    rewritten.for_each(|(stray, _)| sorter.learn(stray));
-    let written = context.git.diff(&built, &checked)?;
-    let builders = paths(&work.inside);
-    written
-        .iter()
-        .filter(|change| !builders.contains(&change.path))
-        .for_each(|change| sorter.learn(change));
-
+    let (commands, checked) = run_commands(context, unit, &receipt_id, &built, &work, &mut sorter)?;
     let sorted = sorter.sort(context.git.diff(&start.tree, &checked)?);
-    let tree_after =
-        context.git.with_changes(&start.tree, sorted.inside.iter().chain(&sorted.strays))?;
+    let tree_after = context.git.with_changes(&start.tree, sorted.counted())?;
     context.git.keep(context.run.id.as_str(), &tree_after)?;
+
     let mut faults = Vec::new();
-    if work.inside.is_empty() || sorted.inside.is_empty() {
-        faults.push("no change was made to the unit's files".to_owned());
+    if idle || sorted.inside.is_empty() {
+        faults.push(format!(
+            "no change was made to the unit's files{}",
+            if unit.red.is_some() { " since its tests failed" } else { "" }
+        ));
     }
     if !sorted.strays.is_empty() {
         faults.push(format!(
@@ -66,80 +58,202 @@ pub fn verify(context: &Context, id: &UnitId, mode: Mode) -> Result<Option<Recei
             listed(&paths(&sorted.strays))
         ));
     }
-    faults.extend(commands.iter().filter(|ran| !ran.passed()).map(|ran| ran.describe()));
+    faults.extend(command_faults(&context.run, unit.stage(), &commands)?);
+    let (passed, change_sha256) = (faults.is_empty(), sorted.hash());
+    let is_green = passed && unit.stage() == Stage::Green;
+    let same_change = |earlier: &&Receipt| {
+        earlier.change_sha256 == change_sha256 && earlier.card_sha256 == unit.card_hash()
+    };
+    let earlier_verdict =
+        unit.receipts.last().filter(same_change).and_then(|earlier| earlier.review.clone());
     let receipt = Receipt {
         id: receipt_id,
         time: model::now(),
+        by: actor.clone(),
+        stage: unit.stage(),
         card_sha256: unit.card_hash(),
         tree_before: start.tree.clone(),
-        tree_after,
         changed: paths(&sorted.inside),
         strays: paths(&sorted.strays),
         by_products: paths(&sorted.by_products),
+        weakened: if is_green {
+            weakened(context, unit, start, &sorted, &tree_after)?
+        } else {
+            Vec::new()
+        },
+        sensitive: unapproved_security_work(context, &state, unit, &sorted)?,
+        review: earlier_verdict.filter(|verdict| verdict.passed && is_green),
+        tree_after,
+        change_sha256,
         commands,
-        passed: faults.is_empty(),
+        passed,
         faults,
     };
-    record(&context.run, id, &receipt, sorter, mode)?;
+    context.run.update(|tx| {
+        tx.state.by_products.extend(sorter.known);
+        record(tx, id, &receipt, mode)?;
+        holds::raise(tx, &context.config);
+        Ok(())
+    })?;
     Ok(Some(receipt))
 }
 
-pub fn started(unit: &Unit) -> Result<&Start> {
-    unit.start.as_ref().filter(|_| unit.is_under_way()).ok_or_else(|| {
-        Error::new(
-            Code::WrongState,
-            format!("{} is {}, not under way", unit.card.id, text::word(&unit.phase)),
-        )
-        .hint("`banyan status` says what comes next.")
-    })
+/// Runs the card's commands, teaches `sorter` what they wrote, and returns the tree that they left.
+fn run_commands(
+    context: &Context,
+    unit: &Unit,
+    name: &str,
+    built: &Tree,
+    work: &Sorted,
+    sorter: &mut Sorter,
+) -> Result<(Vec<Ran>, Tree)> {
+    let modified = |change: &Change| {
+        let meta = context.git.top().join(change.path.as_path()).symlink_metadata().ok()?;
+        Some((meta.ino(), meta.mtime(), meta.mtime_nsec()))
+    };
+    let stamps: Vec<_> = work.strays.iter().map(modified).collect();
+    let run = |(at, argv)| suite::check(context, argv, &format!("{name}-{}", at + 1));
+    let commands = unit.card.verify.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
+    // A builder that ran the checks itself left their files behind. The checks write them again,
+    // perhaps with the same bytes, which only the file's time shows.
+    let rewritten =
+        work.strays.iter().zip(stamps).filter(|(stray, stamp)| modified(stray) != *stamp);
+    rewritten.for_each(|(stray, _)| sorter.learn(stray));
+    let (checked, builders) = (context.git.snapshot()?, paths(&work.inside));
+    let written = context.git.diff(built, &checked)?;
+    written
+        .iter()
+        .filter(|change| builders.binary_search(&change.path).is_err())
+        .for_each(|change| sorter.learn(change));
+    Ok((commands, checked))
 }
 
-fn record(run: &Run, id: &UnitId, receipt: &Receipt, sorter: Sorter, mode: Mode) -> Result<()> {
-    run.update(|tx| {
-        tx.state.by_products.extend(sorter.known);
-        let unit = tx.state.unit_mut(id)?;
-        let logged =
-            unit.receipts.last().is_some_and(|last| last.by_products == receipt.by_products);
-        unit.receipts.push(receipt.clone());
-        unit.claimed = false;
-        let faults = receipt.faults.join("; ");
-        let (phase, line) = if receipt.passed {
-            let proof = text::list(receipt.commands.iter().map(|ran| ran.describe()), 5);
-            (
-                Phase::Verified,
-                format!(
-                    "{id} verified on tree {}: changed {}; {proof}",
-                    receipt.tree_after.short(),
-                    listed(&receipt.changed)
-                ),
-            )
-        } else if mode == Mode::Probe {
-            (Phase::Applied, format!("{id} is not done yet: {faults}"))
-        } else if unit.corrections_left > 0 {
-            unit.corrections_left -= 1;
-            (Phase::Applied, format!("{id} is not done, and gets its one correction: {faults}"))
-        } else {
-            (Phase::Blocked, format!("{id} is not done, and has no correction left: {faults}"))
-        };
-        unit.enter(phase);
-        if !logged && !receipt.by_products.is_empty() {
-            tx.note(format!("{id} by-products, not counted: {}", listed(&receipt.by_products)));
+fn command_faults(run: &Run, stage: Stage, commands: &[Ran]) -> Result<Vec<String>> {
+    let mut faults = Vec::new();
+    for ran in commands {
+        if runner::ran_no_test(&ran.argv, &suite::output(run, ran)?) {
+            faults.push(format!("{} ran no test, which proves nothing", code(&ran.argv)));
+        } else if !ran.passed()
+            && (stage == Stage::Green
+                || ran.exit_code.is_none_or(|status| status == i32::from(CANNOT_START)))
+        {
+            faults.push(ran.describe());
         }
-        tx.note(line);
-        Ok(())
-    })
+    }
+    if stage == Stage::Red && faults.is_empty() && commands.iter().all(Ran::passed) {
+        faults.push("a new feature's tests must be seen to fail first (red), but they pass; leave only the tests, without the code".into());
+    }
+    Ok(faults)
 }
 
-/// What a builder needs to see of a failed check.
-pub fn evidence(run: &Run, receipt: &Receipt) -> Result<String> {
-    let mut parts: Vec<String> = receipt.faults.iter().map(|fault| format!("- {fault}")).collect();
-    for ran in receipt.commands.iter().filter(|ran| !ran.passed()) {
+/// Against the start for the tests that were there, and against the red tree for the new ones.
+fn weakened(
+    context: &Context,
+    unit: &Unit,
+    start: &Start,
+    sorted: &Sorted,
+    after: &Tree,
+) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for before in
+        [Some(&start.tree), unit.red_receipt().map(|red| &red.tree_after)].into_iter().flatten()
+    {
+        let before = context.git.with_changes(before, &sorted.others)?;
+        let mut found = weakening::find(&context.git, &before, after, &unit.card.verify)?;
+        found.retain(|line| !lines.contains(line));
+        lines.append(&mut found);
+    }
+    Ok(lines)
+}
+
+/// Under `--auto`, a person has seen only those of the plan's entries that were security-class.
+fn unapproved_security_work(
+    context: &Context,
+    state: &State,
+    unit: &Unit,
+    sorted: &Sorted,
+) -> Result<Vec<String>> {
+    if !state.flow.as_ref().is_some_and(|flow| flow.options.auto) {
+        return Ok(Vec::new());
+    }
+    let sensitive = context.config.sensitive();
+    let seen =
+        Boundary::new(unit.card.files.iter().filter(|entry| sensitive.class(entry).is_some()))?;
+    Ok(sensitive.among(paths(&sorted.inside).into_iter().filter(|path| !seen.contains(path))))
+}
+
+pub fn started(unit: &Unit) -> Result<&Start> {
+    let id = &unit.card.id;
+    let (why, hint) = match (&unit.start, unit.phase) {
+        (Some(start), Phase::Validated | Phase::Applied | Phase::Verified) => return Ok(start),
+        (_, Phase::Blocked) => (
+            "is blocked, with no correction left",
+            "Only a person gives it another, with `banyan approve` or `banyan resume`.".into(),
+        ),
+        (_, Phase::Complete | Phase::Abandoned) => {
+            ("is finished", "`banyan status` says what comes next.".into())
+        }
+        _ => ("has not started", format!("Run `banyan unit start {id}`.")),
+    };
+    Err(Error::new(Code::WrongState, format!("{id} {why}")).hint(hint))
+}
+
+fn record(tx: &mut Tx, id: &UnitId, receipt: &Receipt, mode: Mode) -> Result<()> {
+    super::require_open(tx.run, &tx.state)?;
+    let unit = tx.state.unit_mut(id)?;
+    let logged = unit.receipts.last().is_some_and(|last| last.by_products == receipt.by_products);
+    unit.receipts.push(receipt.clone());
+    (unit.claimed, unit.sent_back) = (false, false);
+    unit.enter(Phase::Applied);
+    let (faults, results) =
+        (receipt.faults.join("; "), text::list(receipt.commands.iter().map(Ran::describe), 5));
+    let line = match (receipt.passed, receipt.stage, mode) {
+        (true, Stage::Red, _) => {
+            unit.red = Some(receipt.id.clone());
+            format!("{id} is red, as it should be: changed {}; {results}", listed(&receipt.changed))
+        }
+        (true, Stage::Green, _) => {
+            unit.enter(Phase::Verified);
+            format!(
+                "{id} verified on tree {}: changed {}; {results}",
+                receipt.tree_after.short(),
+                listed(&receipt.changed)
+            )
+        }
+        (false, _, Mode::Probe) => format!("{id} is not done yet: {faults}"),
+        (false, _, Mode::Claim) => format!("{id} is not done{}: {faults}", unit.fall_short()),
+    };
+    if !logged && !receipt.by_products.is_empty() {
+        tx.note(format!("{id} by-products, not counted: {}", listed(&receipt.by_products)));
+    }
+    tx.note(line);
+    Ok(())
+}
+
+/// Why the unit is not done, with the output of the commands that failed.
+pub fn evidence(run: &Run, unit: &Unit) -> Result<String> {
+    let mut parts: Vec<String> = unit.faults().iter().map(|fault| format!("- {fault}")).collect();
+    for ran in unit
+        .receipts
+        .last()
+        .iter()
+        .flat_map(|receipt| &receipt.commands)
+        .filter(|ran| !ran.passed())
+    {
         let output = text::tail(&suite::output(run, ran)?, 6000);
         parts.push(format!(
-            "\nOutput of `{}`:\n{}",
-            ran.argv,
+            "\nOutput of {}:\n{}",
+            code(&ran.argv),
             crate::markdown::fenced("", &output)
         ));
     }
     Ok(parts.join("\n"))
+}
+
+/// The change that the unit's last receipt recorded.
+pub fn patch(git: &Git, unit: &Unit) -> Result<String> {
+    match unit.receipts.last().filter(|receipt| !receipt.changed.is_empty()) {
+        Some(receipt) => git.patch(&receipt.tree_before, &receipt.tree_after, &receipt.changed),
+        None => Ok(String::new()),
+    }
 }

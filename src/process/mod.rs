@@ -14,7 +14,7 @@ mod system;
 use std::time::Duration;
 
 pub use cancel::Cancel;
-pub use check::{Check, Exit, Finished};
+pub use check::{Check, Exit};
 pub use id::ProcessId;
 pub use keeper::{CANNOT_START, KEEP_COMMAND, keep};
 pub use kept::Kept;

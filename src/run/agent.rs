@@ -67,6 +67,10 @@ impl Agent {
         self.status == AgentStatus::Running
     }
 
+    pub fn was_cut_short(&self) -> bool {
+        matches!(self.status, AgentStatus::Stopped | AgentStatus::Interrupted)
+    }
+
     pub fn end(&mut self, status: AgentStatus) {
         (self.status, self.process, self.ended) = (status, None, Some(model::now()));
     }

@@ -17,9 +17,9 @@ pub use agent::{Agent, AgentStatus};
 pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use select::{Intent, all, select};
-pub use state::{Artifact, Flow, Options, State, StepState, SuiteRun, WaitKind, Waiting};
+pub use state::{Artifact, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting};
 pub use transaction::{Tx, WAITING};
-pub use unit::{ByProduct, CORRECTIONS, Phase, Ran, Receipt, Start, Unit};
+pub use unit::{ByProduct, CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
 
 use crate::fs::{self, Lock};
 use crate::model::{
@@ -137,7 +137,9 @@ impl Run {
     pub fn status(&self, state: &State) -> RunStatus {
         match (state.status, &state.flow) {
             (RunStatus::Pending, None) => RunStatus::Running,
-            (RunStatus::Pending | RunStatus::Running, Some(_)) if !self.is_executing() => {
+            (RunStatus::Pending | RunStatus::Running, _)
+                if state.is_driven() && !self.is_executing() =>
+            {
                 RunStatus::Interrupted
             }
             (status, _) => status,

@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Blocker, ByProduct, Consult, Ran, Unit};
+use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit};
 use crate::fs;
 use crate::git::Tree;
+use crate::model::StepKind;
 use crate::model::{
     Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
     Usage, Workflow,
 };
+use crate::process::ProcessId;
 use crate::workspace::TestCommand;
 
 const VERSION: u64 = 1;
@@ -38,6 +40,7 @@ pub struct State {
     pub questions: u32,
     pub consults: Vec<Consult>,
     pub blockers: Vec<Blocker>,
+    pub overrides: Vec<Override>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,8 +57,10 @@ pub struct Flow {
     /// The repository's tests before the first unit, and after the last.
     pub baseline: Option<SuiteRun>,
     pub closing: Option<SuiteRun>,
-    /// The tree when a read-only agent began.
-    pub read_only_since: Option<Tree>,
+    /// The process that last executed the run, for `kill` to stop.
+    pub executor: Option<ProcessId>,
+    /// The tree when work that may not change source began.
+    pub watched_since: Option<Tree>,
     /// The tree when the execution last stopped part-way through a unit.
     pub paused_at: Option<Tree>,
     /// What the ledger's Plan section was last given.
@@ -66,6 +71,7 @@ pub struct Flow {
 #[serde(default)]
 pub struct Options {
     pub auto: bool,
+    pub hosted: bool,
     pub commit: bool,
 }
 
@@ -79,8 +85,15 @@ pub struct StepState {
     pub approved: Option<String>,
     /// The output changed behind Banyan's back, so even `--auto` waits for a person.
     pub edited: bool,
-    /// What a person said when sending the output back.
+    /// The verdict that stands on `output`, and every verdict so far.
+    pub review: Option<Judgement>,
+    pub verdicts: Vec<Judgement>,
+    /// How often a reviewer has flagged it.
+    pub rounds: u32,
+    /// The hash that was last sent back, and what was said each time.
+    pub returned: Option<String>,
     pub feedback: Vec<String>,
+    pub demonstration: Option<SuiteRun>,
     pub started: Option<Time>,
     pub ended: Option<Time>,
 }
@@ -108,6 +121,33 @@ pub struct Waiting {
 pub enum WaitKind {
     Approval,
     Question,
+    Checkpoint,
+    Weakened,
+    Security,
+    Blocked,
+}
+
+impl WaitKind {
+    /// Whether it follows from a unit's record.
+    pub fn is_hold(self) -> bool {
+        !matches!(self, Self::Approval | Self::Question)
+    }
+}
+
+/// Someone let pass what Banyan would not have.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Override {
+    pub time: Time,
+    pub by: Actor,
+    pub what: String,
+    pub reason: String,
+}
+
+impl StepState {
+    pub fn send_back(&mut self, feedback: String) {
+        (self.returned, self.review) = (self.output.take(), None);
+        self.feedback.push(feedback);
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -216,8 +256,26 @@ impl State {
         self.agents.iter().map(|agent| agent.usage).sum()
     }
 
-    /// Gives the run, and the step that it stands on, a new status.
+    pub fn is_hosted(&self) -> bool {
+        self.flow.as_ref().is_some_and(|flow| flow.options.hosted)
+    }
+
+    pub fn is_driven(&self) -> bool {
+        self.flow.is_some() && !self.is_hosted()
+    }
+
+    /// Whether units may be worked on: at a workflow's units step, or with no workflow.
+    pub fn is_building(&self) -> bool {
+        self.flow
+            .as_ref()
+            .is_none_or(|flow| flow.current_step().is_some_and(|step| step.kind == StepKind::Units))
+    }
+
+    /// Gives the run, and the step that it stands on, a new status. A final one stays.
     pub fn set_status(&mut self, status: RunStatus) {
+        if self.status.is_final() {
+            return;
+        }
         self.status = status;
         if status != RunStatus::Waiting {
             self.waiting = None;

@@ -70,6 +70,17 @@ impl Tx<'_> {
         self.log(&Actor::banyan(), message);
     }
 
+    /// Logs an override, and keeps it for `status` and the report.
+    pub fn overrule(&mut self, by: &Actor, what: String, reason: &str) {
+        self.log(by, format!("{what}: {reason}"));
+        self.state.overrides.push(super::Override {
+            time: model::now(),
+            by: by.clone(),
+            what,
+            reason: reason.into(),
+        });
+    }
+
     pub fn edit(&mut self, edit: Edit) {
         self.edits.push(edit);
     }

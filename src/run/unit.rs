@@ -1,14 +1,16 @@
 //! A unit with a card: how far it has come, and the receipts that say so.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::Boundary;
-use crate::git::Tree;
+use crate::git::{Exact, Tree};
 use crate::ledger::Cells;
 use crate::markdown::code;
+use crate::model::Tdd;
 use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time, sha256};
 
 /// How many failed verifies a unit is forgiven before it needs a person.
@@ -26,6 +28,16 @@ pub struct Unit {
     pub corrections_left: u32,
     /// Its builder has stopped, and the claim has not been checked yet.
     pub claimed: bool,
+    /// A reviewer or a person wants more work, whatever the checks say.
+    pub sent_back: bool,
+    pub feedback: Vec<String>,
+    /// The receipt in which its new tests were seen to fail.
+    pub red: Option<String>,
+    /// Stray files that its owner took on.
+    pub accepted: Vec<RepoPath>,
+    /// The hashes of the holds that a person approved.
+    pub approved: Vec<String>,
+    pub ended: Option<Time>,
     /// What a person changed outside the unit's files while it was paused, and to what.
     pub excused: BTreeMap<RepoPath, String>,
     pub receipts: Vec<Receipt>,
@@ -52,6 +64,11 @@ pub struct Start {
     pub time: Time,
     pub tree: Tree,
     pub head: String,
+    /// `None` for the main checkout.
+    pub worktree: Option<PathBuf>,
+    pub exact: Exact,
+    /// The commands before any change, for `modifying-tested-code`.
+    pub before: Vec<Ran>,
     /// Those of the unit's files that already held uncommitted work.
     pub dirty: Vec<RepoPath>,
 }
@@ -62,7 +79,11 @@ pub struct Receipt {
     /// `<unit>-<number>`.
     pub id: String,
     pub time: Time,
+    pub by: Actor,
+    pub stage: Stage,
     pub card_sha256: String,
+    /// Of the unit's own change. Verdicts and approvals are bound to it.
+    pub change_sha256: String,
     pub tree_before: Tree,
     /// Taken after the commands, without by-products.
     pub tree_after: Tree,
@@ -73,6 +94,27 @@ pub struct Receipt {
     pub passed: bool,
     /// Why it did not pass.
     pub faults: Vec<String>,
+    /// Lines that weaken the tests, and security-class paths, each of which waits for a person.
+    pub weakened: Vec<String>,
+    pub sensitive: Vec<String>,
+    pub review: Option<Judgement>,
+}
+
+/// What the commands had to do for the receipt to pass.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Red,
+    Green,
+}
+
+/// A reviewer's verdict.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    pub reviewer: Actor,
+    pub time: Time,
+    pub passed: bool,
+    pub reasons: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -104,6 +146,12 @@ impl Unit {
             start: None,
             corrections_left: CORRECTIONS,
             claimed: false,
+            sent_back: false,
+            feedback: Vec::new(),
+            red: None,
+            accepted: Vec::new(),
+            approved: Vec::new(),
+            ended: None,
             excused: BTreeMap::new(),
             receipts: Vec::new(),
             commit: None,
@@ -120,6 +168,46 @@ impl Unit {
 
     pub fn enter(&mut self, phase: Phase) {
         (self.phase, self.marked) = (phase, None);
+    }
+
+    /// Spends the correction, or blocks the unit. Returns the words for the log.
+    pub fn fall_short(&mut self) -> &'static str {
+        if self.corrections_left == 0 {
+            self.enter(Phase::Blocked);
+            return ", and it has no correction left";
+        }
+        self.corrections_left -= 1;
+        self.enter(Phase::Applied);
+        ", and it gets its one correction"
+    }
+
+    /// What its next verify must see.
+    pub fn stage(&self) -> Stage {
+        if self.card.tdd == Tdd::NewFeature && self.red.is_none() {
+            Stage::Red
+        } else {
+            Stage::Green
+        }
+    }
+
+    pub fn red_receipt(&self) -> Option<&Receipt> {
+        self.receipts.iter().find(|receipt| Some(&receipt.id) == self.red.as_ref())
+    }
+
+    /// What the checks or the reviewer last held against it.
+    pub fn faults(&self) -> Vec<String> {
+        let Some(receipt) = self.receipts.last() else { return Vec::new() };
+        let flags = receipt
+            .review
+            .iter()
+            .filter(|verdict| !verdict.passed)
+            .flat_map(|verdict| &verdict.reasons);
+        receipt
+            .faults
+            .iter()
+            .cloned()
+            .chain(flags.map(|reason| format!("the reviewer flagged it: {reason}")))
+            .collect()
     }
 
     /// Started, and neither finished nor given up.

@@ -60,6 +60,7 @@ impl Engine<'_> {
 
     /// An agent that ended in good order continues its conversation; any other gets a fresh one.
     fn enrol(&self, tx: &mut Tx, assignment: &Assignment) -> Result<Agent> {
+        crate::ops::require_open(tx.run, &tx.state)?;
         self.check_spending(&tx.state)?;
         if tx.state.agent(&assignment.name).is_none() {
             tx.state.agents.push(Agent::new(

@@ -1,18 +1,33 @@
-//! Has a read-only agent produce a step's output, and sends bad submissions back with the reasons.
+//! Has an agent produce a step's output or a verdict, and sends bad submissions back with the reasons.
 
 use std::sync::Mutex;
 
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::agent::Assignment;
-use super::tools::{Ending, Submission, tool};
+use super::tools::{Ending, Submission, review_tool, tool};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
-use crate::model::{Code, Error, Plan, Result};
-use crate::ops::{changes, plan};
+use crate::gate::brief::Brief;
+use crate::gate::review::{self, Review};
+use crate::model::{Actor, Code, Error, Plan, Result, Step, StepKind};
+use crate::ops::review::Target;
+use crate::ops::{self, changes, outputs, watch};
 
 const MOST_SUBMISSIONS: usize = 3;
+
+#[derive(Deserialize, JsonSchema)]
+struct Document {
+    /// The whole document.
+    markdown: String,
+}
+
+pub(super) fn brief_tool() -> Tool {
+    tool::<Brief>("submit_brief", "Submit the brief. This ends your work.")
+}
 
 /// How an agent's submissions have gone so far.
 #[derive(Default)]
@@ -29,37 +44,90 @@ impl Tally {
     }
 }
 
+/// What an agent hands in, and how its last message is read if it calls no tool.
+struct Delivery<'a> {
+    tool: fn() -> Tool,
+    from_message: fn(&str) -> Option<Value>,
+    accept: &'a (dyn Fn(Value) -> Result<()> + Sync),
+}
+
 impl Engine<'_> {
     pub(super) fn author(&self, at: usize) -> Result<()> {
         let context = self.context;
         let state = context.run.state()?;
         let step = &state.flow()?.workflow.steps[at];
         let assignment = Assignment {
-            name: step.profile.as_str().parse()?,
+            name: author_of(step)?,
             step: step.id.clone(),
             unit: None,
-            profile: context.config.profile(step.profile.as_str())?,
-            files: Boundary::default(),
-            system: prompt::PLANNER,
+            profile: context.config.profile(step.profile_name()?)?,
+            files: Boundary::new(&step.files)?,
+            system: prompt::system(step.kind),
             builds: false,
             cancel: self.agents.clone(),
         };
-        let tool = || tool::<Plan>("submit_plan", "Submit the plan. This ends your work.");
-        let accept = |value: Value| {
-            context.run.update(|tx| {
-                plan::submit(tx, &context.config, &assignment.name, &value.to_string())
-            })
+        let submit = |source: &str| {
+            context.run.update(|tx| outputs::submit(context, tx, at, &assignment.name, source))
         };
-        self.read_only(|| {
-            self.collect(&assignment, &prompt::for_step(context, &state, at)?, tool, &accept)
+        let as_json = |value: Value| submit(&value.to_string());
+        let as_markdown = |value: Value| {
+            let Document { markdown } = serde_json::from_value(value)
+                .map_err(|cause| Error::new(Code::GateFailed, cause.to_string()))?;
+            submit(&format!("{}\n", markdown.trim_end()))
+        };
+        let delivery = match step.kind {
+            StepKind::Plan => Delivery {
+                tool: || tool::<Plan>("submit_plan", "Submit the plan. This ends your work."),
+                from_message: json_in,
+                accept: &as_json,
+            },
+            StepKind::Research => {
+                Delivery { tool: brief_tool, from_message: json_in, accept: &as_json }
+            }
+            _ => Delivery {
+                tool: || {
+                    tool::<Document>("submit_document", "Submit the document. This ends your work.")
+                },
+                from_message: document_in,
+                accept: &as_markdown,
+            },
+        };
+        self.watched(|| {
+            self.collect(&assignment, &prompt::for_step(context, &state, at)?, &delivery)
+        })
+    }
+
+    pub(super) fn review(&self, target: &Target) -> Result<()> {
+        let context = self.context;
+        let state = context.run.state()?;
+        let Some(step) = state.flow()?.current_step() else { return Ok(()) };
+        let assignment = Assignment {
+            name: format!("reviewer-of-{}", target.name(&state)).parse()?,
+            step: step.id.clone(),
+            unit: if let Target::Unit(id) = target { Some(id.clone()) } else { None },
+            profile: context.config.profile("reviewer")?,
+            files: Boundary::default(),
+            system: review::SYSTEM,
+            builds: false,
+            cancel: self.agents.clone(),
+        };
+        let accept = |value: Value| {
+            let verdict = Review::parse(value)?;
+            context
+                .run
+                .update(|tx| ops::review::submit(context, tx, &assignment.name, target, &verdict))
+        };
+        let delivery = Delivery { tool: review_tool, from_message: json_in, accept: &accept };
+        self.watched(|| {
+            self.collect(&assignment, &ops::review::prompt(context, &state, target)?, &delivery)
         })
     }
 
     /// Whatever the agent's tools let through, the tree is compared afterwards.
-    fn read_only(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        changes::begin_read_only(self.context)?;
+    fn watched(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        watch::begin(self.context)?;
         let outcome = work();
-        let changed = changes::end_read_only(self.context);
+        let changed = watch::end(self.context);
         outcome?;
         match changed? {
             paths if paths.is_empty() => Ok(()),
@@ -71,14 +139,8 @@ impl Engine<'_> {
         }
     }
 
-    fn collect(
-        &self,
-        assignment: &Assignment,
-        task: &str,
-        tool: fn() -> Tool,
-        accept: &(dyn Fn(Value) -> Result<()> + Sync),
-    ) -> Result<()> {
-        let name = tool().name;
+    fn collect(&self, assignment: &Assignment, task: &str, delivery: &Delivery) -> Result<()> {
+        let name = (delivery.tool)().name;
         let tally = Mutex::new(Tally::default());
         let locked = || tally.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let judge = |verdict: Result<()>| {
@@ -88,11 +150,12 @@ impl Engine<'_> {
                 return ToolReply::Finish("Accepted.".into());
             };
             let _ = self.context.run.note(format!("sent back to {}: {error}", assignment.name));
-            let reply = format!("{error}. Correct it and call {name} again.");
+            let reply = format!("{error}\nCorrect it and call {name} again.");
             tally.refusals.push(error);
             if tally.is_over() { ToolReply::Finish(reply) } else { ToolReply::Refuse(reply) }
         };
-        let submission = Submission { tool, receive: &|value| judge(accept(value)) };
+        let submission =
+            Submission { tool: delivery.tool, receive: &|value| judge((delivery.accept)(value)) };
         let mut prompt = task.to_owned();
         while !locked().is_over() {
             let ending = self.converse(assignment, &prompt, Some(&submission))?;
@@ -104,7 +167,7 @@ impl Engine<'_> {
             };
             let nothing = || Error::new(Code::AgentFailed, "it stopped without a submission");
             if let ToolReply::Refuse(reply) =
-                judge(json_in(&said).ok_or_else(nothing).and_then(accept))
+                judge((delivery.from_message)(&said).ok_or_else(nothing).and_then(delivery.accept))
             {
                 prompt = format!("{task}\n\n# Your last reply was not accepted\n\n{reply}");
             }
@@ -113,15 +176,23 @@ impl Engine<'_> {
         match tally.refusals.pop().filter(|_| !tally.accepted) {
             None => Ok(()),
             Some(error) if error.code.exit_status() != 1 => Err(error),
-            Some(error) => Err(Error::new(
-                error.code,
-                format!(
+            Some(error) => {
+                let message = format!(
                     "{} made no acceptable submission in {MOST_SUBMISSIONS} tries: {error}",
                     assignment.name
-                ),
-            )
-            .hint("Run `banyan resume` for a fresh attempt, perhaps with another model.")),
+                );
+                Err(Error::new(error.code, message)
+                    .hint("Run `banyan resume` for a fresh attempt, perhaps with another model."))
+            }
         }
+    }
+}
+
+/// `planner` for the step `plan`; otherwise the profile and the step, since one profile may do several.
+fn author_of(step: &Step) -> Result<Actor> {
+    match step.profile_name()? {
+        profile if profile.starts_with(step.id.as_str()) => profile.parse(),
+        profile => format!("{profile}-{}", step.id).parse(),
     }
 }
 
@@ -132,4 +203,10 @@ pub(super) fn json_in(message: &str) -> Option<Value> {
     let first_value =
         |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok();
     [message].into_iter().chain(fenced).filter_map(first_value).filter(Value::is_object).last()
+}
+
+/// A message with a heading is the document itself; "Done." is not.
+fn document_in(message: &str) -> Option<Value> {
+    let has_heading = !crate::markdown::Outline::of(message).headings.is_empty();
+    if has_heading { Some(json!({ "markdown": message })) } else { json_in(message) }
 }

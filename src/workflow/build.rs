@@ -17,9 +17,9 @@ impl Engine<'_> {
                 name: unit.owner.clone(),
                 step: step.id.clone(),
                 unit: Some(id.clone()),
-                profile: context.config.profile(step.profile.as_str())?,
+                profile: context.config.profile(step.profile_name()?)?,
                 files: unit.boundary()?,
-                system: prompt::BUILDER,
+                system: prompt::system(step.kind),
                 builds: true,
                 cancel: self.agents.clone(),
             };
@@ -29,7 +29,7 @@ impl Engine<'_> {
                 return self.stop_if_blocked(&assignment, &ending);
             }
         }
-        verify(context, id, Mode::Claim).map(drop)
+        verify(context, &unit.owner, id, Mode::Claim).map(drop)
     }
 
     /// A builder may have finished just before Banyan died, or a person may have mended the work,
@@ -41,8 +41,8 @@ impl Engine<'_> {
         let cut_short = state.agent(&unit.owner).is_some_and(|agent| {
             matches!(agent.status, AgentStatus::Stopped | AgentStatus::Asking)
         });
-        if !cut_short && !unit.claimed {
-            verify(self.context, id, Mode::Probe)?;
+        if !cut_short && !unit.claimed && !unit.sent_back {
+            verify(self.context, &unit.owner, id, Mode::Probe)?;
         }
         Ok(())
     }

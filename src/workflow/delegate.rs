@@ -1,13 +1,18 @@
 //! The `delegate` tool: starts a child under the same admission rule as `envelope issue`, and gives
 //! the parent a verdict and a path, never a transcript.
 
-use std::sync::RwLock;
+use super::author::brief_tool;
+use crate::driver::ToolReply;
+use crate::gate::review::Review;
+use crate::ops::outputs;
+use serde_json::Value;
+use std::sync::{OnceLock, RwLock};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agent::Assignment;
-use super::tools::Ending;
+use super::tools::{Ending, Submission, review_tool};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
 use crate::envelope::{Effort, Request};
@@ -164,19 +169,50 @@ impl Engine<'_> {
         delegation::issue(tx, &caps, &parent.name, &name, wanted).map(|_| name)
     }
 
+    /// A researcher or a reviewer has its own tool as a child too; what it submits is its report.
+    fn hear_report(&self, assignment: &Assignment, prompt: &str) -> Result<Ending> {
+        let report = OnceLock::new();
+        let take = |page: Result<String>| match page {
+            Ok(page) => ToolReply::Finish(
+                report
+                    .set(page)
+                    .map_or_else(|_| "Already submitted.".into(), |()| "Accepted.".into()),
+            ),
+            Err(error) => ToolReply::Refuse(error.message),
+        };
+        let brief = |value: Value| {
+            take(outputs::check_research(self.context, "the brief", &value.to_string()))
+        };
+        let review = |value| {
+            take(Review::parse(value).map(|review| {
+                format!(
+                    "Verdict: {}\n\n{}\n",
+                    text::word(&review.verdict),
+                    crate::markdown::block(&review.reasons().join("\n- "))
+                )
+            }))
+        };
+        let submission = match assignment.profile.name.as_str() {
+            "researcher" => Some(Submission { tool: brief_tool, receive: &brief }),
+            "reviewer" => Some(Submission { tool: review_tool, receive: &review }),
+            _ => None,
+        };
+        let ending = self.converse(assignment, prompt, submission.as_ref())?;
+        Ok(report.get().cloned().map_or(ending, Ending::Said))
+    }
+
     /// Stores what the child has to say as its artifact, and returns the verdict.
     fn run_child(&self, assignment: &Assignment, envelope: &str) -> Result<String> {
         let context = self.context;
         let artifact =
             delegation::envelope_of(&context.run.state()?, &assignment.name)?.artifact.clone();
         let (before, earlier) = (context.git.snapshot()?, context.run.read(&artifact)?);
-        let ending = self.converse(assignment, &format!("Your envelope:\n\n{envelope}"), None);
+        let ending = self.hear_report(assignment, &format!("Your envelope:\n\n{envelope}"));
         let changed = context.git.diff(&before, &context.git.snapshot()?)?;
         context.run.update(|tx| {
             let name = &assignment.name;
-            let mut strays = changes::paths(&Sorter::new(context, &tx.state.by_products, None)?.sort(changed).strays);
-            strays.retain(|path| !assignment.files.contains(path));
-            let question = tx.state.consults.iter().rfind(|consult| consult.asker == *name).map(|consult| consult.question.clone());
+            let strays = changes::paths(&Sorter::within(context, &tx.state, assignment.files.clone()).sort(changed).strays);
+let question = tx.state.consults.iter().rfind(|consult| consult.asker == *name).map(|consult| consult.question.clone());
             let (mut verdict, report) = match ending {
                 Ok(Ending::Said(said)) if !said.trim().is_empty() => ("done".to_owned(), Some(said)),
                 Ok(Ending::Asked) => {

@@ -6,14 +6,14 @@ mod author;
 mod build;
 mod delegate;
 pub mod eval;
-mod prompt;
+pub mod prompt;
 mod tools;
 
 use crate::driver::AgentDriver;
-use crate::model::{Code, Profile, Result, RunStatus, StepKind};
+use crate::model::{Code, Profile, Result, Step, StepKind};
 use crate::ops::steps::{self, Need};
-use crate::ops::{Context, changes, lifecycle, units};
-use crate::process::Cancel;
+use crate::ops::{Context, lifecycle, units, watch};
+use crate::process::{Cancel, ProcessId};
 use crate::run::Flow;
 use crate::workspace::Config;
 
@@ -36,10 +36,16 @@ pub fn preflight(
     let ahead = steps.filter(|(step, progress)| {
         !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
     });
-    let profiles = ahead
-        .map(|(step, _)| config.profile(step.profile.as_str()))
-        .collect::<Result<Vec<Profile>>>()?;
-    driver.check(&profiles).map(drop)
+    let ahead: Vec<&Step> = ahead.map(|(step, _)| step).collect();
+    let is_judged = config.review()
+        && ahead.iter().any(|step| step.kind.is_document() || step.kind == StepKind::Units);
+    let names = ahead
+        .iter()
+        .filter_map(|step| step.profile_name().ok())
+        .chain(is_judged.then_some("reviewer"));
+    driver
+        .check(&names.map(|name| config.profile(name)).collect::<Result<Vec<Profile>>>()?)
+        .map(drop)
 }
 
 impl<'a> Engine<'a> {
@@ -55,24 +61,22 @@ impl<'a> Engine<'a> {
             // If even this cannot be written, the run reads as interrupted, which resumes the same way.
             let _ = lifecycle::stop(self.context, error);
         }
-        outcome.and(lifecycle::pause(self.context))
+        outcome.and(watch::pause(self.context))
     }
 
     fn drive(&self) -> Result<()> {
         let context = self.context;
-        context.run.update(|tx| {
-            if tx.state.status == RunStatus::Pending {
-                tx.state.set_status(RunStatus::Running);
-            }
-            Ok(())
-        })?;
-        changes::excuse_persons_edits(context)?;
+        context
+            .run
+            .update(|tx| tx.state.flow_mut().map(|flow| flow.executor = ProcessId::current()))?;
+        watch::unpause(context)?;
         let mut begun_here = Vec::new();
         let mut stale = 0;
         loop {
             match steps::advance(context)? {
                 Need::Nothing | Need::Person => return Ok(()),
                 Need::Output(at) => self.author(at)?,
+                Need::Review(target) => self.review(&target)?,
                 Need::Start(id) => {
                     units::start(context, &context.run.state()?.unit(&id)?.owner, &id)?;
                     begun_here.push(id);

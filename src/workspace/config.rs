@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
 use crate::fs;
+use crate::gate::security::Sensitive;
 use crate::model::{Access, Argv, Budget, Code, Error, Profile, Result, text, yaml};
 
 pub const CONFIG_TEMPLATE: &str = include_str!("../../references/templates/config.yaml");
@@ -37,6 +38,10 @@ pub struct Config {
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
+    /// More paths that `--auto` leaves to a person.
+    sensitive: Option<Vec<Pattern>>,
+    /// Paths that only look like security-class work.
+    not_sensitive: Option<Vec<Pattern>>,
     budget: Option<BudgetConfig>,
     profiles: Option<BTreeMap<String, Option<ProfileConfig>>>,
 }
@@ -112,6 +117,17 @@ impl Config {
 
     pub fn verify_timeout(&self) -> Duration {
         Span::or(self.verify_timeout, 10)
+    }
+
+    pub fn review(&self) -> bool {
+        self.review.unwrap_or(true)
+    }
+
+    pub fn sensitive(&self) -> Sensitive {
+        let set = |patterns: &Option<Vec<Pattern>>| {
+            GlobSet::new(patterns.iter().flatten().map(|pattern| &pattern.0)).unwrap_or_default()
+        };
+        Sensitive { also: set(&self.sensitive), except: set(&self.not_sensitive) }
     }
 
     pub fn budget(&self) -> Budget {

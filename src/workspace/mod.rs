@@ -69,6 +69,11 @@ impl Workspace {
         Ok(Git::new(&self.worktree, &repository.git_dir))
     }
 
+    /// The worktree as a run stores it: `None` for the main checkout, so that a repository can move.
+    pub fn place(&self) -> Option<PathBuf> {
+        Some(self.worktree.clone()).filter(|worktree| *worktree != self.main)
+    }
+
     pub fn runs_dir(&self) -> PathBuf {
         self.main.join(".banyan/runs")
     }

@@ -16,6 +16,7 @@ use super::{
 
 /// Every sandbox's `.banyan/config.yaml`, until `configure` adds to it.
 const CONFIG: &str = "\
+review: false
 profiles:
   planner: {provider: scripted, model: planner}
   builder: {provider: scripted, model: builder}

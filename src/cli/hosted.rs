@@ -1,0 +1,209 @@
+//! The commands with which the user's own agent works through a run: `next`, `plan submit`,
+//! `review submit` and `skip`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use serde_json::json;
+
+use super::args::Globals;
+use super::output::Reply;
+use super::{render, write};
+use crate::gate::review::{Review, Verdict};
+use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind, text};
+use crate::ops::review::{self, Target};
+use crate::ops::steps::{self, Need};
+use crate::ops::{self, Context, delegation, outputs, overview, watch};
+use crate::process::Cancel;
+use crate::run::{Intent, State};
+use crate::workflow::prompt;
+use crate::{fs, markdown};
+
+const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"id": "U1", "title": "…",
+  "files": ["src/calc.py", "tests/**"], "depends_on": [], "acceptance": ["…"],
+  "verify": [["python3", "-m", "unittest"]], "tdd": "new-feature | modifying-tested-code | trivial"}]}"#;
+
+pub fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, Actor)> {
+    let (workspace, run) = globals.select(Intent::Write(applies))?;
+    let actor = delegation::caller(&run.state()?, globals.actor()?);
+    Ok((Context::new(&workspace, run, Cancel::on_signals()?)?, actor))
+}
+
+/// Where the run stands, and all that its agent needs for the next piece of work.
+pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
+    let state = context.run.state()?;
+    let view = overview::overview(&context.workspace, &context.run)?;
+    let need = steps::need(&state, &context.config)
+        .filter(|_| state.is_hosted() && !view.status.is_stopped());
+    let mut output = None;
+    let instructions = match &need {
+        Some(Need::Output(at)) => {
+            let step = &state.flow()?.workflow.steps[*at];
+            let path = output.insert(context.run.path(step.output_path()?)?.display().to_string());
+            let task = prompt::with_answers(
+                &prompt::for_step(context, &state, *at)?,
+                &state,
+                &Actor::trunk(),
+            );
+            let shape = if step.kind == StepKind::Plan {
+                format!("\n\n# The plan's shape\n\n{}", markdown::fenced("json", PLAN_SHAPE))
+            } else {
+                String::new()
+            };
+            format!("{task}{shape}\n\nWrite the result to {path}. Change no other source.")
+        }
+        Some(Need::Review(target)) => review::prompt(context, &state, target)?,
+        Some(Need::Start(id) | Need::Build(id)) => {
+            prompt::for_unit(context, &state, state.unit(id)?)?
+        }
+        _ => String::new(),
+    };
+    if state.is_hosted() && matches!(need, Some(Need::Output(_) | Need::Start(_))) {
+        watch::begin(context)?;
+    }
+    let text = match instructions.is_empty() {
+        true => render::outcome(&view, overview::shown(context)?.as_deref()),
+        false => {
+            format!("Run {}: step {}\n\n{instructions}", view.run_id, text::list(&view.step, 1))
+        }
+    };
+    let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
+    let mut reply =
+        Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
+    (reply.data["instructions"], reply.data["output"]) = (instructions.into(), output.into());
+    Ok(reply)
+}
+
+/// Runs `work`, and then whatever Banyan can do by itself. A gate that refuses is remembered, so that
+/// `status` says what to mend.
+pub fn step(context: &Context, work: impl FnOnce() -> Result<()>) -> Result<Reply> {
+    let _held = context.run.claim()?;
+    let state = context.run.state()?;
+    ops::require_open(&context.run, &state)?;
+    if !state.is_hosted() || state.status.is_stopped() {
+        return Err(Error::new(
+            Code::WrongState,
+            "this command is for a hosted run that is going on",
+        )
+        .hint("`banyan status` says what this run needs."));
+    }
+    let outcome = work().and_then(|()| steps::advance(context).map(drop));
+    match &outcome {
+        Err(error)
+            if matches!(error.code, Code::GateFailed | Code::PlanInvalid | Code::Regression) =>
+        {
+            context.run.update(|tx| {
+                tx.state.failure = Some(error.clone());
+                Ok(())
+            })?
+        }
+        Err(error) if error.code != Code::ReviewNeeded => return Err(error.clone()),
+        _ => {}
+    }
+    brief(context, outcome)
+}
+
+pub fn next(globals: &Globals) -> Result<Reply> {
+    let (context, actor) = open(globals, |_| true)?;
+    let state = context.run.state()?;
+    if !state.is_hosted() || state.status.is_final() {
+        return brief(&context, Ok(()));
+    }
+    let stood_at = state.flow()?.current();
+    step(&context, || {
+        let mut need = steps::advance(&context)?;
+        if let Need::Output(at) = need
+            && stood_at.is_some_and(|was| at <= was)
+        {
+            context.run.update(|tx| outputs::take_file(&context, tx, at, &actor))?;
+            need = steps::advance(&context)?;
+        }
+        match need {
+            Need::Review(target) => Err(ops::review::missing(&target.name(&state))),
+            _ => Ok(()),
+        }
+    })
+}
+
+#[derive(Subcommand)]
+pub enum PlanCommand {
+    /// Check a plan, and wait for its approval
+    #[command(after_help = "Example: banyan plan submit - < plan.json")]
+    Submit {
+        /// The plan's JSON, also from the run's directory; - reads stdin
+        file: PathBuf,
+    },
+}
+
+pub fn plan(globals: &Globals, PlanCommand::Submit { file }: PlanCommand) -> Result<Reply> {
+    let (context, actor) = open(globals, State::is_hosted)?;
+    let in_run = Some(context.run.dir.join(&file)).filter(|path| !file.exists() && path.is_file());
+    let json = super::file_arg(&in_run.unwrap_or(file), 4 * fs::MIB)?;
+    step(&context, || {
+        context.run.update(|tx| {
+            let flow = tx.state.flow()?;
+            let reached = flow.workflow.steps.iter().take(flow.current().map_or(0, |at| at + 1));
+            let at = reached.into_iter().position(|step| step.kind == StepKind::Plan).ok_or_else(
+                || {
+                    Error::new(Code::WrongState, "the run has not reached its plan yet")
+                        .hint("`banyan next` says what it needs first.")
+                },
+            )?;
+            outputs::submit(&context, tx, at, &actor, &json)
+        })
+    })
+}
+
+#[derive(Subcommand)]
+pub enum ReviewCommand {
+    /// Record a verdict on someone else's document or unit
+    #[command(
+        after_help = "Example: banyan review submit U1 --verdict pass --summary \"Fails loudly\" --as reviewer"
+    )]
+    Submit {
+        /// The current step, or a verified unit
+        #[arg(value_name = "STEP|UNIT")]
+        target: String,
+        /// pass or flag
+        #[arg(long, value_parser = text::from_word::<Verdict>)]
+        verdict: Verdict,
+        /// Why; - reads stdin
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        summary: String,
+    },
+}
+
+pub fn review(
+    globals: &Globals,
+    ReviewCommand::Submit { target, verdict, summary }: ReviewCommand,
+) -> Result<Reply> {
+    let verdict = Review { verdict, summary: super::text_arg(&summary)?, findings: Vec::new() };
+    let (context, reviewer) = open(globals, State::is_hosted)?;
+    let reply = step(&context, || {
+        context.run.update(|tx| outputs::reopen_changed(&context, tx))?;
+        context.run.update(|tx| {
+            let target = Target::named(&tx.state, &target)?;
+            if let Target::Step(at) = target
+                && tx.state.flow()?.steps[at].output.is_none()
+            {
+                outputs::take_file(&context, tx, at, &Actor::trunk())?;
+            }
+            review::submit(&context, tx, &reviewer, &target, &verdict)
+        })
+    })?;
+    // The reviewer's part is done, even if the run now waits for a person.
+    Ok(Reply { exit: if reply.error.is_some() { reply.exit } else { 0 }, ..reply })
+}
+
+pub fn skip(globals: &Globals, id: &str, reason: &str) -> Result<Reply> {
+    let reason = super::text_arg(reason)?;
+    write::transact(
+        globals,
+        |state| state.flow.is_some(),
+        |tx, actor, _| {
+            let _idle = tx.run.claim()?;
+            steps::skip(tx, actor, id, &reason)
+                .map(|()| (json!({ "step": id }), format!("Skipped {id}.")))
+        },
+    )
+}

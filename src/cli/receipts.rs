@@ -1,0 +1,128 @@
+//! `unit start`, `verify`, `finish`, `rollback` and `accept`.
+
+use clap::Subcommand;
+use serde_json::json;
+
+use super::args::Globals;
+use super::output::Reply;
+use super::{hosted, render};
+use crate::model::{Code, Error, Result, UnitId, text};
+use crate::ops::changes::listed;
+use crate::ops::verify::{self, Mode};
+use crate::ops::{Context, advice, holds, plan, rollback, units, watch};
+use crate::run::{Phase, Stage, Unit};
+
+#[derive(Subcommand)]
+pub enum ReceiptCommand {
+    /// Check the card and snapshot the tree
+    #[command(after_help = "Example: banyan unit start U1")]
+    Start(Id),
+    /// Record the change, check the boundary, and run the commands
+    #[command(after_help = "Example: banyan unit verify U1")]
+    Verify(Id),
+    /// Mark a verified unit done, if nothing has changed since
+    #[command(after_help = "Example: banyan unit finish U1")]
+    Finish(Id),
+    /// Put the unit's files back as they were at its start
+    #[command(after_help = "Example: banyan unit rollback U1")]
+    Rollback(Id),
+    /// Count a stray file as the unit's, for a reason that the person sees
+    #[command(
+        after_help = "Example: banyan unit accept U1 src/lib.rs --reason \"It must export mul\""
+    )]
+    Accept {
+        #[command(flatten)]
+        unit: Id,
+        /// The file, from the repository's top
+        path: String,
+        /// Why the unit needs it
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Id {
+    /// The unit's id
+    id: UnitId,
+}
+
+pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
+    use ReceiptCommand::*;
+    let (Start(Id { id })
+    | Verify(Id { id })
+    | Finish(Id { id })
+    | Rollback(Id { id })
+    | Accept { unit: Id { id }, .. }) = command;
+    let (context, actor) = hosted::open(globals, |state| !state.units.is_empty())?;
+    let _held = units::take(&context, &actor, id, matches!(command, Rollback(_) | Accept { .. }))?;
+    let said = match command {
+        Start(_) => units::start(&context, &actor, id)
+            .and_then(|()| Ok(plan::describe_card(&context.run.state()?.unit(id)?.card))),
+        Verify(_) => units::require_unheld(&context, id, true)
+            .and_then(|()| verify::verify(&context, &actor, id, Mode::Claim))
+            .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
+        Finish(_) => units::finish(&context, id)
+            .and_then(|()| watch::begin(&context))
+            .map(|()| format!("{id} is done.")),
+        Rollback(_) => rollback::rollback(&context, &actor, id).map(|(restored, strays)| {
+            let left = if strays.is_empty() {
+                String::new()
+            } else {
+                format!("\nOutside its files, and left alone: {}", listed(&strays))
+            };
+            format!("Restored {}: {}{left}", text::count(restored.len(), "file"), listed(&restored))
+        }),
+        Accept { path, reason, .. } => {
+            let reason = super::text_arg(reason)?;
+            context
+                .run
+                .update(|tx| units::accept(tx, &actor, id, path, &reason))
+                .map(|()| format!("{path} counts as part of {id}."))
+        }
+    };
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let hold = holds::of(&state, &context.config, unit).filter(|_| {
+        unit.phase != Phase::Blocked && !matches!(command, Rollback(_) | Accept { .. })
+    });
+    let data = json!({
+        "run_id": context.run.id.as_str(), "id": id, "phase": unit.phase, "status": unit.row_status(),
+        "corrections_left": unit.corrections_left, "receipt": unit.receipts.last(), "waiting": state.waiting,
+    });
+    let next = advice::for_unit(&context.run, &state, &context.config, id).1;
+    Ok(match (hold, said) {
+        (Some(hold), Ok(_) | Err(Error { code: Code::Held, .. })) => {
+            Reply { exit: 3, ..Reply::new(data, render::wait_for(&hold.reason, &hold.details)) }
+        }
+        (_, Ok(text)) => Reply::new(data, text),
+        (_, Err(error)) => Reply::new(data, "").failing(Some(error)),
+    }
+    .next(next))
+}
+
+/// What to say of the receipt that was just written.
+fn verified(context: &Context, unit: &Unit) -> Result<String> {
+    let id = &unit.card.id;
+    let Some(receipt) = unit.receipts.last().filter(|receipt| receipt.passed) else {
+        let hint = match unit.phase {
+            Phase::Blocked => "No correction is left. Stop, and tell the person.",
+            _ => "This was its one correction: mend all of it before you verify again.",
+        };
+        return Err(Error::new(
+            Code::UnitFailed,
+            format!("{id} is not verified:\n{}", verify::evidence(&context.run, unit)?),
+        )
+        .hint(hint));
+    };
+    let results: String =
+        receipt.commands.iter().map(|ran| format!("\n  {}", ran.describe())).collect();
+    Ok(match receipt.stage {
+        Stage::Red => format!("{id} is red, as it should be. Now make the tests pass.{results}"),
+        Stage::Green => format!(
+            "{id} is verified (receipt {}): {}{results}",
+            receipt.id,
+            listed(&receipt.changed)
+        ),
+    })
+}

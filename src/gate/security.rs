@@ -1,0 +1,105 @@
+//! Which paths are security-class work, which `--auto` leaves to a person.
+
+use globset::GlobSet;
+
+/// Whole words of a path, so that `author.rs` is not `auth`.
+const WORDS: [(&str, &[&str]); 5] = [
+    (
+        "authentication",
+        &[
+            "auth",
+            "authn",
+            "authentication",
+            "authenticate",
+            "authenticator",
+            "oauth",
+            "oidc",
+            "login",
+            "logout",
+            "signin",
+            "password",
+            "passwords",
+            "jwt",
+            "sso",
+            "saml",
+            "mfa",
+        ],
+    ),
+    (
+        "authorisation",
+        &[
+            "authz",
+            "authorization",
+            "authorisation",
+            "authorize",
+            "authorise",
+            "permission",
+            "permissions",
+            "rbac",
+            "acl",
+            "iam",
+        ],
+    ),
+    ("payments", &["payment", "payments", "billing", "stripe", "paypal", "payout", "payouts"]),
+    ("migrations", &["migration", "migrations", "migrate", "alembic"]),
+    ("secrets", &["secret", "secrets", "credential", "credentials", "pem", "keystore"]),
+];
+const CI: [&str; 10] = [
+    ".github/workflows",
+    ".github/actions",
+    ".github/**",
+    ".gitlab-ci",
+    ".circleci",
+    ".buildkite",
+    ".ci/",
+    ".travis.yml",
+    "jenkinsfile",
+    "azure-pipelines",
+];
+
+pub struct Sensitive {
+    /// The config's patterns: more paths, and exceptions to everything else.
+    pub also: GlobSet,
+    pub except: GlobSet,
+}
+
+impl Sensitive {
+    /// The class of a path, or of a boundary entry.
+    pub fn class(&self, path: &str) -> Option<&'static str> {
+        if self.except.is_match(path) {
+            return None;
+        }
+        let lower = path.to_lowercase();
+        let name = lower.rsplit('/').next().unwrap_or_default();
+        let mut spaced = String::new();
+        for c in path.chars() {
+            if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+                spaced.push(' ');
+            }
+            spaced.push(c);
+        }
+        let spaced = spaced.to_lowercase();
+        let has = |wanted: &[&str]| {
+            spaced.split(|c: char| !c.is_alphabetic()).any(|word| wanted.contains(&word))
+        };
+        let by_word = WORDS.iter().find(|(_, words)| has(words)).map(|(class, _)| *class);
+        by_word
+            .or((name == ".env" || name.starts_with(".env.") || name.ends_with(".key"))
+                .then_some("secrets"))
+            .or(CI.iter().any(|start| lower.starts_with(start)).then_some("CI"))
+            .or((lower == ".banyan/config.yaml" || self.also.is_match(path))
+                .then_some("marked sensitive"))
+    }
+
+    /// `path (class)` for each sensitive one.
+    pub fn among(&self, paths: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+        let describe = |path: String| {
+            Some(format!(
+                "{} is security-class ({})",
+                crate::markdown::code(&path),
+                self.class(&path)?
+            ))
+        };
+        paths.into_iter().filter_map(|path| describe(path.to_string())).collect()
+    }
+}

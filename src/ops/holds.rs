@@ -1,0 +1,101 @@
+//! Where a unit waits for a person. A hold follows from the unit's record, so no crash loses one,
+//! and an approval is bound to the very change that was shown.
+
+use super::{review, steps};
+use crate::model::{Checkpoint, RunStatus, sha256, text};
+use crate::run::{Phase, Stage, State, Tx, Unit, WaitKind};
+use crate::workspace::Config;
+
+pub struct Hold {
+    pub kind: WaitKind,
+    pub reason: String,
+    pub details: Vec<String>,
+    pub hash: String,
+}
+
+pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
+    let (id, receipt) = (&unit.card.id, unit.receipts.last()?);
+    let hold = |kind: WaitKind, reason: String, details: Vec<String>| {
+        let hash = sha256(format!(
+            "{} {} {}",
+            text::word(&kind),
+            receipt.card_sha256,
+            receipt.change_sha256
+        ));
+        (kind == WaitKind::Blocked || !unit.approved.contains(&hash)).then_some(Hold {
+            kind,
+            reason,
+            details,
+            hash,
+        })
+    };
+    let results = || receipt.commands.iter().map(|ran| ran.describe()).collect();
+    let checkpoint = |at| unit.card.checkpoint == Some(at);
+    match unit.phase {
+        // A driven run fails instead, and `resume` is the person's word.
+        Phase::Blocked if !state.is_driven() => {
+            hold(WaitKind::Blocked, format!("{id} has no correction left"), unit.faults())
+        }
+        Phase::Applied
+            if receipt.stage == Stage::Red
+                && unit.red.is_some()
+                && checkpoint(Checkpoint::Test) =>
+        {
+            hold(
+                WaitKind::Checkpoint,
+                format!("{id} is at its test checkpoint: the new tests fail, as they should"),
+                results(),
+            )
+        }
+        Phase::Verified => {
+            let doubt = |kind, reason, lines: &Vec<String>| {
+                hold(kind, reason, lines.clone()).filter(|_| !lines.is_empty())
+            };
+            // With no red to stop at, a test checkpoint waits here too.
+            let stops =
+                checkpoint(Checkpoint::Done) || checkpoint(Checkpoint::Test) && unit.red.is_none();
+            doubt(
+                WaitKind::Weakened,
+                format!("{id} passes, but it weakened the tests"),
+                &receipt.weakened,
+            )
+            .or_else(|| {
+                doubt(
+                    WaitKind::Security,
+                    format!("{id} changed security-class files"),
+                    &receipt.sensitive,
+                )
+            })
+            .or_else(|| {
+                let reason = format!("{id} is verified, and at its checkpoint");
+                hold(WaitKind::Checkpoint, reason, results())
+                    .filter(|_| stops && !review::is_owed(state, config, unit))
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Makes the run wait for the first unit that is held, and no longer for one that is not.
+pub fn raise(tx: &mut Tx, config: &Config) {
+    let state = &tx.state;
+    let for_hold = state.waiting.as_ref().is_some_and(|on| on.kind.is_hold());
+    if state.status.is_final()
+        || state.status.is_stopped()
+        || state.waiting.is_some() && !for_hold
+        || !state.is_building()
+    {
+        return;
+    }
+    let held =
+        state.units.iter().find_map(|unit| Some((unit.card.id.clone(), of(state, config, unit)?)));
+    match held {
+        Some((_, hold))
+            if state.waiting.as_ref().is_some_and(|on| on.hash.as_ref() == Some(&hold.hash)) => {}
+        Some((id, hold)) => {
+            steps::wait(tx, hold.kind, &hold.reason, hold.details, Some(hold.hash)).unit = Some(id)
+        }
+        None if for_hold => tx.state.set_status(RunStatus::Running),
+        None => {}
+    }
+}

@@ -1,0 +1,71 @@
+//! Undoes a unit: its files go back to what they were when it started, and nothing else is touched.
+
+use super::changes::{self, Sorter, listed, paths};
+use super::{Context, holds};
+use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId};
+use crate::run::Phase;
+
+/// Returns the files restored, and the strays left as they are.
+pub fn rollback(
+    context: &Context,
+    actor: &Actor,
+    id: &UnitId,
+) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let refuse =
+        |why: String| Error::new(Code::WrongState, format!("{id} cannot be rolled back: {why}"));
+    let start = unit
+        .start
+        .as_ref()
+        .ok_or_else(|| refuse("it has not started".into()).hint("There is nothing to undo."))?;
+    if state.status == RunStatus::Completed
+        || unit.phase == Phase::Complete && !state.is_building() && !state.status.is_final()
+    {
+        return Err(refuse("the run has gone past it".into()).hint("Undo the change with git."));
+    }
+    if let Some(later) =
+        state.units.iter().find(|other| other.start.is_some() && other.card.depends_on.contains(id))
+    {
+        return Err(
+            refuse(format!("{} builds on it", later.card.id)).hint("Roll that one back first.")
+        );
+    }
+    let context = &context.for_unit(unit)?;
+    let undone = context.kept_snapshot()?;
+    let work = changes::so_far(context, &state, unit)?;
+    if let Some(receipt) = unit.receipts.last().filter(|receipt| receipt.time >= start.time) {
+        let since = Sorter::for_unit(context, &state, unit)?
+            .sort(context.git.diff(&receipt.tree_after, &undone)?);
+        let mut edited = paths(&since.inside);
+        edited.retain(|path| work.inside.iter().any(|change| change.path == *path));
+        if !edited.is_empty() {
+            return Err(Error::new(Code::Stale, format!("{} changed after the work on {id} was recorded, and a rollback would overwrite that", listed(&edited)))
+                .hint("Move those edits elsewhere. If they are the unit's own, record them with `banyan unit verify` first."));
+        }
+    }
+    context.git.restore(&start.tree, &start.exact, &work.inside)?;
+    let (restored, strays) = (paths(&work.inside), paths(&work.strays));
+    context.run.update(|tx| {
+        let unit = tx.state.unit_mut(id)?;
+        // Starting afresh must not be a way round a spent correction.
+        unit.enter(if unit.phase == Phase::Blocked { Phase::Blocked } else { Phase::Pending });
+        (unit.start, unit.red, unit.ended, unit.claimed) = (None, None, None, false);
+        let left = if strays.is_empty() {
+            String::new()
+        } else {
+            format!("; left as they are: {}", listed(&strays))
+        };
+        tx.log(
+            actor,
+            format!(
+                "rolled back {id}: {} (the work is kept as tree {}){left}",
+                listed(&restored),
+                undone.short()
+            ),
+        );
+        holds::raise(tx, &context.config);
+        Ok(())
+    })?;
+    Ok((restored, strays))
+}
