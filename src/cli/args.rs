@@ -163,6 +163,12 @@ pub enum Command {
     /// The files in a run's directory
     #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
     Artifact(read::ArtifactCommand),
+    /// Search, check and add to the store of solutions
+    #[command(subcommand, after_help = "Example: banyan solutions search \"flaky login test\"")]
+    Solutions(super::solutions::SolutionsCommand),
+    /// Keep short standing rules
+    #[command(subcommand, after_help = "Example: banyan lesson list")]
+    Lesson(super::solutions::LessonCommand),
     /// Open a run with no workflow, or adopt a live one
     #[command(
         after_help = "Example: banyan new-run add-oauth-login --objective \"Sign in with GitHub\""

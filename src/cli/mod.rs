@@ -15,6 +15,7 @@ mod receipts;
 mod render;
 mod review;
 mod setup;
+mod solutions;
 mod unit;
 mod write;
 
@@ -81,6 +82,8 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Skip { step, reason } => hosted::skip(globals, &step, &reason),
         Command::Kill { run, reason } => write::kill(&globals.with(run), &reason),
         Command::Workflows { name } => read::workflows(globals, name.as_deref()),
+        Command::Solutions(command) => solutions::solutions(globals, command),
+        Command::Lesson(command) => solutions::lesson(globals, command),
         Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),

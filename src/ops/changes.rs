@@ -97,7 +97,9 @@ impl Sorter {
     /// A file that the unit names outright is the unit's, even a lock file.
     fn is_by_product(&self, change: &Change) -> bool {
         let path = &change.path;
-        let banyans = path.as_path().starts_with(".banyan") && !self.boundary.contains(path);
+        let banyans = (path.as_path().starts_with(".banyan")
+            || crate::knowledge::is_stored_here(path.as_path()))
+            && !self.boundary.contains(path);
         let from_checks =
             self.known.get(path).is_some_and(|known| known.created || known.left == change.new);
         !self.boundary.names(path)

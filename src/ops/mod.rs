@@ -20,6 +20,7 @@ pub mod new_run;
 pub mod outputs;
 pub mod overview;
 pub mod plan;
+pub mod recall;
 pub mod residuals;
 pub mod review;
 pub mod rollback;

@@ -41,6 +41,8 @@ pub struct State {
     pub consults: Vec<Consult>,
     pub blockers: Vec<Blocker>,
     pub overrides: Vec<Override>,
+    /// The log lines that say which lessons a prompt carried, so that each is logged once.
+    pub recalled: std::collections::BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

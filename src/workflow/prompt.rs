@@ -3,12 +3,14 @@
 
 use crate::markdown::{code, fenced};
 use crate::model::{Actor, Result, Step, StepKind, text};
-use crate::ops::{self, Context, outputs, plan, verify};
+use crate::ops::{self, Context, outputs, plan, recall, verify};
 use crate::references::{self, TEMPLATES};
 use crate::run::{Flow, Stage, State, Unit};
 
 pub const CHILD: &str = include_str!("../../references/prompts/child.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
+
+const REFERENCE: &str = "Reference material";
 
 pub fn system(kind: StepKind) -> &'static str {
     match kind {
@@ -70,6 +72,10 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
             .section("A brief of this repository", format!("Read {} first.", code(path.display())));
     }
     prompt.inputs(context, flow, step)?;
+    prompt.section(
+        REFERENCE,
+        recall::material(context, &format!("step {}", step.id), &flow.objective)?,
+    );
     // A driven researcher's tool has its own shape.
     let template =
         step.template.as_ref().filter(|_| flow.options.hosted || step.kind != StepKind::Research);
@@ -95,6 +101,9 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
         flow.current_step().map(|step| prompt.inputs(context, flow, step)).transpose()?;
     }
     prompt.section("Your unit", plan::describe_card(&unit.card));
+    let objective = state.flow.as_ref().map_or("", |flow| &flow.objective);
+    let query = format!("{} {} {objective}", unit.card.title, unit.card.files.join(" "));
+    prompt.section(REFERENCE, recall::material(context, unit.card.id.as_str(), &query)?);
     match (unit.stage(), &unit.red) {
         (Stage::Red, _) => prompt.section("Now: the tests alone", "Write only the tests, and none of the code that they test. Then stop: Banyan must see them fail first."),
         (_, Some(_)) => prompt.section("Now: make the tests pass", "Banyan has seen the new tests fail. Write the code, and leave the tests as strong as they are."),

@@ -1,0 +1,120 @@
+//! `solutions` and `lesson`.
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::args::Globals;
+use super::output::Reply;
+use crate::knowledge::search::{self, Filter, Track};
+use crate::knowledge::{Store, rules};
+use crate::model::{Result, text};
+
+#[derive(Subcommand)]
+pub enum SolutionsCommand {
+    /// Find the solutions that answer a problem
+    #[command(
+        after_help = "Example: banyan solutions search \"tests hang after the token refresh\""
+    )]
+    Search(SearchArgs),
+}
+
+#[derive(Args)]
+pub struct SearchArgs {
+    /// The problem, as you would describe it; - reads stdin
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// How many to show
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    limit: usize,
+    /// bug or knowledge
+    #[arg(long, value_parser = text::from_word::<Track>)]
+    track: Option<Track>,
+    /// Only this module
+    #[arg(long)]
+    module: Option<String>,
+    /// Only this component
+    #[arg(long)]
+    component: Option<String>,
+    /// Only those with this tag
+    #[arg(long)]
+    tag: Vec<String>,
+}
+
+pub fn solutions(globals: &Globals, command: SolutionsCommand) -> Result<Reply> {
+    match command {
+        SolutionsCommand::Search(args) => search(globals, args),
+    }
+}
+
+fn search(globals: &Globals, args: SearchArgs) -> Result<Reply> {
+    let single = [("module", args.module), ("component", args.component)]
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)));
+    let filter = Filter {
+        track: args.track,
+        fields: single.chain(args.tag.into_iter().map(|tag| ("tags", tag))).collect(),
+    };
+    let store = Store::of(globals.workspace()?.shared());
+    let hits =
+        search::search(&store, &super::text_arg(&args.query.join(" "))?, &filter, args.limit);
+    let entry = |hit: &search::Hit| {
+        let fault =
+            hit.fault.as_ref().map(|fault| format!("  (invalid: {fault})\n")).unwrap_or_default();
+        format!("{}\n  {}\n  {}\n{fault}", hit.path, hit.title, hit.snippet)
+    };
+    let text = if hits.is_empty() {
+        "No solution matches.".into()
+    } else {
+        hits.iter().map(entry).collect::<String>()
+    };
+    Ok(Reply::new(json!({ "results": hits }), text))
+}
+
+#[derive(Subcommand)]
+pub enum LessonCommand {
+    /// Add a rule that every planner and builder is given
+    #[command(after_help = "Example: banyan lesson add \"Run migrations inside a transaction\"")]
+    Add {
+        /// The rule; - reads stdin
+        text: String,
+    },
+    /// List the rules, numbered
+    #[command(after_help = "Example: banyan lesson list")]
+    List,
+    /// Remove a rule
+    #[command(after_help = "Example: banyan lesson retire 2")]
+    Retire {
+        /// Its number, or words that only it holds
+        rule: String,
+    },
+}
+
+pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    let checkout = workspace.shared();
+    let path = Store::of(checkout).shown(&rules::path(checkout));
+    Ok(match command {
+        LessonCommand::Add { text } => {
+            let rule = super::text_arg(&text)?;
+            let added = rules::add(&workspace.lock_runs()?, checkout, &rule)?;
+            Reply::new(
+                json!({ "path": path, "added": added }),
+                format!("{} {path}.", if added { "Added to" } else { "Already in" }),
+            )
+        }
+        LessonCommand::List => {
+            let rules = rules::list(checkout)?;
+            let lines: String = rules
+                .iter()
+                .enumerate()
+                .map(|(at, rule)| format!("{}. {rule}\n", at + 1))
+                .collect();
+            Reply::new(json!({ "path": path, "lessons": rules }), lines)
+        }
+        LessonCommand::Retire { rule } => {
+            let name = super::text_arg(&rule)?;
+            let rule = rules::retire(&workspace.lock_runs()?, checkout, &name)?;
+            Reply::new(json!({ "path": path, "retired": rule }), format!("Retired: {rule}"))
+        }
+    })
+}

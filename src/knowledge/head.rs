@@ -1,0 +1,59 @@
+//! The frontmatter fields that search uses, read line by line and not as YAML, because a document
+//! must be found however invalid it is.
+
+pub struct Head<'a> {
+    /// Each key with each of its values or list items.
+    fields: Vec<(&'a str, &'a str)>,
+    pub body: &'a str,
+    heading: Option<&'a str>,
+}
+
+impl<'a> Head<'a> {
+    pub fn of(source: &'a str) -> Self {
+        let (mut fields, mut key, mut body) = (Vec::new(), "", source);
+        let mut lines = crate::markdown::lines(source, 0..source.len())
+            .filter(|line| !line.text.trim().is_empty());
+        // People put a title or a comment above the frontmatter.
+        if lines.by_ref().take(3).any(|line| line.text.trim_end() == "---") {
+            for line in lines.take(200) {
+                let value = match line.text.split_once(':') {
+                    _ if line.text.trim_end() == "---" => {
+                        body = &source[line.range.end..];
+                        break;
+                    }
+                    Some((name, value)) if !name.starts_with([' ', '\t', '-', '#']) => {
+                        key = name.trim();
+                        value
+                    }
+                    _ => line.text.trim().trim_start_matches("- "),
+                };
+                let listed = value
+                    .trim()
+                    .strip_prefix('[')
+                    .and_then(|list| list.strip_suffix(']'))
+                    .filter(|_| key != "title");
+                let items = listed.map_or(vec![value], |list| list.split(',').collect());
+                let items = items.into_iter().map(|item| item.trim().trim_matches(['"', '\'']));
+                fields.extend(
+                    items
+                        .filter(|item| !matches!(*item, "" | ">" | ">-" | "|" | "|-"))
+                        .map(|item| (key, item)),
+                );
+            }
+        }
+        let heading =
+            |text: &'a str, most| text.lines().take(most).find_map(|line| line.strip_prefix("# "));
+        Self { fields, body, heading: heading(body, 20).or(heading(source, 2)) }
+    }
+
+    pub fn values(&self, key: &str) -> impl Iterator<Item = &'a str> {
+        self.fields
+            .iter()
+            .filter(move |(name, _)| name.eq_ignore_ascii_case(key))
+            .map(|(_, value)| *value)
+    }
+
+    pub fn title(&self) -> Option<&'a str> {
+        self.values("title").next().or(self.heading)
+    }
+}
