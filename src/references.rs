@@ -10,7 +10,7 @@ macro_rules! embed {
 pub type Texts = &'static [(&'static str, &'static str)];
 
 pub const CONVENTIONS: Texts =
-    embed!("conventions", ".md": "ledger", "envelope", "leads", "pitfalls");
+    embed!("conventions", ".md": "ledger", "envelope", "leads", "pitfalls", "solutions");
 
 /// The documents that workflow steps start from.
 pub const TEMPLATES: Texts = embed!("templates", ".md":

@@ -2,6 +2,7 @@
 
 mod args;
 mod assess;
+mod curate;
 mod drop_ins;
 mod envelope;
 mod eval;

@@ -4,6 +4,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::args::Globals;
+use super::curate;
 use super::output::Reply;
 use crate::knowledge::search::{self, Filter, Track};
 use crate::knowledge::{Store, rules};
@@ -16,6 +17,30 @@ pub enum SolutionsCommand {
         after_help = "Example: banyan solutions search \"tests hang after the token refresh\""
     )]
     Search(SearchArgs),
+    /// Name every fault in the solutions, with its line and its fix
+    #[command(after_help = "Example: banyan solutions validate docs/solutions --strict")]
+    Validate(curate::ValidateArgs),
+    /// Write a solution straight into the store
+    #[command(
+        after_help = "Example: banyan solutions new --title \"Pin the clock in tests\" --module billing \\\n  --problem-type best_practice --component tooling --severity low --body -"
+    )]
+    New(Box<curate::NewArgs>),
+    /// Put a lesson in the run's lessons-staging/, to wait for promotion
+    #[command(after_help = "Example: banyan solutions stage token-refresh-hangs.md")]
+    Stage {
+        /// The document; - reads stdin
+        file: std::path::PathBuf,
+    },
+    /// Move a run's staged lessons into the store
+    #[command(after_help = "Example: banyan solutions promote")]
+    Promote(curate::PromoteArgs),
+    /// List the solutions that cite a path which is gone
+    #[command(after_help = "Example: banyan solutions stale --mark")]
+    Stale {
+        /// Say so in each, under ## Status
+        #[arg(long)]
+        mark: bool,
+    },
 }
 
 #[derive(Args)]
@@ -43,6 +68,11 @@ pub struct SearchArgs {
 pub fn solutions(globals: &Globals, command: SolutionsCommand) -> Result<Reply> {
     match command {
         SolutionsCommand::Search(args) => search(globals, args),
+        SolutionsCommand::Validate(args) => curate::validate(globals, args),
+        SolutionsCommand::New(args) => curate::new(globals, *args),
+        SolutionsCommand::Stage { file } => curate::stage(globals, file),
+        SolutionsCommand::Promote(args) => curate::promote(globals, args),
+        SolutionsCommand::Stale { mark } => curate::stale(globals, mark),
     }
 }
 

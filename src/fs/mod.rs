@@ -7,6 +7,6 @@ mod write;
 
 pub use lock::Lock;
 pub use read::{decode, read_bytes, read_if_present, read_text, resolve};
-pub use write::{append, create_dir, edit, edit_after, rename, replace, replace_all};
+pub use write::{append, create, create_dir, edit, edit_after, rename, replace, replace_all};
 
 pub const MIB: u64 = 1024 * 1024;

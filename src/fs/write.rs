@@ -18,6 +18,15 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     publish(stage(path, bytes)?, path)
 }
 
+/// Like `replace`, but false, with nothing written, when the name is taken.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
+    match stage(path, bytes)?.persist_noclobber(path) {
+        Ok(_) => sync_parent(path).map(|()| true),
+        Err(refused) if refused.error.kind() == std::io::ErrorKind::AlreadyExists => Ok(false),
+        Err(refused) => Err(Error::io("write", path, &refused.error)),
+    }
+}
+
 /// All are written out before any is put in place, so a full disk changes none of them.
 pub fn replace_all(files: &[(PathBuf, &[u8])]) -> Result<()> {
     let staged: Result<Vec<_>> = files.iter().map(|(path, bytes)| stage(path, bytes)).collect();

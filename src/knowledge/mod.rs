@@ -1,8 +1,17 @@
 //! What a repository has learnt: solution documents, and short standing rules.
 
+pub mod candidate;
+mod contract;
+mod emit;
+mod frontmatter;
 mod head;
+pub mod lesson;
+pub mod place;
 pub mod rules;
 pub mod search;
+pub mod stale;
+mod traps;
+pub mod validate;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -53,7 +62,8 @@ pub fn is_stored_here(path: &Path) -> bool {
     [OWN, DOCS].iter().chain(&rules::PLACES).any(|place| path.starts_with(place))
 }
 
-fn documents(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// The documents in a folder and below it, in no order.
+pub fn documents(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_document = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
         let is_markdown = name.ends_with(".md") || name.ends_with(".markdown");

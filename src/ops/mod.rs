@@ -25,6 +25,7 @@ pub mod residuals;
 pub mod review;
 pub mod rollback;
 pub mod rows;
+pub mod solutions;
 pub mod steps;
 pub mod suite;
 pub mod units;

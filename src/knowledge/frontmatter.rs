@@ -1,0 +1,206 @@
+//! A solution's frontmatter as values and as source ranges. One broken key hides no other, and an
+//! edit keeps every byte outside the keys that it touches.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_yaml::{Mapping, Value};
+
+use super::validate::Finding;
+use crate::markdown::{self, Line};
+use crate::model::yaml;
+
+const LONGEST: usize = 64 * 1024;
+/// Each alias can multiply the work of the ones before it.
+const MOST_ALIASES: usize = 8;
+
+/// A top-level key and the lines under it.
+pub struct Entry<'a> {
+    pub key: &'a str,
+    pub line: usize,
+    pub range: Range<usize>,
+}
+
+pub struct Frontmatter<'a> {
+    pub source: &'a str,
+    pub entries: Vec<Entry<'a>>,
+    /// The anchors that an alias refers to.
+    pub anchors: Vec<&'a str>,
+    /// What YAML refused. Those keys have no value.
+    pub faults: Vec<Finding>,
+    pub values: Mapping,
+    /// The line of the closing `---`.
+    closing: Range<usize>,
+}
+
+impl<'a> Frontmatter<'a> {
+    pub fn of(source: &'a str) -> Result<Self, Finding> {
+        let (block, closing) = locate(source)?;
+        if block.len() > LONGEST {
+            let limit = LONGEST / 1024;
+            let message = format!(
+                "the frontmatter is larger than the limit of {limit} KiB: move the long text to the body"
+            );
+            return Err(Finding::error(1, message));
+        }
+        let anchors = aliased(&source[block.clone()])?;
+        let entries = entries(source, block.clone())?;
+        let mut this =
+            Self { source, entries, anchors, faults: Vec::new(), values: Mapping::new(), closing };
+        match yaml::parse(&source[block]) {
+            Ok(values) => this.values = values,
+            Err(whole) => this.read_each(whole),
+        }
+        Ok(this)
+    }
+
+    fn read_each(&mut self, whole: yaml::Fault) {
+        for (at, entry) in self.entries.iter().enumerate() {
+            let text = &self.source[entry.range.clone()];
+            if let Some(first) = self.entries[..at].iter().find(|other| other.key == entry.key) {
+                let message =
+                    format!("`{}` is already set on line {}: keep one", entry.key, first.line);
+                self.faults.push(Finding::error(entry.line, message));
+                continue;
+            }
+            match yaml::parse(text) {
+                Ok(Value::Mapping(pair)) => self.values.extend(pair),
+                Ok(_) => self.faults.push(Finding::error(
+                    entry.line,
+                    "this line is no key: write `key: value`, with a space after the colon",
+                )),
+                Err(fault) => {
+                    let line = entry.line + fault.line.min(text.lines().count()).saturating_sub(1);
+                    self.faults.push(refusal(line, &fault));
+                }
+            }
+        }
+        if self.faults.is_empty() && !self.entries.is_empty() {
+            self.faults.push(refusal(whole.line + 1, &whole));
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
+        self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// The field's text, unless it is blank or no text.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.values.get(key)?.as_str().filter(|text| !text.trim().is_empty())
+    }
+
+    /// Every text in the field, whatever its shape.
+    pub fn words(&self, key: &str) -> String {
+        fn gather(value: &Value) -> String {
+            match value {
+                Value::String(text) => format!("{text} "),
+                Value::Sequence(items) => items.iter().map(gather).collect(),
+                Value::Mapping(pairs) => pairs.values().map(gather).collect(),
+                _ => String::new(),
+            }
+        }
+        self.values.get(key).map(gather).unwrap_or_default().trim().into()
+    }
+
+    pub fn lines(&self, entry: &Entry) -> impl Iterator<Item = (usize, Line<'a>)> + use<'a> {
+        (entry.line..).zip(markdown::lines(self.source, entry.range.clone()))
+    }
+
+    pub fn body(&self) -> &'a str {
+        &self.source[self.closing.end..]
+    }
+
+    /// The source with `lines` added as the last keys.
+    pub fn with(&self, lines: &str) -> String {
+        let (above, below) = self.source.split_at(self.closing.start);
+        [above, &lines.replace('\n', markdown::newline(self.source)), below].concat()
+    }
+
+    pub fn without(&self, keys: &[&str]) -> String {
+        let mut source = self.source.to_owned();
+        for entry in self.entries.iter().rev().filter(|entry| keys.contains(&entry.key)) {
+            source.replace_range(entry.range.clone(), "");
+        }
+        source
+    }
+}
+
+/// What follows the frontmatter, or all of a document that has none.
+pub fn body_of(source: &str) -> &str {
+    locate(source).map_or(source, |(_, closing)| &source[closing.end..])
+}
+
+fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
+    let start = source.len() - source.trim_start_matches('\u{feff}').len();
+    let mut lines = markdown::lines(source, start..source.len());
+    let is_fence = |line: &Line| line.text.trim_end() == "---";
+    let Some(opening) = lines.next().filter(is_fence) else {
+        return Err(match lines.take(10).position(|line| is_fence(&line)) {
+            Some(at) => Finding::error(
+                at + 2,
+                "frontmatter only counts on line 1: move what is above this `---` into the body",
+            ),
+            None if source[start..].starts_with("---\r") => {
+                Finding::error(1, "lines end with a bare CR: save the file with LF or CRLF")
+            }
+            None => Finding::error(
+                1,
+                format!(
+                    "no frontmatter: start the file with {} between two `---` lines",
+                    super::contract::REQUIRED.join(", ")
+                ),
+            ),
+        });
+    };
+    let closing = lines.find(is_fence).ok_or_else(|| {
+        Finding::error(1, "the frontmatter is never closed: add a `---` line after its last key")
+    })?;
+    Ok((opening.range.end..closing.range.start, closing.range))
+}
+
+fn aliased(block: &str) -> Result<Vec<&str>, Finding> {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[&*][0-9A-Za-z_-]+").expect("a fixed pattern"));
+    let (mut defined, mut used) = (std::collections::HashSet::new(), Vec::new());
+    for mark in MARK.find_iter(block) {
+        match mark.as_str().split_at(1) {
+            ("&", name) => drop(defined.insert(name)),
+            (_, name) if defined.contains(name) => used.push(name),
+            _ => {}
+        }
+        if used.len() > MOST_ALIASES {
+            let message =
+                format!("more YAML aliases than the limit of {MOST_ALIASES}: write the values out");
+            return Err(Finding::error(markdown::line_number(block, mark.start()) + 1, message));
+        }
+    }
+    Ok(used)
+}
+
+fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Finding> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for (line, Line { text, range }) in (2..).zip(markdown::lines(source, block)) {
+        if text.trim().is_empty() || text.starts_with('#') {
+            continue;
+        }
+        if !text.starts_with([' ', '\t', '-', '[', ']', '{', '}']) {
+            let key = text.split(':').next().unwrap_or(text).trim().trim_matches(['"', '\'']);
+            entries.push(Entry { key, line, range });
+        } else if let Some(entry) = entries.last_mut() {
+            entry.range.end = range.end;
+        } else if !text.trim_start().starts_with('#') {
+            let message =
+                "the frontmatter must be `key: value` lines: start each key at the left margin";
+            return Err(Finding::error(line, message));
+        }
+    }
+    Ok(entries)
+}
+
+fn refusal(line: usize, fault: &yaml::Fault) -> Finding {
+    // The parser's own line numbers count from the key, not from the top of the file.
+    let why = fault.message.split(" at line ").next().unwrap_or_default();
+    let fix = "quote the whole value, and indent with spaces";
+    Finding::error(line, format!("YAML cannot read this ({why}): {fix}"))
+}

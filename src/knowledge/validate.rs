@@ -1,0 +1,281 @@
+//! The v1 contract, checked. Every fault in a document is found at once, with its line and its fix.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_yaml::Value;
+
+use super::frontmatter::{Entry, Frontmatter};
+use super::{contract, emit, traps};
+use crate::model::text;
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Finding {
+    pub line: usize,
+    pub is_error: bool,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn error(line: usize, message: impl Into<String>) -> Self {
+        Self { line, is_error: true, message: message.into() }
+    }
+
+    fn warning(line: usize, message: impl Into<String>) -> Self {
+        Self { line, is_error: false, message: message.into() }
+    }
+}
+
+/// A document of the store. `strict` holds `component` and `root_cause` to the v1 lists.
+pub fn check(source: &str, strict: bool) -> Vec<Finding> {
+    check_as(source, strict, false)
+}
+
+/// A document in `lessons-staging/`, where the staging keys belong.
+pub fn check_candidate(source: &str, strict: bool) -> Vec<Finding> {
+    check_as(source, strict, true)
+}
+
+fn check_as(source: &str, strict: bool, is_candidate: bool) -> Vec<Finding> {
+    let front = match Frontmatter::of(source) {
+        Ok(front) => front,
+        Err(finding) => return vec![finding],
+    };
+    let mut findings: Vec<_> =
+        front.entries.iter().flat_map(|entry| traps::find(&front, entry)).collect();
+    let rules = Rules { front: &front, strict, is_candidate };
+    let fields = front.entries.iter().flat_map(|entry| rules.field(entry));
+    // A trap explains whatever else goes wrong on its line.
+    let trapped: Vec<_> = findings.iter().filter(|it| it.is_error).map(|it| it.line).collect();
+    findings.extend(
+        front.faults.iter().cloned().chain(fields).filter(|it| !trapped.contains(&it.line)),
+    );
+    findings.extend(rules.missing());
+    if front.body().trim().is_empty() {
+        let message = "nothing follows the frontmatter: write the lesson under it";
+        findings.push(Finding::warning(source.lines().count(), message));
+    }
+    findings.sort_by_key(|finding| finding.line);
+    findings
+}
+
+struct Rules<'a> {
+    front: &'a Frontmatter<'a>,
+    strict: bool,
+    is_candidate: bool,
+}
+
+impl Rules<'_> {
+    fn required(&self) -> impl Iterator<Item = &'static str> {
+        let is_bug = self.front.text("problem_type").is_some_and(contract::is_bug);
+        contract::REQUIRED
+            .into_iter()
+            .chain(contract::REQUIRED_FOR_BUGS.into_iter().filter(move |_| is_bug))
+    }
+
+    fn missing(&self) -> impl Iterator<Item = Finding> {
+        self.required().filter(|key| self.front.entry(key).is_none()).map(|key| {
+            let track =
+                if contract::REQUIRED.contains(&key) { "" } else { ", which the bug track needs" };
+            let keys: Vec<_> = self.front.entries.iter().map(|entry| entry.key).collect();
+            match nearest(key, &keys).and_then(|typed| self.front.entry(typed)) {
+                Some(typo) => Finding::error(
+                    typo.line,
+                    format!("missing `{key}`{track}: rename `{}` to it", typo.key),
+                ),
+                None => {
+                    Finding::error(1, format!("missing `{key}`{track}: add {}", self.wanted(key)))
+                }
+            }
+        })
+    }
+
+    fn choices(&self, key: &str) -> Option<Vec<&'static str>> {
+        Some(match key {
+            "problem_type" => contract::problem_types(),
+            "severity" => contract::SEVERITIES.into(),
+            "resolution_type" => contract::RESOLUTION_TYPES.into(),
+            "component" if self.strict => contract::COMPONENTS.into(),
+            "root_cause" if self.strict => contract::ROOT_CAUSES.into(),
+            "claim_type" => contract::CLAIM_TYPES.into(),
+            "status" => vec!["candidate"],
+            _ => return None,
+        })
+    }
+
+    fn wanted(&self, key: &str) -> String {
+        match (key, self.choices(key)) {
+            (_, Some(choices)) => format!("one of {}", choices.join(", ")),
+            ("date", _) => "a real date as YYYY-MM-DD".into(),
+            ("module", _) => "the part of the project that it is about".into(),
+            ("component", _) => "the kind of code, such as database or tooling".into(),
+            ("root_cause", _) => "the kind of cause, such as config_error".into(),
+            ("symptoms", _) => "a list of 1 to 5 things that were seen".into(),
+            ("rails_version", _) => "a version as X.Y.Z".into(),
+            _ => "one quoted text".into(),
+        }
+    }
+
+    fn field(&self, entry: &Entry) -> Vec<Finding> {
+        let (key, line) = (entry.key, entry.line);
+        let is_first = self.front.entry(key).is_some_and(|first| first.line == line);
+        let Some(value) = self.front.values.get(key).filter(|_| is_first) else {
+            return Vec::new();
+        };
+        if contract::STAGING_KEYS.contains(&key) && !self.is_candidate {
+            return vec![leaked(entry, value)];
+        }
+        if is_blank(value) {
+            let is_required = self.required().any(|required| required == key);
+            let fault =
+                Finding::error(line, format!("`{key}` is empty: give {}", self.wanted(key)));
+            return is_required.then_some(fault).into_iter().collect();
+        }
+        match (key, contract::most_items(key)) {
+            (_, Some(most)) => self.list(entry, value, most),
+            (
+                "module" | "date" | "problem_type" | "component" | "severity" | "root_cause"
+                | "resolution_type" | "rails_version" | "framework_version" | "status"
+                | "claim_type",
+                _,
+            ) => self.scalar(entry, value).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn scalar(&self, entry: &Entry, value: &Value) -> Option<Finding> {
+        let (key, line) = (entry.key, entry.line);
+        let Some(typed) = scalar_text(value) else {
+            return Some(Finding::error(
+                line,
+                format!("`{key}` holds more than one value: give {}", self.wanted(key)),
+            ));
+        };
+        let choices = self.choices(key);
+        let is_valid = match key {
+            "date" => typed
+                .parse::<chrono::NaiveDate>()
+                .is_ok_and(|date| typed.len() == 10 && date.to_string() == typed),
+            "rails_version" => {
+                let is_number =
+                    |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+                typed.split('.').count() == 3 && typed.split('.').all(is_number)
+            }
+            _ => choices.as_ref().is_none_or(|choices| choices.contains(&typed.as_str())),
+        };
+        if is_valid {
+            return self.not_text(entry, line, value);
+        }
+        let fix = match nearest(&typed, &choices.unwrap_or_default()) {
+            Some(meant) => format!("did you mean {meant}?"),
+            None => format!("use {}", self.wanted(key)),
+        };
+        Some(Finding::error(line, format!("`{key}` cannot be {}: {fix}", shown(&typed))))
+    }
+
+    fn list(&self, entry: &Entry, value: &Value, most: usize) -> Vec<Finding> {
+        let key = entry.key;
+        let Some(items) = value.as_sequence() else {
+            let message =
+                format!("`{key}` is not a list: put each item on its own line, after `  - `");
+            return vec![Finding::error(entry.line, message)];
+        };
+        let mut findings = Vec::new();
+        if items.len() > most {
+            let message = format!("`{key}` has {} items: keep at most {most}", items.len());
+            findings.push(Finding::error(entry.line, message));
+        }
+        let dashes =
+            self.front.lines(entry).filter(|(_, line)| line.text.trim_start().starts_with('-'));
+        let lines = dashes.map(|(number, _)| number).chain(std::iter::repeat(entry.line));
+        for (item, line) in items.iter().zip(lines) {
+            findings.extend(match scalar_text(item) {
+                _ if is_blank(item) => Some(Finding::error(
+                    line,
+                    format!("an item of `{key}` is empty: fill it in or remove it"),
+                )),
+                None => Some(Finding::error(
+                    line,
+                    format!("YAML reads an item of `{key}` as a map or a list: quote it"),
+                )),
+                Some(tag) if key == "tags" && tag != as_tag(&tag) => Some(Finding::error(
+                    line,
+                    format!(
+                        "the tag {} is not lower-case and hyphenated: write {}",
+                        shown(&tag),
+                        shown(&as_tag(&tag))
+                    ),
+                )),
+                Some(_) => self.not_text(entry, line, item),
+            });
+        }
+        findings
+    }
+
+    /// `7.10` is the number 7.1, and to YAML 1.1 `no` is false.
+    fn not_text(&self, entry: &Entry, line: usize, value: &Value) -> Option<Finding> {
+        let is_bare = |word: &str| {
+            let raw = &self.front.source[entry.range.clone()];
+            !raw.contains(&format!("\"{word}\"")) && !raw.contains(&format!("'{word}'"))
+        };
+        let misread = value.as_str().is_none_or(|word| emit::is_not_text(word) && is_bare(word));
+        let typed = scalar_text(value).filter(|_| misread)?;
+        let message = format!(
+            "YAML can read {typed} in `{}` as a number or a truth value: quote it",
+            entry.key
+        );
+        Some(Finding::warning(line, message))
+    }
+}
+
+fn leaked(entry: &Entry, value: &Value) -> Finding {
+    let stale = "staleness goes in the body, under `## Status`";
+    match (entry.key, value.as_str().map(str::to_lowercase).as_deref()) {
+        ("status", Some("stale")) => {
+            Finding::error(entry.line, format!("remove `status`: {stale}"))
+        }
+        ("status", word) if word != Some("candidate") => Finding::warning(
+            entry.line,
+            format!("`status` is a staging key: remove or rename it; {stale}"),
+        ),
+        (key, _) => Finding::error(
+            entry.line,
+            format!("`{key}` is a staging key, which the store never holds: remove it"),
+        ),
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null()
+        || value.as_str().is_some_and(|text| text.trim().is_empty())
+        || value.as_sequence().is_some_and(Vec::is_empty)
+}
+
+fn scalar_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Bool(truth) => Some(truth.to_string()),
+        _ => None,
+    }
+}
+
+fn shown(typed: &str) -> String {
+    emit::quoted(&typed.chars().take(60).collect::<String>())
+}
+
+fn as_tag(typed: &str) -> String {
+    let words = typed.replace(|c: char| !c.is_alphanumeric(), " ");
+    text::fold(&words).to_lowercase().replace(' ', "-")
+}
+
+/// The choice that `typed` is a slip for, if one is close enough.
+fn nearest<'a>(typed: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let plain = |word: &str| as_tag(&text::clip(word, 60));
+    let typed = plain(typed);
+    let distances =
+        choices.iter().map(|choice| (strsim::osa_distance(&typed, &plain(choice)), *choice));
+    distances
+        .min()
+        .filter(|(distance, _)| *distance <= (typed.len() / 4).max(1))
+        .map(|(_, choice)| choice)
+}
