@@ -55,10 +55,17 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     | Rollback(Id { id })
     | Accept { unit: Id { id }, .. }) = command;
     let (context, actor) = hosted::open(globals, |state| !state.units.is_empty())?;
-    let _held = units::take(&context, &actor, id, matches!(command, Rollback(_) | Accept { .. }))?;
+    let repairs = matches!(command, Rollback(_) | Accept { .. });
+    let _held = match units::take(&context, &actor, id, repairs) {
+        Ok(held) => held,
+        Err(refusal) => {
+            let next = advice::for_unit(&context.run, &context.run.state()?, &context.config, id).1;
+            return Ok(Reply::default().failing(Some(refusal)).next(next));
+        }
+    };
     let said = match command {
         Start(_) => units::start(&context, &actor, id)
-            .and_then(|()| Ok(plan::describe_card(&context.run.state()?.unit(id)?.card))),
+            .and_then(|()| Ok(started(context.run.state()?.unit(id)?))),
         Verify(_) => units::require_unheld(&context, id, true)
             .and_then(|()| verify::verify(&context, &actor, id, Mode::Claim))
             .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
@@ -83,9 +90,8 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     };
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let hold = holds::of(&state, &context.config, unit).filter(|_| {
-        unit.phase != Phase::Blocked && !matches!(command, Rollback(_) | Accept { .. })
-    });
+    let hold = holds::of(&state, &context.config, unit)
+        .filter(|_| unit.phase != Phase::Blocked && !repairs);
     let data = json!({
         "run_id": context.run.id.as_str(), "id": id, "phase": unit.phase, "status": unit.row_status(),
         "corrections_left": unit.corrections_left, "receipt": unit.receipts.last(), "waiting": state.waiting,
@@ -93,12 +99,25 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     let next = advice::for_unit(&context.run, &state, &context.config, id).1;
     Ok(match (hold, said) {
         (Some(hold), Ok(_) | Err(Error { code: Code::Held, .. })) => {
-            Reply { exit: 3, ..Reply::new(data, render::wait_for(&hold.reason, &hold.details)) }
+            let (patch, wait) =
+                (verify::patch(&context.git, unit)?, render::wait_for(&hold.reason, &hold.details));
+            Reply { exit: 3, ..Reply::new(data, format!("{patch}\n{wait}")) }
         }
         (_, Ok(text)) => Reply::new(data, text),
         (_, Err(error)) => Reply::new(data, "").failing(Some(error)),
     }
     .next(next))
+}
+
+fn started(unit: &Unit) -> String {
+    let mut lines = vec![format!("{} has started.", unit.card.id), plan::describe_card(&unit.card)];
+    let before = unit.start.iter().flat_map(|start| &start.before);
+    lines.extend(before.map(|ran| format!("Before any change, {}.", ran.describe())));
+    lines.push(match unit.stage() {
+        Stage::Red => "Write the tests alone first: the next verify must see them fail.".into(),
+        Stage::Green => "Make the change, inside those files.".into(),
+    });
+    lines.join("\n")
 }
 
 /// What to say of the receipt that was just written.
@@ -107,7 +126,7 @@ fn verified(context: &Context, unit: &Unit) -> Result<String> {
     let Some(receipt) = unit.receipts.last().filter(|receipt| receipt.passed) else {
         let hint = match unit.phase {
             Phase::Blocked => "No correction is left. Stop, and tell the person.",
-            _ => "This was its one correction: mend all of it before you verify again.",
+            _ => "The next verify is its one correction, so mend all of this first.",
         };
         return Err(Error::new(
             Code::UnitFailed,

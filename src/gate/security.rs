@@ -17,6 +17,7 @@ const WORDS: [(&str, &[&str]); 5] = [
             "login",
             "logout",
             "signin",
+            "signup",
             "password",
             "passwords",
             "jwt",
@@ -44,7 +45,7 @@ const WORDS: [(&str, &[&str]); 5] = [
     ("migrations", &["migration", "migrations", "migrate", "alembic"]),
     ("secrets", &["secret", "secrets", "credential", "credentials", "pem", "keystore"]),
 ];
-const CI: [&str; 10] = [
+const CI: [&str; 11] = [
     ".github/workflows",
     ".github/actions",
     ".github/**",
@@ -53,6 +54,7 @@ const CI: [&str; 10] = [
     ".buildkite",
     ".ci/",
     ".travis.yml",
+    "bitbucket-pipelines",
     "jenkinsfile",
     "azure-pipelines",
 ];
@@ -72,13 +74,15 @@ impl Sensitive {
         let lower = path.to_lowercase();
         let name = lower.rsplit('/').next().unwrap_or_default();
         let mut spaced = String::new();
-        for c in path.chars() {
-            if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+        for (at, c) in path.char_indices() {
+            let starts_word = path[at + c.len_utf8()..].starts_with(char::is_lowercase);
+            if c.is_uppercase() && (starts_word || spaced.ends_with(char::is_lowercase)) {
                 spaced.push(' ');
             }
             spaced.push(c);
         }
-        let spaced = spaced.to_lowercase();
+        // Both readings, for `LoginForm` and for `PayPal`.
+        let spaced = format!("{spaced} {path}").to_lowercase();
         let has = |wanted: &[&str]| {
             spaced.split(|c: char| !c.is_alphabetic()).any(|word| wanted.contains(&word))
         };

@@ -60,8 +60,15 @@ impl Git {
         Ok(exact)
     }
 
-    /// Gives each path the old side of its change. Doing it twice is harmless.
-    pub fn restore(&self, tree: &Tree, exact: &Exact, changes: &[Change]) -> Result<()> {
+    /// Gives each path the old side of its change. Doing it twice is harmless. A path that was not
+    /// `wanted` when `exact` was taken comes back as a checkout would give it.
+    pub fn restore(
+        &self,
+        tree: &Tree,
+        exact: &Exact,
+        wanted: impl Fn(&RepoPath) -> bool,
+        changes: &[Change],
+    ) -> Result<()> {
         let (added, changed): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| change.is_added());
         for path in added.iter().map(|change| self.top.join(change.path.as_path())) {
@@ -76,14 +83,17 @@ impl Git {
             let mut bytes = self
                 .read(exact.unfiltered.as_ref().unwrap_or(tree), &change.path)?
                 .unwrap_or_default();
-            if change.old.starts_with("120000") {
+            let was_link = change.old.starts_with("120000");
+            if was_link || path.is_symlink() {
                 remove(&path)?;
-                fs::create_dir(path.parent().unwrap_or(&self.top))?;
+            }
+            fs::create_dir(path.parent().unwrap_or(&self.top))?;
+            if was_link {
                 std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(&bytes), &path)
                     .map_err(failed("restore", &path))?;
                 continue;
             }
-            if exact.large.contains(&change.path) {
+            if exact.large.contains(&change.path) || !wanted(&change.path) {
                 let mut command = self.command(["cat-file", "--filters", "--path"]);
                 bytes = run(command.arg(change.path.as_path()).arg(&change.old[7..]), &[])?;
             }

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::steps::{self, Need};
-use crate::model::{RunStatus, UnitId};
+use crate::ledger::Ledger;
+use crate::model::{RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
 use crate::workspace::Config;
 
@@ -61,19 +62,22 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
         _ if state.is_driven() => (Verb::Wait, None),
         _ if state.flow.is_some() => for_need(run, state, steps::need(state, config)),
         _ => {
+            let rows = Ledger::parse(&run.ledger().unwrap_or_default()).rows();
             let is_ready = |unit: &&Unit| {
                 unit.phase == Phase::Pending
                     && unit.marked.is_none()
-                    && super::rows::unmet(state, &[], unit.card.id.as_str()).is_empty()
+                    && super::rows::unmet(state, &rows, unit.card.id.as_str()).is_empty()
             };
             let unit = state
                 .units
                 .iter()
-                .find(|unit| unit.is_under_way())
+                .find(|unit| unit.is_under_way() && unit.row_status() != RowStatus::Abandoned)
                 .or_else(|| state.units.iter().find(is_ready));
             match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
                 None if state.units.is_empty()
-                    || state.units.iter().any(|unit| unit.phase == Phase::Pending) =>
+                    || state.units.iter().any(|unit| {
+                        unit.phase == Phase::Pending && unit.row_status() != RowStatus::Abandoned
+                    }) =>
                 {
                     (Verb::None, None)
                 }
@@ -121,13 +125,12 @@ fn for_need(run: &Run, state: &State, need: Option<Need>) -> Advice {
             on_unit(Verb::UnitFinish, "finish", &id, "the unit is verified")
         }
         (Some(Need::Review(target)), _) => {
-            let reason = "another agent judges it by `banyan next`'s rules, and adds --verdict pass|flag and --summary TEXT to this";
-            advice(
-                run,
-                Verb::FixGate,
-                &["review", "submit", &target.name(state), "--as", "reviewer"],
-                reason,
-            )
+            // Nobody can be advised which verdict to give, so the command is the one that shows the rules.
+            let name = target.name(state);
+            let reason = format!(
+                "this shows the rules for {name}; another agent then runs `banyan review submit {name} --verdict pass|flag --summary TEXT --as NAME`"
+            );
+            advice(run, Verb::FixGate, &["next"], reason)
         }
         (_, Some(failure)) => advice(run, Verb::FixGate, &["next"], &failure.message),
         (Some(Need::Output(at)), _) => {

@@ -11,6 +11,11 @@ use crate::markdown::code;
 use crate::model::{RepoPath, Result, sha256, text};
 use crate::run::{ByProduct, Phase, State, Unit};
 
+/// The rules by which a unit is judged, so never a by-product.
+pub fn is_config(path: &RepoPath) -> bool {
+    path.as_bytes() == b".banyan/config.yaml"
+}
+
 #[derive(Default)]
 pub struct Sorted {
     pub inside: Vec<Change>,
@@ -66,11 +71,16 @@ impl Sorter {
                 && own.worktree == theirs.worktree
                 && (other.is_under_way() || finished_since)
         };
+        let files_of = |other: &Unit| {
+            let accepted = other
+                .accepted
+                .iter()
+                .map(|path| String::from_utf8_lossy(path.as_bytes()).into_owned());
+            other.card.files.iter().cloned().chain(accepted).collect::<Vec<_>>()
+        };
         Ok(Self {
             accepted: unit.accepted.clone(),
-            neighbours: Boundary::new(
-                state.units.iter().filter(is_neighbour).flat_map(|other| &other.card.files),
-            )?,
+            neighbours: Boundary::new(state.units.iter().filter(is_neighbour).flat_map(files_of))?,
             excused: unit.excused.clone(),
             ..Self::within(context, state, unit.boundary()?)
         })
@@ -84,7 +94,9 @@ impl Sorter {
                 sorted.by_products.push(change);
             } else if self.boundary.contains(path) || self.accepted.contains(path) {
                 sorted.inside.push(change);
-            } else if self.excused.get(path) == Some(&change.new) || self.neighbours.contains(path)
+            } else if self.excused.get(path) == Some(&change.new)
+                || self.neighbours.contains(path)
+                || is_config(path)
             {
                 sorted.others.push(change);
             } else {
@@ -102,13 +114,15 @@ impl Sorter {
             && !self.boundary.contains(path);
         let from_checks =
             self.known.get(path).is_some_and(|known| known.created || known.left == change.new);
-        !self.boundary.names(path)
+        !(self.boundary.names(path) || self.accepted.contains(path) || is_config(path))
             && (banyans || from_checks || self.generated.is_match(path.as_path()))
     }
 
-    /// Learns that the checks wrote `change`.
+    /// Learns that the checks wrote `change`, unless another unit's builder may have, meanwhile.
     pub fn learn(&mut self, change: &Change) {
-        if !self.generated.is_match(change.path.as_path()) {
+        if !self.generated.is_match(change.path.as_path())
+            && !self.neighbours.contains(&change.path)
+        {
             let created = change.is_added()
                 || self.known.get(&change.path).is_some_and(|known| known.created);
             self.known.insert(change.path.clone(), ByProduct { left: change.new.clone(), created });

@@ -2,7 +2,7 @@
 
 use super::{Context, changes, consults, holds, require_open};
 use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, sha256};
-use crate::run::{Phase, Stage, Tx, WaitKind, Waiting};
+use crate::run::{Phase, Receipt, Stage, Tx, WaitKind, Waiting};
 
 pub enum Verdict {
     Approve,
@@ -17,6 +17,14 @@ pub fn decide(context: &Context, person: &Actor, verdict: &Verdict) -> Result<()
         Error::new(Code::WrongState, format!("run {} is not waiting for a person", context.run.id))
             .hint("`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.")
     })?;
+    let is_delegated = state.agent(person).is_some_and(|agent| agent.parent.is_some());
+    if is_delegated && waiting.kind != WaitKind::Question {
+        return Err(Error::new(
+            Code::NotOwner,
+            format!("{person} is an agent, and a person decides this"),
+        )
+        .hint("Tell whoever gave you the work that the run is waiting."));
+    }
     if let (Verdict::Approve, Some(id)) = (
         verdict,
         waiting
@@ -26,7 +34,10 @@ pub fn decide(context: &Context, person: &Actor, verdict: &Verdict) -> Result<()
     ) {
         let unit = state.unit(id)?;
         let now = changes::so_far(&context.for_unit(unit)?, &state, unit)?.hash();
-        if unit.receipts.last().is_none_or(|receipt| receipt.change_sha256 != now) {
+        let is_current = |receipt: &Receipt| {
+            receipt.change_sha256 == now && receipt.card_sha256 == unit.card_hash()
+        };
+        if !unit.receipts.last().is_some_and(is_current) {
             return Err(changed_since_shown(&format!("the work on {id}")));
         }
     }

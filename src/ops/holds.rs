@@ -2,8 +2,9 @@
 //! and an approval is bound to the very change that was shown.
 
 use super::{review, steps};
+use crate::markdown::code;
 use crate::model::{Checkpoint, RunStatus, sha256, text};
-use crate::run::{Phase, Stage, State, Tx, Unit, WaitKind};
+use crate::run::{Phase, State, Tx, Unit, WaitKind};
 use crate::workspace::Config;
 
 pub struct Hold {
@@ -16,12 +17,10 @@ pub struct Hold {
 pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
     let (id, receipt) = (&unit.card.id, unit.receipts.last()?);
     let hold = |kind: WaitKind, reason: String, details: Vec<String>| {
-        let hash = sha256(format!(
-            "{} {} {}",
-            text::word(&kind),
-            receipt.card_sha256,
-            receipt.change_sha256
-        ));
+        // A checkpoint's details hold durations, which differ from one check to the next.
+        let doubts = if kind == WaitKind::Checkpoint { &[][..] } else { &details };
+        let (card, change) = (&receipt.card_sha256, &receipt.change_sha256);
+        let hash = sha256(format!("{id} {} {card} {change} {doubts:?}", text::word(&kind)));
         (kind == WaitKind::Blocked || !unit.approved.contains(&hash)).then_some(Hold {
             kind,
             reason,
@@ -29,7 +28,11 @@ pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
             hash,
         })
     };
-    let results = || receipt.commands.iter().map(|ran| ran.describe()).collect();
+    let results = || {
+        let accepted =
+            unit.accepted.iter().map(|path| format!("{} is an accepted stray", code(path)));
+        receipt.commands.iter().map(|ran| ran.describe()).chain(accepted).collect()
+    };
     let checkpoint = |at| unit.card.checkpoint == Some(at);
     match unit.phase {
         // A driven run fails instead, and `resume` is the person's word.
@@ -37,9 +40,7 @@ pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
             hold(WaitKind::Blocked, format!("{id} has no correction left"), unit.faults())
         }
         Phase::Applied
-            if receipt.stage == Stage::Red
-                && unit.red.is_some()
-                && checkpoint(Checkpoint::Test) =>
+            if unit.red.as_ref() == Some(&receipt.id) && checkpoint(Checkpoint::Test) =>
         {
             hold(
                 WaitKind::Checkpoint,

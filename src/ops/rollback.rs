@@ -2,6 +2,8 @@
 
 use super::changes::{self, Sorter, listed, paths};
 use super::{Context, holds};
+use crate::boundary::Boundary;
+use crate::markdown::code;
 use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId};
 use crate::run::Phase;
 
@@ -34,7 +36,7 @@ pub fn rollback(
     let context = &context.for_unit(unit)?;
     let undone = context.kept_snapshot()?;
     let work = changes::so_far(context, &state, unit)?;
-    if let Some(receipt) = unit.receipts.last().filter(|receipt| receipt.time >= start.time) {
+    if let Some(receipt) = unit.receipts.iter().skip(start.earlier_receipts).next_back() {
         let since = Sorter::for_unit(context, &state, unit)?
             .sort(context.git.diff(&receipt.tree_after, &undone)?);
         let mut edited = paths(&since.inside);
@@ -44,13 +46,30 @@ pub fn rollback(
                 .hint("Move those edits elsewhere. If they are the unit's own, record them with `banyan unit verify` first."));
         }
     }
-    context.git.restore(&start.tree, &start.exact, &work.inside)?;
     let (restored, strays) = (paths(&work.inside), paths(&work.strays));
+    let is_in_the_way =
+        |stray: &&RepoPath| restored.iter().any(|path| path.as_path().starts_with(stray.as_path()));
+    if let Some(stray) = strays.iter().find(is_in_the_way) {
+        return Err(refuse(format!("{} is no longer a directory", code(stray)))
+            .hint("Move it out of the way first."));
+    }
+    let described = Boundary::new(&start.files)?;
+    context.git.restore(
+        &start.tree,
+        &start.exact,
+        |path| described.contains(path),
+        &work.inside,
+    )?;
     context.run.update(|tx| {
+        // To a unit that started later in this tree, the undoing is a change that it did not make.
+        for other in tx.state.units.iter_mut().filter(|other| other.is_under_way()) {
+            other.excused.extend(work.inside.iter().map(|it| (it.path.clone(), it.old.clone())));
+        }
         let unit = tx.state.unit_mut(id)?;
         // Starting afresh must not be a way round a spent correction.
         unit.enter(if unit.phase == Phase::Blocked { Phase::Blocked } else { Phase::Pending });
         (unit.start, unit.red, unit.ended, unit.claimed) = (None, None, None, false);
+        (unit.accepted, unit.excused, unit.sent_back) = Default::default();
         let left = if strays.is_empty() {
             String::new()
         } else {

@@ -78,7 +78,9 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         time: model::now(),
         head,
         worktree: context.workspace.place(),
+        files: card.files.clone(),
         exact,
+        earlier_receipts: unit.receipts.len(),
         before,
         dirty,
         tree,
@@ -144,7 +146,20 @@ pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str)
             Error::usage("only single files can be accepted").hint("Accept each, with its reason.")
         );
     }
-    tx.state.unit_mut(id)?.accepted.push(RepoPath::new(entry.as_bytes()));
+    let (unit, path) = (tx.state.unit(id)?, RepoPath::new(entry.as_bytes()));
+    let start = match &unit.start {
+        Some(start) if unit.is_under_way() => start,
+        _ => verify::started(unit)?,
+    };
+    for other in tx.state.units.iter().filter(|other| other.is_under_way()) {
+        let here = other.start.as_ref().is_some_and(|its| its.worktree == start.worktree);
+        if here && (other.boundary()?.contains(&path) || other.accepted.contains(&path)) {
+            let message = format!("{} is no stray: it belongs to {}", code(entry), other.card.id);
+            return Err(Error::new(Code::WrongState, message)
+                .hint("Accept only what `banyan unit verify` lists as a stray."));
+        }
+    }
+    tx.state.unit_mut(id)?.accepted.push(path);
     tx.overrule(actor, format!("accepted the stray {} into {id}", code(entry)), reason);
     Ok(())
 }
@@ -223,8 +238,8 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         };
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Complete);
-unit.ended = Some(model::now());
-unit.commit = committed.and_then(Result::ok);
+        unit.ended = Some(model::now());
+        unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())
     })

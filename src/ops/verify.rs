@@ -3,7 +3,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use super::changes::{Sorted, Sorter, listed, paths};
+use super::changes::{Sorted, Sorter, is_config, listed, paths};
 use super::{Context, holds, suite, weakening};
 use crate::boundary::Boundary;
 use crate::gate::runner;
@@ -49,7 +49,7 @@ pub fn verify(
     if idle || sorted.inside.is_empty() {
         faults.push(format!(
             "no change was made to the unit's files{}",
-            if unit.red.is_some() { " since its tests failed" } else { "" }
+            if unit.red_receipt().is_some() { " since its tests failed" } else { "" }
         ));
     }
     if !sorted.strays.is_empty() {
@@ -163,6 +163,14 @@ fn weakened(
         found.retain(|line| !lines.contains(line));
         lines.append(&mut found);
     }
+    let boundary = unit.boundary()?;
+    let is_unplanned = |change: &&Change| {
+        !boundary.names(&change.path) && unit.excused.get(&change.path) != Some(&change.new)
+    };
+    let config = sorted.counted().filter(|change| is_config(&change.path)).find(is_unplanned);
+    lines.extend(config.map(|change| {
+        format!("{} changed, and it sets the rules of these checks", code(&change.path))
+    }));
     Ok(lines)
 }
 
@@ -188,7 +196,7 @@ pub fn started(unit: &Unit) -> Result<&Start> {
         (Some(start), Phase::Validated | Phase::Applied | Phase::Verified) => return Ok(start),
         (_, Phase::Blocked) => (
             "is blocked, with no correction left",
-            "Only a person gives it another, with `banyan approve` or `banyan resume`.".into(),
+            "Only a person gives it another, with `banyan approve`.".into(),
         ),
         (_, Phase::Complete | Phase::Abandoned) => {
             ("is finished", "`banyan status` says what comes next.".into())

@@ -66,7 +66,13 @@ pub struct Start {
     pub head: String,
     /// `None` for the main checkout.
     pub worktree: Option<PathBuf>,
+    /// The card's files at the time, which `exact` describes.
+    #[serde(default)]
+    pub files: Vec<String>,
     pub exact: Exact,
+    /// How many receipts earlier attempts had left.
+    #[serde(default)]
+    pub earlier_receipts: usize,
     /// The commands before any change, for `modifying-tested-code`.
     pub before: Vec<Ran>,
     /// Those of the unit's files that already held uncommitted work.
@@ -183,15 +189,18 @@ impl Unit {
 
     /// What its next verify must see.
     pub fn stage(&self) -> Stage {
-        if self.card.tdd == Tdd::NewFeature && self.red.is_none() {
+        if self.card.tdd == Tdd::NewFeature && self.red_receipt().is_none() {
             Stage::Red
         } else {
             Stage::Green
         }
     }
 
+    /// A red counts only while the card still has a command that failed in it.
     pub fn red_receipt(&self) -> Option<&Receipt> {
-        self.receipts.iter().find(|receipt| Some(&receipt.id) == self.red.as_ref())
+        let red = self.receipts.iter().find(|receipt| Some(&receipt.id) == self.red.as_ref())?;
+        let still_proves = |ran: &Ran| !ran.passed() && self.card.verify.contains(&ran.argv);
+        red.commands.iter().any(still_proves).then_some(red)
     }
 
     /// What the checks or the reviewer last held against it.
