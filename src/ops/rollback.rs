@@ -3,6 +3,7 @@
 use super::changes::{self, Sorter, listed, paths};
 use super::{Context, holds};
 use crate::boundary::Boundary;
+use crate::git::Change;
 use crate::markdown::code;
 use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId};
 use crate::run::Phase;
@@ -46,20 +47,28 @@ pub fn rollback(
                 .hint("Move those edits elsewhere. If they are the unit's own, record them with `banyan unit verify` first."));
         }
     }
-    let (restored, strays) = (paths(&work.inside), paths(&work.strays));
-    let is_in_the_way =
-        |stray: &&RepoPath| restored.iter().any(|path| path.as_path().starts_with(stray.as_path()));
+    let strays = paths(&work.strays);
+    let is_in_the_way = |stray: &&RepoPath| {
+        work.inside.iter().any(|it| it.path.as_path().starts_with(stray.as_path()))
+    };
     if let Some(stray) = strays.iter().find(is_in_the_way) {
         return Err(refuse(format!("{} is no longer a directory", code(stray)))
             .hint("Move it out of the way first."));
     }
     let described = Boundary::new(&start.files)?;
-    context.git.restore(
-        &start.tree,
-        &start.exact,
-        |path| described.contains(path),
-        &work.inside,
-    )?;
+    let restore = |changes: &[Change]| {
+        context.git.restore(&start.tree, &start.exact, |path| described.contains(path), changes)
+    };
+    // A file that git ignored until the unit edited `.gitignore` only looks new, and must stay.
+    let (rules, mut rest): (Vec<Change>, Vec<Change>) =
+        work.inside.iter().cloned().partition(|it| it.path.as_path().ends_with(".gitignore"));
+    if !rules.is_empty() {
+        restore(&rules)?;
+        let visible = changes::so_far(context, &state, unit)?.inside;
+        rest.retain(|change| !change.is_added() || visible.contains(change));
+    }
+    restore(&rest)?;
+    let restored = paths(rules.iter().chain(&rest));
     context.run.update(|tx| {
         // To a unit that started later in this tree, the undoing is a change that it did not make.
         for other in tx.state.units.iter_mut().filter(|other| other.is_under_way()) {

@@ -231,3 +231,16 @@ fn a_unit_is_judged_in_the_worktree_where_it_started() {
     act(&s, "verify", "U2").exits(0);
     act(&s, "finish", "U2").exits(0);
 }
+
+#[test]
+fn the_advice_passes_over_an_abandoned_unit_and_follows_a_plain_rows_dependents() {
+    let s = Sandbox::new();
+    loose(&s, &[]);
+    s.banyan(&["unit", "add", "notes"]).exits(0);
+    add(&s, "U2", "sub", &["--depends-on", "notes"]);
+    s.banyan(&["unit", "set", "U1", "--status", "abandoned"]).exits(0);
+
+    s.banyan(&["unit", "set", "notes", "--status", "done"]).exits(0);
+
+    follow(&s, &s.banyan(&["status", "--json"]), "unit start U2").exits(0);
+}

@@ -107,3 +107,24 @@ fn a_finished_unit_is_rolled_back_only_after_the_units_that_build_on_it() {
     assert!(!s.exists("src/mul.mjs"));
     assert_eq!(s.unit_status("U1"), "pending");
 }
+
+#[test]
+fn rollback_spares_a_file_that_the_unit_unignored_and_never_writes_through_a_link() {
+    let s = Sandbox::new();
+    s.write("src/.gitignore", "local.cfg\n");
+    s.write("src/local.cfg", "mine\n");
+    s.banyan(&["new-run", "calc"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", "src/**,test/add.test.mjs", "--verify", "true"])
+        .exits(0);
+    act(&s, "start", "U1").exits(0);
+    s.write("src/.gitignore", "");
+    fs::remove_dir_all(s.path("test")).unwrap();
+    symlink("src", s.path("test")).unwrap();
+
+    act(&s, "rollback", "U1").exits(1).says("no longer a directory");
+    s.remove("test");
+    act(&s, "rollback", "U1").exits(0);
+
+    assert_eq!([s.read("src/.gitignore"), s.read("src/local.cfg")], ["local.cfg\n", "mine\n"]);
+    assert_eq!(s.read(test_path("add")), test_source("add"));
+}
