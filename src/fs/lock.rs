@@ -1,6 +1,7 @@
 //! Advisory locks on permanent sidecar files. The kernel frees one when its holder dies.
 
 use std::fs::{File, TryLockError};
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -28,6 +29,11 @@ impl Lock {
             }
         }
         Ok(None)
+    }
+
+    /// Leaves a note on who holds the lock. The lock holds just as well without one.
+    pub fn sign(&self, note: &[u8]) {
+        let _ = self.0.set_len(0).and_then(|()| (&self.0).write_all(note));
     }
 
     pub fn is_held(path: &Path) -> bool {

@@ -32,7 +32,7 @@ impl Request {
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
             closing: None,
-            executor: None,
+
             watched_since: None,
             paused_at: None,
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
@@ -104,13 +104,7 @@ pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
         agent.process.iter().for_each(|process| process.interrupt());
         agent.end(AgentStatus::Stopped);
     });
-    if tx.run.is_executing() {
-        tx.state
-            .flow
-            .iter()
-            .flat_map(|flow| &flow.executor)
-            .for_each(|process| process.interrupt());
-    }
+    tx.run.executor().iter().for_each(|process| process.interrupt());
     Ok(())
 }
 

@@ -25,6 +25,7 @@ use crate::fs::{self, Lock};
 use crate::model::{
     self, Actor, Code, Error, Result, RunId, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
+use crate::process::ProcessId;
 use crate::workspace::Workspace;
 
 const LEDGER: &str = "ledger.md";
@@ -122,10 +123,20 @@ impl Run {
 
     /// The lock that one process holds for a whole execution.
     pub fn claim(&self) -> Result<Lock> {
-        Lock::try_acquire(&self.dir.join(EXECUTION_LOCK))?.ok_or_else(|| {
+        let lock = Lock::try_acquire(&self.dir.join(EXECUTION_LOCK))?.ok_or_else(|| {
             Error::new(Code::RunBusy, format!("another process is executing run {}", self.id))
                 .hint("Wait for it to end, or stop it with Ctrl-C where it runs.")
-        })
+        })?;
+        lock.sign(&serde_json::to_vec(&ProcessId::current()).unwrap_or_default());
+        Ok(lock)
+    }
+
+    /// The process that holds the run, for `kill` to stop.
+    pub fn executor(&self) -> Option<ProcessId> {
+        let signature = fs::read_bytes(&self.dir.join(EXECUTION_LOCK), fs::MIB)
+            .ok()
+            .filter(|_| self.is_executing())?;
+        serde_json::from_slice(&signature).ok()
     }
 
     pub fn is_executing(&self) -> bool {

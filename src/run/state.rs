@@ -15,7 +15,7 @@ use crate::model::{
     Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
     Usage, Workflow,
 };
-use crate::process::ProcessId;
+
 use crate::workspace::TestCommand;
 
 const VERSION: u64 = 1;
@@ -59,8 +59,7 @@ pub struct Flow {
     /// The repository's tests before the first unit, and after the last.
     pub baseline: Option<SuiteRun>,
     pub closing: Option<SuiteRun>,
-    /// The process that last executed the run, for `kill` to stop.
-    pub executor: Option<ProcessId>,
+
     /// The tree when work that may not change source began.
     pub watched_since: Option<Tree>,
     /// The tree when the execution last stopped part-way through a unit.

@@ -13,7 +13,7 @@ use crate::driver::AgentDriver;
 use crate::model::{Code, Profile, Result, Step, StepKind};
 use crate::ops::steps::{self, Need};
 use crate::ops::{Context, lifecycle, units, watch};
-use crate::process::{Cancel, ProcessId};
+use crate::process::Cancel;
 use crate::run::Flow;
 use crate::workspace::Config;
 
@@ -66,9 +66,6 @@ impl<'a> Engine<'a> {
 
     fn drive(&self) -> Result<()> {
         let context = self.context;
-        context
-            .run
-            .update(|tx| tx.state.flow_mut().map(|flow| flow.executor = ProcessId::current()))?;
         watch::unpause(context)?;
         let mut begun_here = Vec::new();
         let mut stale = 0;

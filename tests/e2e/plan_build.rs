@@ -60,7 +60,9 @@ fn with_no_config_the_default_model_of_pi_does_every_step() {
     s.remove(CONFIG_PATH);
     s.commit("Drop the config");
     s.pi_settings(json!({"defaultProvider": "scripted", "defaultModel": "usual"}));
-    s.model.queue("usual", [submit_plan(&[unit("U1", "mul")]), implement("mul"), say("Done.")]);
+    let pass = call("submit_review", json!({"verdict": "pass", "summary": "Sound."}));
+    s.model
+        .queue("usual", [submit_plan(&[unit("U1", "mul")]), implement("mul"), say("Done."), pass]);
 
     s.banyan(&["run", OBJECTIVE, "--auto"]).exits(0);
 
