@@ -23,6 +23,8 @@ mod reading;
 mod receipts;
 mod rollback;
 mod setup;
+mod solutions_validate;
+mod solutions_write;
 mod tdd;
 mod templates;
 mod writing;
