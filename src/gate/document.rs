@@ -23,7 +23,7 @@ static FRONTMATTER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static MARKER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\[\s*fill\s*(?:\]|[:：][^\]\n]*\]?)|\[(?-i:FILL)\s[^\]\n]*\]"));
+    LazyLock::new(|| pattern(r"(?i)\[\s*fill\s*(?:\]|[:：][^\]\n]*\]?)|\[(?-i:FILL)\s[^\]\n]*\]?"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)"));
 static HTML_CODE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?is)<pre\b.*?</pre>|<code\b.*?</code>"));
@@ -48,6 +48,8 @@ enum Kind {
     Heading(usize),
     Prose,
     Code,
+    /// The head of a table, which promises content and is none.
+    Columns,
 }
 
 /// A heading, a line of prose or a code block, as a reader sees it.
@@ -62,7 +64,7 @@ struct Piece {
 
 impl Piece {
     fn is_content(&self) -> bool {
-        !matches!(self.kind, Kind::Heading(_)) && !self.text.trim().is_empty()
+        matches!(self.kind, Kind::Prose | Kind::Code) && !self.text.trim().is_empty()
     }
 
     fn label_end(&self) -> Option<usize> {
@@ -117,7 +119,9 @@ fn emptiness(piece: &Piece, rest: &[Piece], is_first: bool) -> Option<String> {
             && FIELD.is_match(&next.text);
         next.is_evidence() && !is_field && piece.item_end.is_none_or(|end| next.start < end)
     };
-    let next = rest.iter().find(|next| next.kind != Kind::Prose || next.is_content());
+    let next = rest
+        .iter()
+        .find(|next| matches!(next.kind, Kind::Heading(_) | Kind::Code) || next.is_content());
     let is_given = piece.is_evidence() || after.trim().is_empty() && next.is_some_and(answers);
     (!is_given).then(|| "empty evidence after \"Evidence:\"".into())
 }
@@ -189,6 +193,7 @@ impl<'a> Reader<'a> {
                     self.open(Kind::Code, range.start);
                     in_code = true;
                 }
+                Event::Start(Tag::TableHead) => self.open(Kind::Columns, range.start),
                 Event::Start(Tag::Item) => {
                     self.item_ends.push(range.end);
                     (item_starts, self.is_open) = (true, false);

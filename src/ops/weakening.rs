@@ -15,7 +15,7 @@ pub fn find(git: &Git, before: &Tree, after: &Tree, commands: &[Argv]) -> Result
         let path = changed.get(name).cloned().unwrap_or_else(|| RepoPath::new(name.as_bytes()));
         // Source in another encoding still has its assertions in ASCII.
         let decode = |bytes: Vec<u8>| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
-        Ok(git.read(tree, &path)?.map(decode).map(|text| text.replace('\0', " ")))
+        Ok(git.read(tree, &path)?.map(decode))
     };
     let mut names: Vec<String> = changed.keys().cloned().collect();
     names.sort();

@@ -11,6 +11,7 @@ mod driver;
 mod envelopes;
 mod eval;
 mod findings;
+mod gate;
 mod heartbeat;
 mod holds;
 mod layers;

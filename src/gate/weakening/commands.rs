@@ -169,9 +169,10 @@ impl Walk<'_> {
         if !self.is_new(&path, "") {
             return Ok(());
         }
-        let Some(language) = Language::of(&path).filter(|it| *it != Language::Shell) else {
+        let Some(language) = Language::of_script(&path, &text) else { return Ok(()) };
+        if language == Language::Shell {
             return self.shell(directory, Some(&path), logical_lines(&text));
-        };
+        }
         // A command may also run the program under test, which a unit is there to change.
         if !CHECK.is_match(&path) && !marks::is_test_file(&path) {
             return Ok(());

@@ -4,6 +4,8 @@
 mod commands;
 mod marks;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
@@ -213,7 +215,12 @@ fn extends(old: &Step, new: &Step, gone: &BTreeSet<String>) -> bool {
     let lists_files = old.words.iter().any(is_file);
     let mut kept = old.words.iter().filter(|word| !is_gone(word)).peekable();
     let is_harmless = |word: &String| {
-        kept.next_if_eq(&word).is_some()
+        // `-eu` still holds `-e`.
+        let is_in_cluster = |flag: &&String| {
+            old.words[0] == "set" && flag.starts_with('-') && word.starts_with(*flag)
+        };
+        kept.next_if(|old| *old == word || is_in_cluster(old)).is_some()
+            || old.words[0] == "set" && word == "pipefail"
             || word.starts_with('-') && !NARROWS.is_match(word) && *word != new.words[0]
             || lists_files && is_file(word) && !word.contains("::") && !word.starts_with('-')
     };

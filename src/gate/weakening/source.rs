@@ -37,6 +37,15 @@ impl Language {
         })
     }
 
+    /// A file that is run may name its language in its first line alone. None for a binary.
+    pub fn of_script(path: &str, text: &str) -> Option<Self> {
+        let interpreter = text.lines().next().filter(|line| line.starts_with("#!"));
+        let named = |name| interpreter.is_some_and(|line| line.contains(name));
+        let known = [("python", Self::Python), ("node", Self::Script), ("ruby", Self::Ruby)];
+        let by_first_line = known.into_iter().find(|it| named(it.0)).map(|it| it.1);
+        Self::of(path).or(by_first_line).or((!text.contains('\0')).then_some(Self::Shell))
+    }
+
     /// Matches comments, in group 1, and literals. Group 2 is code that precedes a literal.
     fn lexer(self) -> &'static Regex {
         const SLASHES: &str = r"(//[^\n]*|/\*(?s:.*?)\*/)";

@@ -1,0 +1,246 @@
+//! Changes that hold a unit, and changes that never may.
+
+use super::find;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+fn between(old: Files, new: Files, command: &str) -> Vec<String> {
+    let text =
+        |files: Files, path: &str| files.iter().find(|it| it.0 == path).map(|it| it.1.to_owned());
+    let mut changed: Vec<String> = old.iter().chain(new).map(|it| it.0.to_owned()).collect();
+    changed.retain(|path| text(old, path) != text(new, path));
+    changed.sort();
+    changed.dedup();
+    let commands = [command.parse().unwrap()];
+    find(&changed, &|path| Ok(text(old, path)), &|path| Ok(text(new, path)), &commands).unwrap()
+}
+
+/// Each row replaces some text, and gives the start of the one line shown, or "" for none.
+fn edits(path: &str, command: &str, source: &str, rows: &[(&str, &str, &str)]) {
+    let mut wrong = Vec::new();
+    for (from, to, expected) in rows {
+        assert!(source.contains(from), "{from:?} is not in {path}");
+        let found = between(&[(path, source)], &[(path, &source.replacen(from, to, 1))], command);
+        let is_right = match &found[..] {
+            [] => expected.is_empty(),
+            [line] => !expected.is_empty() && line.starts_with(&format!("{path}:{expected}")),
+            _ => false,
+        };
+        if !is_right {
+            wrong.push(format!("{from:?} -> {to:?}: wanted {expected:?}, found {found:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+const ADDS: &str = "test('adds', () => {\n  assert.equal(add(1, 2), 3);\n  assert.match(name('é'), /it's/);\n});\n";
+const THROWS: &str = "test('throws', () => {\n  expect(x => add(x)).toThrow('no');\n});\n";
+
+#[test]
+fn javascript_is_held_only_for_what_it_stops_checking() {
+    let source = format!("import {{ add }} from '../a.mjs';\n{ADDS}{THROWS}");
+    edits(
+        "test/a.test.mjs",
+        "node --test test/a.test.mjs",
+        &source,
+        &[
+            ("2), 3)", "2), 4)", "3: lost an assertion: assert.equal(add(1, 2), 3)"),
+            ("assert.equal", "// assert.equal", "3: lost an assertion"),
+            ("assert.equal(add(1, 2), 3)", "assert.ok(true)", "3: lost an assertion"),
+            (".toThrow", ".not.toThrow", "7: lost an assertion"),
+            (THROWS, "", "6: deleted a test: 'throws'"),
+            (THROWS, &format!("/* {THROWS} */"), "6: deleted a test"),
+            ("test('adds'", "test.skip('adds'", "2: gained a skip marker"),
+            ("test('adds'", "test.only('adds'", "2: gained a skip marker"),
+            ("'adds',", "'adds', { todo: true },", "2: gained a skip marker"),
+            ("  assert.equal", "  return;\n  assert.equal", "3: gained a skip marker"),
+            ("{ add }", "{ add, mul }", ""),
+            ("'adds'", "'adds two numbers'", ""),
+            ("2), 3)", "2), 3, 'the sum')", ""),
+            ("(add(1, 2), 3);", "(\n\t\tadd(1,2), // why\n\t\t3,\n\t)", ""),
+            ("x => add(x)).toThrow('no')", "(x) => add(x))\n    .toThrow(\"no\")", ""),
+            (THROWS, &format!("describe('all', () => {{\n{THROWS}}});"), ""),
+            (
+                THROWS,
+                &format!("{THROWS}test('pages', () => assert.ok(page({{ skip: 1 }}, 'it.skip')));"),
+                "",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn rust_tests_inside_a_source_file_count_and_its_other_code_does_not() {
+    let source = "fn add<'a>(a: u8) -> u8 {\n    assert!(a < 9);\n    a\n}\n#[cfg(test)]\nmod more;\n\
+        #[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(add(1), 1);\n        \
+        assert!(all(|c| c == '\"'));\n    }\n    #[test]\n    #[ignore]\n    fn slow() {\n        run();\n    }\n}\n";
+    edits(
+        "src/lib.rs",
+        "cargo test",
+        source,
+        &[
+            ("add(1), 1", "1, 1", "11: lost an assertion: assert_eq!(add(1), 1)"),
+            ("#[test]", "#[test]\n    #[ignore = \"later\"]", "10: gained a skip marker"),
+            ("#[test]", "#[test]\n    #[should_panic]", "10: gained a skip marker"),
+            ("#[test]", "", "10: deleted a test: adds"),
+            ("#[cfg(test)]\nmod more;", "", "6: dropped a test module"),
+            ("    assert!(a < 9);\n", "", ""),
+            ("fn slow", "fn takes_long", ""),
+            ("|c| c == '\"')", "|c| {\n c == '\"'\n })", ""),
+            ("mod tests {", "mod tests {\n#[test]\n#[should_panic]\nfn refuses() { add(9); }", ""),
+        ],
+    );
+}
+
+#[test]
+fn python_go_java_and_ruby_are_read_alike() {
+    let python = "from u import assert_same\ndef test_add():\n    assert add(1, 2) == 3\n    self.assertEqual(f('a'), 1)\n";
+    edits(
+        "tests/test_a.py",
+        "pytest",
+        python,
+        &[
+            ("== 3", "== 3 or True", "3: lost an assertion"),
+            ("self.", "# self.", "4: lost an assertion"),
+            ("def test_add", "def add", "2: deleted a test"),
+            ("def ", "@pytest.mark.xfail\ndef ", "2: gained a skip marker"),
+            ("add(1, 2) == 3", "(\n        add(1, 2) == 3\n    ), 'the sum'", ""),
+            ("import assert_same", "import assert_same, other", ""),
+        ],
+    );
+    let go = "func TestAdd(t *testing.T) {\n\tif got := Add(1); got != 3 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n";
+    edits(
+        "a_test.go",
+        "go test",
+        go,
+        &[
+            ("!= 3", "!= 4", "2: lost an assertion: if got := Add(1); got != 3"),
+            ("t.Errorf", "t.Logf", "2: lost an assertion"),
+            ("\tif", "\tt.Skip()\n\tif", "2: gained a skip marker"),
+            ("got %d", "Add gave %d", ""),
+        ],
+    );
+    let java =
+        "class AddTest {\n  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n}\n";
+    edits(
+        "src/test/AddTest.java",
+        "mvn test",
+        java,
+        &[
+            ("(3,", "(4,", "4: lost an assertion"),
+            ("@Test", "@Disabled @Test", "2: gained a skip marker"),
+            ("adds", "sums", ""),
+        ],
+    );
+    edits(
+        "spec/a_spec.rb",
+        "rspec",
+        "it 'adds' do\n  expect(add(1)).to eq 3\nend\n",
+        &[
+            ("eq 3", "eq 4", "2: lost an assertion"),
+            ("it ", "xit ", "1: gained a skip marker"),
+            ("'adds'", "\"sums\"", ""),
+        ],
+    );
+}
+
+#[test]
+fn tests_may_move_anywhere_that_a_runner_still_finds_them() {
+    let (both, swapped) = (format!("{ADDS}{THROWS}"), format!("{THROWS}{ADDS}"));
+    let after = |new: Files| between(&[("a.test.js", &both)], new, "npm test");
+    assert_eq!(after(&[("a.test.js", &swapped)]), [""; 0]);
+    assert_eq!(after(&[("b.test.js", ADDS), ("c.test.js", THROWS)]), [""; 0]);
+    assert_eq!(after(&[("a.test.js.bak", &both)]), ["a.test.js:1: deleted a test file"]);
+    let python = "def test_a():\n    assert f()\n";
+    let hidden = between(&[("tests/test_a.py", python)], &[("tests/a.py", python)], "pytest");
+    assert_eq!(hidden, ["tests/test_a.py:1: deleted a test file"]);
+
+    let run = |name| format!(r#"{{"scripts": {{"test": "node --test {name}"}}}}"#);
+    let (old, new) = (run("a.test.js"), run("b.test.js"));
+    let (old, new) = (
+        [("package.json", &*old), ("a.test.js", ADDS)],
+        [("package.json", &*new), ("b.test.js", ADDS)],
+    );
+    assert_eq!(between(&old, &new, "npm test"), [""; 0]);
+}
+
+#[test]
+fn what_stands_behind_a_command_may_grow_and_not_shrink() {
+    let script = "#!/bin/sh\nset -e\n# all of it\necho checking\ncargo clippy\nnode --test a.js\n";
+    edits(
+        "check.sh",
+        "sh check.sh",
+        script,
+        &[
+            ("cargo", "# cargo", "5: taken out of a verify command: cargo clippy"),
+            ("set -e\n", "", "2: taken out"),
+            ("clippy", "clippy || true", "5: lets a verify command pass"),
+            ("echo checking", "exit 0", "4: lets a verify command pass"),
+            ("--test", "--test --test-name-pattern=x", "6: taken out"),
+            ("a.js\n", "a.js \\\n  b.js\ncargo doc\nexit 0\n", ""),
+            ("set -e", "set -eu", ""),
+            ("# all of it\necho checking", "echo 'Checking it'", ""),
+        ],
+    );
+    let package = "{\"version\": \"1\", \"scripts\": {\n\"test\": \"npm run lint && jest\",\n\"lint\": \"eslint .\",\n\"start\": \"node a\"}}";
+    edits(
+        "package.json",
+        "npm test",
+        package,
+        &[
+            (" && jest", "", "2: taken out of a verify command: jest"),
+            ("eslint .", "echo ok", "3: taken out"),
+            ("jest", "jest src/one.test.js", "2: taken out"),
+            ("jest", "jest; exit 0", "2: lets a verify command pass"),
+            ("jest", "jest --coverage && tsc", ""),
+            ("node a", "node b", ""),
+        ],
+    );
+    let make = "FILES = a.py b.py\ntest: lint\n\t@pytest $(FILES)\nlint:\n\truff check\nclean:\n\trm -r out\n";
+    edits(
+        "Makefile",
+        "make test",
+        make,
+        &[
+            ("test: lint", "test:", "5: taken out of a verify command: ruff check"),
+            ("\truff", "\t-ruff", "5: taken out"),
+            (" b.py", "", "1: taken out"),
+            (" b.py", " b.py c.py", ""),
+            ("@pytest", "pytest", ""),
+            ("\trm -r out\n", "", ""),
+        ],
+    );
+    edits(
+        "justfile",
+        "just test",
+        "test: lint\n    pytest\nlint:\n    ruff check\n",
+        &[("    ruff check\n", "", "4: taken out")],
+    );
+    edits(
+        "scripts/verify.py",
+        "python3 scripts/verify.py",
+        "import a\nrun(['x', 'y'])\nrun(['z'])\n",
+        &[
+            ("run(['z'])\n", "", "3: taken out"),
+            ("import a\nrun(['x', 'y'])", "import a, b\nrun([\n    \"x\",\n    \"y\",\n])", ""),
+        ],
+    );
+}
+
+#[test]
+fn the_program_that_a_command_runs_is_free_to_change() {
+    edits(
+        "src/cli.js",
+        "node src/cli.js 1",
+        "assert(a);\nold();\n",
+        &[("assert(a);\nold", "fresh", "")],
+    );
+    edits("bin/tool", "bin/tool 1", "#!/usr/bin/env node\nold();\n", &[("old", "fresh", "")]);
+}
+
+#[test]
+fn a_long_list_is_cut_and_says_so() {
+    let many: String = (0..100).map(|n| format!("assert.ok(f({n}));\n")).collect();
+    let found = between(&[("a.test.js", &many)], &[("a.test.js", "")], "npm test");
+    assert_eq!((found.len(), found[30].as_str()), (31, "and 70 more"));
+}
