@@ -1,4 +1,4 @@
-//! Reads the output of test runners that Banyan knows.
+//! Knows the common test runners, and reads their output: what failed, and whether any test ran.
 
 use std::collections::BTreeSet;
 
@@ -128,7 +128,9 @@ fn node_ran(output: &str) -> Option<usize> {
     let summary = pattern(r"(?m)^[#ℹ] pass (\d+)$");
     let passed =
         summary.captures_iter(output).map(|it| number(&it, 1)).reduce(usize::saturating_add)?;
-    let file = pattern(r"(?m)^(?:ok \d+ -|✔) (?:/.*|\S+)\.[cm]?[jt]sx?(?: \([\d.]+ms\))?$");
+    let file = pattern(
+        r"(?m)^(?:ok \d+ -|✔) (?:/.*|\S*(?:test|spec)\S*)\.[cm]?[jt]sx?(?: \([\d.]+ms\))?$",
+    );
     Some(passed.saturating_sub(file.find_iter(output).count()))
 }
 
@@ -138,4 +140,81 @@ fn go_ran(output: &str) -> Option<usize> {
     let passed =
         package.find_iter(output).filter(|line| !line.as_str().contains("[no tests to run]"));
     Some(passed.count()).filter(|&count| count > 0 && !output.contains("--- SKIP: "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CARGO_NONE: &str =
+        "test result: ok. 0 passed; 0 failed; 1 ignored; 0 measured; 1 filtered out\n";
+    const GO_NONE: &str = "?   \tm/a\t[no test files]\n";
+
+    #[test]
+    fn a_runner_is_known_behind_its_wrappers_and_nothing_else_is() {
+        let is_known = |line: &&str| is_test_runner(&line.parse().unwrap());
+        let known = [
+            "cargo +nightly test",
+            ".venv/bin/python3.12 -m pytest",
+            "env CI=1 npx vitest run",
+            "uv run pytest",
+            "npm run test:unit",
+            "make -j2 test",
+            "sh -c 'go test ./...'",
+        ];
+        let others = [
+            "cargo build",
+            "node app.js",
+            "npm run latest",
+            "cat test.log",
+            "sh -c 'jest; ./more'",
+        ];
+        assert_eq!(known.iter().find(|line| !is_known(line)), None);
+        assert_eq!(others.into_iter().find(is_known), None);
+    }
+
+    #[test]
+    fn empty_skipped_and_filtered_runs_ran_no_test() {
+        for (command, output) in [
+            ("make test", CARGO_NONE),
+            ("cargo nextest run", "     Summary [   0.001s] 0 tests run: 0 passed, 1 skipped\n"),
+            ("pytest", "\x1b[33m===== no tests ran in 0.01s =====\x1b[0m\r\n"),
+            ("pytest -q", "1 skipped, 2 deselected in 0.01s\n"),
+            ("pytest --co -q", "1 test collected in 0.01s\n"),
+            ("python -m unittest", "Ran 0 tests in 0.000s\n\nOK\n"),
+            ("python -m unittest", "Ran 1 test in 0.002s\n\nOK (skipped=1)\n"),
+            ("node --test", "# tests 1\n# pass 0\n# fail 0\n# skipped 1\n"),
+            ("npm test", "✔ /r/a.test.mjs (297.2ms)\nℹ pass 1\nℹ fail 0\n"),
+            ("jest", "No tests found, exiting with code 0\n"),
+            ("jest", "Tests:       1 skipped, 1 total\n"),
+            ("vitest run", "No test files found, exiting with code 0\n"),
+            ("vitest run", " Test Files  1 skipped (1)\n      Tests  1 skipped (1)\n"),
+            ("go test ./...", &format!("{GO_NONE}ok  \tm/b\t0.002s [no tests to run]\n")),
+            ("go test -v", "--- SKIP: TestB (0.00s)\nPASS\nok  \tm/b\t0.002s\n"),
+        ] {
+            assert!(ran_no_test(&command.parse().unwrap(), output), "{output}");
+        }
+    }
+
+    #[test]
+    fn one_test_anywhere_a_broken_build_or_an_unknown_command_is_not_accused() {
+        for (command, output) in [
+            ("cat log", CARGO_NONE),
+            ("make test", "all good\n"),
+            ("cargo test", &format!("test result: ok. 10 passed; 0 failed;\n{CARGO_NONE}")),
+            ("make test", &format!("{CARGO_NONE}error[E0425]: cannot find function\n")),
+            ("make test", &format!("{CARGO_NONE}1 passed, 1 skipped in 0.02s\n")),
+            ("pytest -q", "1 skipped, 1 error in 0.30s\n"),
+            ("python -m unittest", "Ran 2 tests in 0.002s\n\nOK (skipped=1)\n"),
+            ("node --test", "ok 1 - /r/a.test.mjs\nok 2 - index.js\n# pass 2\n# fail 0\n"),
+            ("node --test", "not ok 1 - /r/a.test.mjs\n# pass 0\n# fail 1\n"),
+            ("jest", "Tests:       1 skipped, 1 passed, 2 total\n"),
+            ("jest", "Test Suites: 1 failed, 1 total\nTests:       0 total\n"),
+            ("vitest run", " Test Files  1 failed (1)\n      Tests  no tests\n"),
+            ("go test ./...", &format!("{GO_NONE}ok  \tm/b\t(cached)\n")),
+            ("go test ./...", &format!("{GO_NONE}FAIL\tm/b [build failed]\n")),
+        ] {
+            assert!(!ran_no_test(&command.parse().unwrap(), output), "{output}");
+        }
+    }
 }

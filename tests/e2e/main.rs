@@ -28,4 +28,5 @@ mod solutions_validate;
 mod solutions_write;
 mod tdd;
 mod templates;
+mod weakened_tests;
 mod writing;

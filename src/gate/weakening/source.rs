@@ -143,6 +143,10 @@ impl<'a> Source<'a> {
                 '\r' => {}
                 _ if mask == b'"' => key.push(c),
                 _ if mask.is_ascii_whitespace() || c == ';' => {}
+                ',' => {
+                    open.last_mut().map(Option::take);
+                    key.push(c);
+                }
                 '(' | '[' | '{' => {
                     let is_call = previous.is_alphanumeric() || "_)]!".contains(previous);
                     let groups = c == '(' && !is_call || c == '{' && key.ends_with('|');
@@ -152,9 +156,7 @@ impl<'a> Source<'a> {
                 ')' | ']' | '}' => {
                     key.truncate(key.trim_end_matches(',').len());
                     match open.pop().flatten() {
-                        Some(from) if c == '}' || !key[from..].contains(',') => {
-                            drop(key.remove(from))
-                        }
+                        Some(from) => key.replace_range(from..=from, ""),
                         _ => key.push(c),
                     }
                 }
