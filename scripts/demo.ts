@@ -1,4 +1,4 @@
-// The story that scripts/demo tells: a plan, an approval, a builder that gets it wrong, and proof.
+// The story that scripts/demo tells: a plan, an approval, red, a wrong claim, green, a review.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -11,6 +11,7 @@ const objective: string = "Add mul to the calculator";
 const config: string = `profiles:
   planner: { provider: scripted, model: planner }
   builder: { provider: scripted, model: builder }
+  reviewer: { provider: scripted, model: reviewer }
 `;
 
 const calc: string = "export const add = (a, b) => a + b;\n";
@@ -42,7 +43,7 @@ const model = await serve({
             files: ["src/calc.mjs", "test/mul.test.mjs"],
             acceptance: ["mul(2, 3) is 6"],
             verify: [["node", "--test", "test/mul.test.mjs"]],
-            tdd: "trivial",
+            tdd: "new-feature",
           },
         ],
       }),
@@ -50,12 +51,16 @@ const model = await serve({
   ),
   builder: inOrder(
     [call("write", { path: "test/mul.test.mjs", content: testOf("mul", 6) })],
+    "The test for mul is written.",
     [call("write", { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a + b;\n` })],
     [call("write", { path: "README.md", content: "# Calculator\n\nNow with mul!\n" })],
     "I added mul, and all tests pass.",
     [call("write", { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a * b;\n` })],
     "mul added its arguments. It now multiplies them.",
   ),
+  reviewer: inOrder([
+    call("submit_review", { verdict: "pass", summary: "mul multiplies, and its test checks the result." }),
+  ]),
 });
 
 try {
@@ -68,7 +73,8 @@ try {
   console.log(`
 Banyan, Pi, git and the tests below are real. The model is SCRIPTED: its answers are fixed and
 come from this machine, so nothing is spent and the costs shown are made up. The builder is
-scripted to write outside its files, get mul wrong, and claim that all tests pass.`);
+scripted to write a test, which Banyan sees fail, and then to write outside its files, get mul
+wrong, and claim that all tests pass. The reviewer is scripted to pass the corrected change.`);
 
   heading(`banyan run "${objective}"`);
   await run([banyan, "run", objective], 3);

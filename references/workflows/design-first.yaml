@@ -32,7 +32,8 @@ steps:
     profile: builder
     instructions: >-
       Bring the README and the changelog up to date with what was built, keep any lesson that is
-      worth keeping, and write the pull request's text.
+      worth keeping, and write the pull request's text. Take its proof from the run's ledger, which
+      `banyan show` prints.
     template: pull-request
     inputs: [brainstorm, plan]
     files: [README.md, CHANGELOG.md, docs/**]

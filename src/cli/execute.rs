@@ -14,12 +14,32 @@ use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
 use crate::ops::decide::{self, Verdict};
 use crate::ops::{self, Context, definitions, doctor, lifecycle, outputs, overview};
 use crate::process::Cancel;
-use crate::run::{Intent, Options, Run, WaitKind};
+use crate::run::{self, Agent, Intent, Options, Run, WaitKind};
 use crate::workflow::{self, Engine};
 use crate::workspace::Workspace;
 
+/// Who is asking, unless it is an agent that Banyan drives in this repository: that one may not
+/// decide for the person, nor give itself a new budget. Other repositories are not its concern.
+pub fn person(globals: &Globals) -> Result<Actor> {
+    for run in run::all(&globals.workspace()?)?.into_iter().filter(Run::is_executing) {
+        let is_above =
+            |agent: &Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
+        if let Some(agent) = run.state()?.agents.into_iter().find(is_above) {
+            return Err(Error::new(
+                Code::NotOwner,
+                format!(
+                    "only a person may do this, and {} is an agent of run {}",
+                    agent.name, run.id
+                ),
+            )
+            .hint("Use your `delegate`, `ask` or `report_blocked` tool."));
+        }
+    }
+    globals.actor()
+}
+
 pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
-    let (workspace, actor) = (globals.workspace()?, globals.actor()?);
+    let (workspace, actor) = (globals.workspace()?, person(globals)?);
     let config = workspace.config()?;
     let request = lifecycle::Request {
         objective: super::text_arg(&args.objective)?,
@@ -39,15 +59,15 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
         None => Ok(()),
     };
     if args.hosted {
-        return hosted::step(&context, || begin(&context));
+        return host(globals, "run", context, |context| hosted::step(context, || begin(context)));
     }
     let _held = context.run.claim()?;
     execute(globals, "run", context, &driver, begin)
 }
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
+    let actor = person(globals)?;
     let (workspace, run) = globals.select(Intent::Write(|state| state.flow.is_some()))?;
-    let actor = globals.actor()?;
     take_up(globals, "resume", &workspace, run, |context| lifecycle::resume(context, &actor))
 }
 
@@ -66,8 +86,8 @@ pub fn decide(globals: &Globals, verdict: Verdict) -> Result<Reply> {
             }),
         ),
     };
+    let actor = person(globals)?;
     let (workspace, run) = globals.select(intent)?;
-    let actor = globals.actor()?;
     take_up(globals, command, &workspace, run, |context| decide::decide(context, &actor, &verdict))
 }
 
@@ -84,13 +104,15 @@ fn take_up(
     ops::require_open(&run, &state)?;
     let context = Context::new(workspace, run, Cancel::on_signals()?)?;
     let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) else {
-        begin(&context)?;
-        drop(held);
-        return if state.is_hosted() {
-            hosted::step(&context, || Ok(()))
-        } else {
-            hosted::brief(&context, Ok(()))
-        };
+        return host(globals, command, context, |context| {
+            begin(context)?;
+            drop(held);
+            if state.is_hosted() {
+                hosted::step(context, || Ok(()))
+            } else {
+                hosted::brief(context, Ok(()))
+            }
+        });
     };
     let driver = doctor::driver(&context.workspace, &context.config);
     let planned = command != "reject"
@@ -99,6 +121,22 @@ fn take_up(
         });
     workflow::preflight(&driver, &context.config, flow, planned)?;
     execute(globals, command, context, &driver, begin)
+}
+
+/// An execution with no agent to drive. `--jsonl` frames it as it does any other.
+fn host(
+    globals: &Globals,
+    command: &str,
+    mut context: Context,
+    work: impl FnOnce(&Context) -> Result<Reply>,
+) -> Result<Reply> {
+    if globals.format() != Format::Lines {
+        return work(&context);
+    }
+    let live = Live::follow(Format::Lines, command, &mut context.run);
+    live.start();
+    let reply = work(&context).unwrap_or_else(|error| Reply::default().failing(Some(error)));
+    Ok(live.finish(context.run.status(&context.run.state()?), reply))
 }
 
 fn execute(

@@ -1,6 +1,7 @@
 //! The commands with which the user's own agent works through a run: `next`, `plan submit`,
 //! `review submit` and `skip`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -23,6 +24,9 @@ const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"
   "files": ["src/calc.py", "tests/**"], "depends_on": [], "acceptance": ["…"],
   "verify": [["python3", "-m", "unittest"]], "tdd": "new-feature | modifying-tested-code | trivial"}]}"#;
 
+const PLAN_RULES: &str = r#"`files` is all that a unit may touch. Banyan runs each `verify` command from the repository's top, with no shell.
+To ask the person first, hand in {"decision": "needs_clarification", "summary": "…", "questions": ["…"], "units": []}."#;
+
 pub fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, Actor)> {
     let (workspace, run) = globals.select(Intent::Write(applies))?;
     let actor = delegation::caller(&run.state()?, globals.actor()?);
@@ -40,19 +44,13 @@ pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
         Some(Need::Output(at)) => {
             let step = &state.flow()?.workflow.steps[*at];
             let path = output.insert(context.run.path(step.output_path()?)?.display().to_string());
-            let task = prompt::with_answers(
-                &prompt::for_step(context, &state, *at)?,
-                &state,
-                &Actor::trunk(),
-            );
-            let shape = if step.kind == StepKind::Plan {
-                format!("\n\n# The plan's shape\n\n{}", markdown::fenced("json", PLAN_SHAPE))
-            } else {
-                String::new()
-            };
-            format!("{task}{shape}\n\nWrite the result to {path}. Change no other source.")
+            step_instructions(context, &state, *at, path)?
         }
-        Some(Need::Review(target)) => review::prompt(context, &state, target)?,
+        Some(Need::Review(target)) => format!(
+            "{}\n\n# How to hand in the verdict\n\nAn agent other than the author judges this, and \
+             runs the next command with `--verdict pass` or `--verdict flag`, and `--summary TEXT`.",
+            review::prompt(context, &state, target)?.trim_end()
+        ),
         Some(Need::Start(id) | Need::Build(id)) => {
             prompt::for_unit(context, &state, state.unit(id)?)?
         }
@@ -72,6 +70,29 @@ pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
         Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
     (reply.data["instructions"], reply.data["output"]) = (instructions.into(), output.into());
     Ok(reply)
+}
+
+fn step_instructions(context: &Context, state: &State, at: usize, path: &str) -> Result<String> {
+    let step = &state.flow()?.workflow.steps[at];
+    // Whoever reads this carries on for whoever asked, under any name.
+    let askers: BTreeMap<&str, &Actor> =
+        state.consults.iter().map(|consult| (consult.asker.as_str(), &consult.asker)).collect();
+    let mut task =
+        askers.into_values().fold(prompt::for_step(context, state, at)?, |task, asker| {
+            prompt::with_answers(&task, state, asker)
+        });
+    if step.kind == StepKind::Plan {
+        let shape = markdown::fenced("json", PLAN_SHAPE);
+        task += &format!("\n\n# The plan's shape\n\n{}\n\n{PLAN_RULES}", shape.trim_end());
+    }
+    let bounds = if step.files.is_empty() { "no source" } else { "only the files listed above" };
+    task += &format!(
+        "\n\n# How to hand it in\n\nWrite the result to {path}, and change {bounds}. Then run the next command."
+    );
+    if step.skippable {
+        task += &format!(" To leave this step out, run `banyan skip {} --reason TEXT`.", step.id);
+    }
+    Ok(task)
 }
 
 /// Runs `work`, and then whatever Banyan can do by itself. A gate that refuses is remembered, so that
@@ -196,6 +217,7 @@ pub fn review(
 }
 
 pub fn skip(globals: &Globals, id: &str, reason: &str) -> Result<Reply> {
+    super::execute::person(globals)?;
     let reason = super::text_arg(reason)?;
     write::transact(
         globals,

@@ -136,6 +136,7 @@ pub fn close(globals: &Globals) -> Result<Reply> {
 }
 
 pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
+    super::execute::person(globals)?;
     let reason = super::text_arg(reason)?;
     transact(
         globals,

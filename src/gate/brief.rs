@@ -62,9 +62,10 @@ pub fn citations(source: &str) -> Vec<Citation> {
         .filter(|(_, line)| !outline.is_literal(line.range.start))
     {
         let lower = line.text.to_ascii_lowercase();
-        let label = ["sources:", "source:"]
-            .iter()
-            .find_map(|label| Some(lower.rfind(label)? + label.len()));
+        let label = ["sources:", "source:"].iter().find_map(|label| {
+            let mut places = lower.rmatch_indices(label).map(|(at, _)| at);
+            Some(places.find(|&at| !lower[..at].ends_with(char::is_alphabetic))? + label.len())
+        });
         let (prose, sources) = line.text.split_at(label.unwrap_or(line.text.len()));
         for (part, listed) in [(prose, false), (sources, true)] {
             for (index, piece) in part.split('`').enumerate() {
@@ -84,7 +85,7 @@ pub fn citations(source: &str) -> Vec<Citation> {
 }
 
 fn citation(line: usize, word: &str, listed: bool, quoted: bool) -> Option<Citation> {
-    let word = word.trim_end_matches(['.', ':']).trim_matches(['*', '"']);
+    let word = word.trim_end_matches(['.', ':']).trim_matches(['*', '"', '\'', '[', ']', '<', '>']);
     let (path, place) = word.split_once("#L").or(word.split_once(':')).unwrap_or((word, ""));
     let numbers = place.split(':').next().unwrap_or_default().split(['-', '–', ',', 'L']);
     let cited_line = numbers.filter_map(|number| number.trim().parse().ok()).max();

@@ -38,12 +38,13 @@ pub fn command(source: &str, test_command: Option<&Argv>) -> Result<Argv, Fault>
         .trim_start_matches("$ ")
         .parse()
         .map_err(|error: crate::model::Error| refuse(error.message))?;
+    let program = argv.0.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
     match argv.fault() {
         Some(fault) => Err(refuse(fault)),
         None if runner::is_test_runner(&argv) || Some(&argv) == test_command => Err(refuse(
             format!("`{argv}` only runs tests; name a command that uses the thing itself"),
         )),
-        None if ["true", "echo", ":", "printf"].contains(&argv.0[0].as_str()) => {
+        None if ["true", "echo", ":", "printf"].contains(&program) => {
             Err(refuse(format!("`{argv}` cannot fail, so it shows nothing")))
         }
         None => Ok(argv),

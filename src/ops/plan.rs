@@ -19,6 +19,7 @@ pub fn submit(tx: &mut Tx, config: &Config, at: usize, author: &Actor, json: &st
     let plan = check(flow, config, json)?;
     if plan.decision == Decision::NeedsClarification {
         tx.state.flow_mut()?.steps[at].returned = Some(sha256(json));
+        tx.state.failure = None;
         return super::consults::record(tx, author, plan.questions);
     }
     let path = flow.workflow.steps[at].output_path()?.clone();

@@ -76,7 +76,9 @@ pub fn advance(context: &Context) -> Result<Need> {
         match flow.current().map(|at| (at, flow.workflow.steps[at].kind)) {
             None => context.run.update(complete_run)?,
             Some((at, StepKind::Units)) => pass_units(context, &state, at)?,
-            Some((at, StepKind::Demonstration)) => demonstrate(context, &state, at)?,
+            Some((at, StepKind::Demonstration)) => {
+                last_check(context, || demonstrate(context, &state, at))?
+            }
             Some((at, _)) => pass_output(context, at)?,
         }
     }
@@ -148,14 +150,23 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
         return Err(Error::new(Code::UnitFailed, message)
             .hint("Its changes are in the working tree. Mend them or leave them, then run `banyan resume` for another attempt."));
     }
-    watch::end(context)?;
-    suite::close(context)?;
+    last_check(context, || suite::close(context))?;
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
+}
+
+/// A check of the finished work. Whatever is changed to get past it has no receipt, so it is logged.
+fn last_check(context: &Context, check: impl FnOnce() -> Result<()>) -> Result<()> {
+    watch::end(context)?;
+    check().or_else(|error| watch::begin(context).and(Err(error)))
 }
 
 fn demonstrate(context: &Context, state: &State, at: usize) -> Result<()> {
     let flow = state.flow()?;
     let step = &flow.workflow.steps[at];
+    // What was mended since the last try must not have broken the tests.
+    if flow.closing.is_some() {
+        suite::close(context)?;
+    }
     let inputs = step.inputs.iter().filter_map(|input| flow.workflow.position(input.as_str()));
     let mut contracts =
         inputs.filter(|&input| flow.workflow.steps[input].kind == StepKind::Contract);
@@ -176,7 +187,10 @@ fn demonstrate(context: &Context, state: &State, at: usize) -> Result<()> {
         Code::GateFailed,
         format!("the thing was not shown working: {}", ran.describe()),
     )
-    .hint(suite::remedy(flow, &ran)))
+    .hint(format!(
+        "{} If the command itself is wrong, correct the contract.",
+        suite::remedy(flow, &ran)
+    )))
 }
 
 fn finish_step(tx: &mut Tx, at: usize, status: StepStatus) -> Result<()> {

@@ -109,7 +109,9 @@ pub fn close(context: &Context) -> Result<()> {
 /// What to do about a check that fails once every unit is done.
 pub fn remedy(flow: &Flow, failed: &Ran) -> String {
     let how = match flow.options.hosted {
-        true => "add a unit that mends it with `banyan plan submit`",
+        true => {
+            "add a unit that mends it to the plan, then hand that in with `banyan plan submit FILE`"
+        }
         false => "mend the cause or add a unit for it to the plan's file, then run `banyan resume`",
     };
     format!("Read `banyan artifact get {}`, and {how}.", failed.output)

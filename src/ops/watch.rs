@@ -33,7 +33,12 @@ pub fn end(context: &Context) -> Result<Vec<RepoPath>> {
             tx.note(format!("the step changed {}", listed(&inside)));
         }
         if !strays.is_empty() {
-            tx.note(format!("changed during a read-only step: {}", listed(&strays)));
+            let is_authored = flow.current_step().is_some_and(|step| step.kind.has_output());
+            let when = match is_authored || state.units.iter().any(Unit::is_under_way) {
+                true => "during a read-only step",
+                false => "outside any unit, so with no receipt",
+            };
+            tx.note(format!("changed {when}: {}", listed(&strays)));
         }
         tx.state.flow_mut().map(|flow| flow.watched_since = None)
     })?;

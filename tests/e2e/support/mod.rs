@@ -11,12 +11,14 @@
 //! ```
 
 mod command;
+mod documents;
 mod model;
 mod reply;
 mod sample;
 mod sandbox;
 
 pub use command::*;
+pub use documents::*;
 pub use model::*;
 pub use reply::*;
 pub use sample::*;
