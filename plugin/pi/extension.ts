@@ -45,7 +45,7 @@ async function ask(ctx: ExtensionContext, question: Question): Promise<Answer> {
 }
 
 /** The file that Pi would really write for a path as the model spelled it. */
-function destination(spelled: string, cwd: string): string {
+export function destination(spelled: string, cwd: string): string {
   let path: string = spelled.replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ").replace(/^@/, "");
   if (path === "~" || path.startsWith("~/")) path = join(homedir(), path.slice(1));
   else if (path.startsWith("file://")) path = fileURLToPath(path);

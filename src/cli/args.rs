@@ -52,6 +52,9 @@ pub enum Command {
     /// Check the repository, the config, Pi and the models, without calling one
     #[command(after_help = "Example: banyan doctor")]
     Doctor,
+    /// Install the skills, and the guard, in the agent that you use
+    #[command(after_help = "Example: banyan install-skill --target claude")]
+    InstallSkill(super::install::InstallArgs),
     /// Plan, build and prove a change
     #[command(after_help = "Example: banyan run \"Add mul to the calculator\"")]
     Run(RunArgs),

@@ -9,6 +9,7 @@ mod eval;
 mod execute;
 mod gate;
 mod hosted;
+mod install;
 mod live;
 mod output;
 mod read;
@@ -60,6 +61,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
     match command {
         Command::Init => setup::init(globals),
         Command::Doctor => setup::doctor(globals),
+        Command::InstallSkill(args) => install::install_skill(globals, &args),
         Command::NewRun(args) => Ok(drop_ins::new_run(globals, args)),
         Command::CheckBoundary(args) => drop_ins::check_boundary(globals, &args),
         Command::Heartbeat(args) => Ok(drop_ins::heartbeat(&args)),

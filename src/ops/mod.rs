@@ -14,6 +14,7 @@ pub mod delegation;
 pub mod doctor;
 pub mod findings;
 pub mod holds;
+pub mod install;
 pub mod journal;
 pub mod lifecycle;
 pub mod new_run;

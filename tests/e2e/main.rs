@@ -14,6 +14,7 @@ mod findings;
 mod gate;
 mod heartbeat;
 mod holds;
+mod install;
 mod layers;
 mod ledger_edits;
 mod lifecycle;

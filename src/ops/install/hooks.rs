@@ -1,0 +1,148 @@
+//! The guard's entries in a host's hook settings. They are the plugin's own, and never change:
+//! Codex trusts a hook by its hash. No command of theirs can exit 2, which a host takes for a denial.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Action, Target, json, missing, remove_made};
+use crate::fs;
+use crate::model::{Code, Error, Result, text};
+
+const HOOKS: &str = include_str!("../../../plugin/hooks/hooks.json");
+const BLANK: &str = "{}\n";
+
+/// How the settings were before the install.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Found {
+    /// How many of the last parts of their path did not exist.
+    made: usize,
+    /// The keys that were there already, which stay even when empty.
+    keys: Vec<String>,
+}
+
+fn guard(target: Target) -> String {
+    format!("banyan guard --host {}", text::word(&target))
+}
+
+/// Each event, with the one group that Banyan adds to it.
+fn ours(target: Target) -> Vec<(String, Value)> {
+    let hooks = HOOKS.replace(&guard(Target::Claude), &guard(target));
+    let hooks: Value = serde_json::from_str(&hooks).unwrap_or_default();
+    let events = hooks["hooks"].as_object().into_iter().flatten();
+    events.map(|(event, groups)| (event.clone(), groups[0].clone())).collect()
+}
+
+/// The settings' `hooks`, which are null when there are none.
+fn parse(settings: &str) -> serde_json::Result<Value> {
+    let mut top: Map<String, Value> =
+        serde_json::from_str(settings.trim_start_matches('\u{feff}'))?;
+    match top.remove("hooks") {
+        Some(hooks) if !hooks.is_object() => {
+            Err(serde::de::Error::custom("hooks is not an object"))
+        }
+        hooks => Ok(hooks.unwrap_or_default()),
+    }
+}
+
+/// Each command of an event, after the index of its group and its index there.
+fn commands(groups: &Value) -> impl Iterator<Item = (usize, usize, &str)> {
+    fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+        list.as_array().into_iter().flatten().enumerate()
+    }
+    items(groups).flat_map(|(group, entry)| {
+        items(&entry["hooks"])
+            .filter_map(move |(at, hook)| Some((group, at, hook["command"].as_str()?)))
+    })
+}
+
+/// The text before and after `change`. A missing or blank file reads as an empty object.
+fn edited(
+    path: &Path,
+    change: impl FnOnce(&mut String) -> serde_json::Result<()>,
+) -> Result<(String, String)> {
+    let invalid = |cause: String| {
+        Error::new(Code::ConfigInvalid, format!("{} is left alone: {cause}", path.display()))
+            .hint("Make it a valid JSON settings file, then run this again.")
+    };
+    let bytes = fs::read_if_present(path, 16 * fs::MIB)?.unwrap_or_default();
+    let old = String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8".into()))?;
+    let old = if old.trim_start_matches('\u{feff}').trim().is_empty() { BLANK.into() } else { old };
+    let mut new = old.clone();
+    change(&mut new).map_err(|cause| invalid(cause.to_string()))?;
+    Ok((old, new))
+}
+
+pub fn add(path: &Path, target: Target, found: &mut Found) -> Result<Action> {
+    let (mut keys, mut is_first) = (Vec::new(), true);
+    let (old, new) = edited(path, |settings| {
+        let hooks = parse(settings)?;
+        match hooks.is_null() {
+            true => json::push(settings, &[], Some("hooks"), &json!({}))?,
+            false => keys.push("hooks".to_owned()),
+        }
+        for (event, group) in ours(target) {
+            match hooks.get(&event) {
+                None => json::push(settings, &["hooks"], Some(&event), &json!([group]))?,
+                Some(groups) if !groups.is_array() => {
+                    return Err(serde::de::Error::custom(format!("hooks.{event} is not a list")));
+                }
+                Some(groups)
+                    if commands(groups).any(|(.., line)| line.contains(&guard(target))) =>
+                {
+                    is_first = false;
+                }
+                Some(_) => {
+                    json::push(settings, &["hooks", &event], None, &group)?;
+                    keys.push(event);
+                }
+            }
+        }
+        Ok(())
+    })?;
+    if new == old {
+        return Ok(Action::Unchanged);
+    }
+    if is_first {
+        *found = Found { made: missing(path), keys };
+    }
+    fs::replace(&fs::resolve(path), new.as_bytes())?;
+    Ok(if is_first { Action::Installed } else { Action::Updated })
+}
+
+pub fn remove(path: &Path, target: Target, found: &Found) -> Result<Option<Action>> {
+    let was_added = |key: &str| !found.keys.iter().any(|kept| kept == key);
+    let (old, new) = edited(path, |settings| {
+        let before = parse(settings)?;
+        for (event, group) in ours(target) {
+            let is_ours = |&(.., line): &(usize, usize, &str)| group["hooks"][0]["command"] == line;
+            let groups = &before[&event];
+            let entries: Vec<_> = commands(groups).filter(is_ours).collect();
+            for (group, at, _) in entries.iter().rev() {
+                let name = group.to_string();
+                json::remove(settings, &["hooks", &event, &name, "hooks"], &at.to_string())?;
+                if parse(settings)?[&event][group]["hooks"] == json!([]) {
+                    json::remove(settings, &["hooks", &event], &name)?;
+                }
+            }
+            if !entries.is_empty() && was_added(&event) && parse(settings)?[&event] == json!([]) {
+                json::remove(settings, &["hooks"], &event)?;
+            }
+        }
+        let after = parse(settings)?;
+        if after != before && after == json!({}) && was_added("hooks") {
+            json::remove(settings, &[], "hooks")?;
+        }
+        Ok(())
+    })?;
+    if new == old {
+        return Ok(None);
+    }
+    match new == BLANK && found.made > 0 && !path.is_symlink() {
+        true => remove_made(path, found.made)?,
+        false => fs::replace(&fs::resolve(path), new.as_bytes())?,
+    }
+    Ok(Some(Action::Removed))
+}

@@ -1,0 +1,238 @@
+//! Puts the skills and the guard's hooks where a host looks for them, and takes them out again.
+//! Whatever is the user's stays: a folder that they edited, and every other byte of their settings.
+
+mod bundles;
+mod folders;
+mod hooks;
+mod json;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use self::bundles::Bundle;
+use self::folders::Hashes;
+use crate::fs;
+use crate::model::{Code, Error, Result, failed};
+
+/// In the skills folder, which several targets may share. It holds no absolute path, so it can be
+/// committed.
+const RECORD: &str = "skills/.banyan-install.json";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Agents,
+    Pi,
+    Claude,
+    Codex,
+    Cursor,
+    Antigravity,
+}
+
+/// Where the hosts keep their files.
+pub struct Homes {
+    pub top: PathBuf,
+    pub claude: PathBuf,
+    pub codex: PathBuf,
+    pub pi: PathBuf,
+}
+
+impl Homes {
+    pub fn of_project(top: &Path) -> Self {
+        let [claude, codex, pi] = [".claude", ".codex", ".pi"].map(|name| top.join(name));
+        Self { top: top.into(), claude, codex, pi }
+    }
+
+    pub fn of_user(home: &Path) -> Self {
+        Self { pi: home.join(".pi/agent"), ..Self::of_project(home) }
+    }
+
+    /// The folder that holds the target's `skills`.
+    fn base(&self, target: Target) -> PathBuf {
+        match target {
+            Target::Pi => self.pi.clone(),
+            Target::Claude => self.claude.clone(),
+            Target::Cursor => self.top.join(".cursor"),
+            Target::Agents | Target::Codex | Target::Antigravity => self.top.join(".agents"),
+        }
+    }
+
+    fn settings(&self, target: Target) -> Option<PathBuf> {
+        match target {
+            Target::Claude => Some(self.claude.join("settings.json")),
+            Target::Codex => Some(self.codex.join("hooks.json")),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Installed,
+    Updated,
+    Unchanged,
+    Removed,
+    Kept,
+}
+
+#[derive(Serialize)]
+pub struct Item {
+    pub path: String,
+    pub action: Action,
+    /// Why it was kept.
+    pub reason: Option<String>,
+}
+
+impl Item {
+    fn new(path: &Path, action: Action) -> Self {
+        Self { path: path.display().to_string(), action, reason: None }
+    }
+
+    fn kept(path: &Path, reason: &str) -> Self {
+        Self { reason: Some(reason.into()), ..Self::new(path, Action::Kept) }
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub items: Vec<Item>,
+    /// Why the hooks were not changed. The rest was.
+    pub error: Option<Error>,
+}
+
+impl Report {
+    fn hooks(&mut self, path: &Path, outcome: Result<Option<Action>>) {
+        match outcome {
+            Ok(action) => self.items.extend(action.map(|action| Item::new(path, action))),
+            Err(error) => {
+                self.items.push(Item::kept(path, "its hooks could not be changed"));
+                self.error = Some(error);
+            }
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// How many of the last parts of the record's own path the first install made.
+    made: usize,
+    targets: BTreeMap<Target, hooks::Found>,
+    folders: BTreeMap<String, Hashes>,
+}
+
+impl Record {
+    fn load(path: &Path) -> Result<Self> {
+        let Some(bytes) = fs::read_if_present(path, fs::MIB)? else {
+            return Ok(Self { made: missing(path), ..Self::default() });
+        };
+        serde_json::from_str(&fs::decode(&bytes, path)?).map_err(|cause| {
+            Error::new(Code::ConfigInvalid, format!("{}: {cause}", path.display()))
+                .hint("Remove that file and run this again.")
+        })
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self).unwrap_or_default() + "\n";
+        if fs::read_if_present(path, fs::MIB)?.as_deref() == Some(text.as_bytes()) {
+            return Ok(());
+        }
+        fs::replace(path, text.as_bytes())
+    }
+
+    /// Brings one folder to `wanted`, which is empty for a folder that should go.
+    fn sync(&mut self, base: &Path, name: &str, wanted: &Bundle) -> Result<Option<Item>> {
+        let known = self.folders.entry(name.into()).or_default();
+        let item = folders::sync(&base.join(name), known, &bundles::named(name), wanted);
+        self.folders.retain(|_, known| !known.is_empty());
+        item
+    }
+
+    /// The target's folders: today's, and the skills that an earlier version installed.
+    fn names(&self, target: Target) -> Vec<String> {
+        let is_skill = |name: &&String| {
+            name.strip_prefix("skills/banyan-").is_some_and(|rest| !rest.contains('/'))
+        };
+        let earlier = self.folders.keys().filter(is_skill).cloned();
+        let mut names: Vec<String> = bundles::skills().chain(earlier).collect();
+        names.sort();
+        names.dedup();
+        names.extend((target == Target::Pi).then(|| bundles::PI_EXTENSION.into()));
+        names
+    }
+}
+
+pub fn install(homes: &Homes, target: Target) -> Result<Report> {
+    let base = homes.base(target);
+    let mut record = Record::load(&base.join(RECORD))?;
+    let mut report = Report::default();
+    // Saved first too, so that an install that fails half-way can be undone.
+    record.targets.entry(target).or_default();
+    record.save(&base.join(RECORD))?;
+    for name in record.names(target) {
+        report.items.extend(record.sync(&base, &name, &bundles::named(&name))?);
+    }
+    if let Some(path) = homes.settings(target) {
+        let found = record.targets.entry(target).or_default();
+        report.hooks(&path, hooks::add(&path, target, found).map(Some));
+    }
+    record.save(&base.join(RECORD))?;
+    Ok(report)
+}
+
+pub fn uninstall(homes: &Homes, target: Target) -> Result<Report> {
+    let base = homes.base(target);
+    let path = base.join(RECORD);
+    let mut record = Record::load(&path)?;
+    let mut report = Report::default();
+    let found = record.targets.remove(&target).unwrap_or_default();
+    if let Some(settings) = homes.settings(target) {
+        report.hooks(&settings, hooks::remove(&settings, target, &found));
+    }
+    let shared = !record.targets.is_empty();
+    if shared {
+        let others = record.targets.keys().map(crate::model::text::word);
+        let reason = format!("still installed for {}", crate::model::text::list(others, 6));
+        report.items.push(Item::kept(&base.join("skills"), &reason));
+    }
+    for name in record.names(target) {
+        if !shared || name == bundles::PI_EXTENSION {
+            report.items.extend(record.sync(&base, &name, &Bundle::new())?);
+        }
+    }
+    if target == Target::Pi {
+        prune(&base.join(bundles::PI_EXTENSION), 2);
+    }
+    if report.error.is_some() {
+        record.targets.insert(target, found);
+    }
+    match path.exists() {
+        true if record.targets.is_empty() => remove_made(&path, record.made)?,
+        true => record.save(&path)?,
+        false => {}
+    }
+    Ok(report)
+}
+
+/// How many of the last parts of `path` do not exist.
+fn missing(path: &Path) -> usize {
+    path.ancestors().take_while(|part| part.symlink_metadata().is_err()).count()
+}
+
+/// Removes a file, and the folders that were made for it.
+fn remove_made(file: &Path, made: usize) -> Result<()> {
+    std::fs::remove_file(file).map_err(failed("remove", file))?;
+    prune(file, made);
+    Ok(())
+}
+
+/// Removes the empty folders among the last `parts` of `path`.
+fn prune(path: &Path, parts: usize) {
+    for folder in path.ancestors().take(parts) {
+        // It fails for a folder that holds something, which is the test.
+        let _ = std::fs::remove_dir(folder);
+    }
+}
