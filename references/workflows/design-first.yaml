@@ -39,3 +39,4 @@ steps:
     files: [README.md, CHANGELOG.md, docs/**]
     output: briefs/pull-request.md
     archive: [brainstorm, plan]
+    curate: true

@@ -71,7 +71,12 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
             .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
         Finish(_) => units::finish(&context, id)
             .and_then(|()| watch::begin(&context))
-            .map(|()| format!("{id} is done.")),
+            .and_then(|()| {
+            let lesson = crate::ops::recall::intervention(context.run.state()?.unit(id)?).map(|receipts| {
+                format!(" It needed its correction; if that holds a lesson, `banyan solutions stage` it with `intervention: {receipts}`.")
+            });
+            Ok(format!("{id} is done.{}", lesson.unwrap_or_default()))
+        }),
         Rollback(_) => rollback::rollback(&context, &actor, id).map(|(restored, strays)| {
             let left = if strays.is_empty() {
                 String::new()

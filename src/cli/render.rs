@@ -102,6 +102,11 @@ pub fn wait_for(reason: &str, details: &[String]) -> String {
     format!("Waiting for a person: {reason}\n{}", bullets(details)).trim_end().into()
 }
 
+fn candidates(view: &Overview) -> String {
+    let line = Some(text::list(&view.candidates, 5)).filter(|line| !line.is_empty());
+    section("Lessons waiting for promotion (`banyan solutions promote`)", bullets(line.as_slice()))
+}
+
 fn overrides(view: &Overview) -> String {
     let line = |entry: &crate::run::Override| {
         text::clip(&format!("{} {}: {}", entry.by, entry.what, entry.reason), 240)
@@ -132,7 +137,7 @@ pub fn status(view: &Overview) -> String {
         steps(view),
         units(view)
     );
-    out += &(agents(view) + &overrides(view));
+    out += &(agents(view) + &overrides(view) + &candidates(view));
     let questions: Vec<String> = view
         .questions
         .iter()
@@ -160,7 +165,7 @@ pub fn outcome(view: &Overview, shown: Option<&str>) -> String {
     let body = if view.status == RunStatus::Waiting {
         waiting_with_choices(view, shown)
     } else {
-        steps(view) + &units(view) + &overrides(view)
+        steps(view) + &units(view) + &overrides(view) + &candidates(view)
     };
     format!("Run {}: {}\n{body}\nLedger: {}/ledger.md", view.run_id, view.status, view.run_dir)
 }

@@ -19,17 +19,6 @@ const FIELDS: [(&str, f32); 4] =
     [("tags", 1.0), ("symptoms", 1.0), ("applies_when", 1.0), ("module", 0.5)];
 const MOST_TERMS: usize = 64;
 const SNIPPET: usize = 200;
-const BUG_TYPES: [&str; 9] = [
-    "build_error",
-    "test_failure",
-    "runtime_error",
-    "performance_issue",
-    "database_issue",
-    "security_issue",
-    "ui_bug",
-    "integration_issue",
-    "logic_error",
-];
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -148,10 +137,11 @@ fn count(
     }
     let plain = |value: &str| value.to_lowercase().replace([' ', '-'], "_");
     let has = |key, wanted: &str| head.values(key).any(|value| plain(value) == plain(wanted));
-    let track = || match BUG_TYPES.iter().any(|kind| has("problem_type", kind)) {
-        true => Track::Bug,
-        false => Track::Knowledge,
-    };
+    let track =
+        || match head.values("problem_type").any(|kind| super::contract::is_bug(&plain(kind))) {
+            true => Track::Bug,
+            false => Track::Knowledge,
+        };
     let wanted = filter.track.is_none_or(|wanted| wanted == track())
         && filter.fields.iter().all(|(key, value)| has(key, value));
     Counts { words, whole, fields, wanted }
@@ -197,6 +187,9 @@ fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: 
         title: text::clip(&title(&head, path), 120),
         score: (f64::from(score) * 1000.0).round() / 1000.0,
         snippet: best.1,
-        fault: None,
+        fault: super::validate::check(&source, false)
+            .into_iter()
+            .find(|finding| finding.is_error)
+            .map(|first| text::clip(&format!("line {}: {}", first.line, first.message), 120)),
     }
 }

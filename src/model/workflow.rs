@@ -45,6 +45,9 @@ pub struct Step {
     /// Earlier steps whose outputs are copied to `.banyan/plans/` when this one ends.
     #[serde(default)]
     pub archive: Vec<Slug>,
+    /// Whether the run's staged lessons are promoted, as far as they qualify, when this step ends.
+    #[serde(default)]
+    pub curate: bool,
 }
 
 /// The kind decides the step's gate.

@@ -35,6 +35,8 @@ pub struct Overview {
     pub waiting: Option<Waiting>,
     pub failure: Option<Error>,
     pub overrides: Vec<Override>,
+    /// Staged lessons that wait for promotion.
+    pub candidates: Vec<RunPath>,
     pub questions: Vec<String>,
     pub next_verb: Verb,
     pub usage: Usage,
@@ -134,6 +136,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         waiting: state.waiting,
         failure: state.failure,
         overrides: state.overrides,
+        candidates: super::solutions::candidates(run),
     })
 }
 

@@ -137,6 +137,9 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
         suite::close(context)?;
     }
     super::archive::store(context, &flow, at)?;
+    if flow.workflow.steps[at].curate {
+        super::solutions::promote_all(&context.workspace, &context.run, &Actor::trunk())?;
+    }
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
 }
 
@@ -229,6 +232,13 @@ fn complete_run(tx: &mut Tx) -> Result<()> {
     let usage = tx.state.usage();
     let spent = if usage.tokens > 0 { format!("; {usage}") } else { String::new() };
     tx.note(format!("run completed: {} proven{spent}", text::count(proven, "unit")));
+    let staged = super::solutions::candidates(tx.run);
+    if !staged.is_empty() {
+        tx.note(format!(
+            "waiting for promotion with `banyan solutions promote`: {}",
+            text::list(staged, 10)
+        ));
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ mod author;
 mod build;
 mod delegate;
 pub mod eval;
+mod lesson;
 pub mod prompt;
 mod tools;
 
@@ -86,7 +87,7 @@ impl<'a> Engine<'a> {
                 Need::Finish(id) => match units::finish(context, &id) {
                     // The unit is verified again, but not for ever if something keeps writing.
                     Err(error) if error.code == Code::Stale && stale < 2 => stale += 1,
-                    other => stale = other.map(|()| 0)?,
+                    other => stale = other.and_then(|()| self.ask_for_lesson(&id)).map(|()| 0)?,
                 },
             }
         }

@@ -8,6 +8,7 @@ use crate::references::{self, TEMPLATES};
 use crate::run::{Flow, Stage, State, Unit};
 
 pub const CHILD: &str = include_str!("../../references/prompts/child.md");
+pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
 
 const REFERENCE: &str = "Reference material";
@@ -125,6 +126,18 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
         );
     }
     Ok(prompt.finish())
+}
+
+pub fn for_lesson(unit: &Unit, receipts: &str) -> String {
+    let mut prompt = Prompt::default();
+    prompt.section(
+        "Is there a lesson?",
+        format!("{} is done: {receipts}. Call `stage_lesson` if there is one.", unit.card.id),
+    );
+    let faults = unit.receipts.iter().flat_map(|receipt| &receipt.faults);
+    prompt
+        .section("What was wrong", faults.map(|fault| format!("- {fault}\n")).collect::<String>());
+    prompt.finish()
 }
 
 /// `task`, followed by every answer that `asker` has been given.

@@ -11,6 +11,7 @@ use super::Engine;
 use super::agent::Assignment;
 use super::delegate::Delegate;
 use crate::driver::{Tool, ToolReply};
+use crate::knowledge::lesson::Lesson;
 use crate::model::{Code, Error, Result, text};
 use crate::ops::{consults, delegation, residuals};
 use crate::process::Cancel;
@@ -82,6 +83,10 @@ impl<'a> Toolbox<'a> {
             "ask",
             "Stop to ask whoever gave you this work. You go on once it is answered.",
         ));
+        tools.push(tool::<Lesson>(
+            "stage_lesson",
+            "Propose a lasting lesson about this repository, for later runs.",
+        ));
         let name = &self.assignment.name;
         let has_room =
             delegation::check_room(state, &self.engine.context.config.budget(), name).is_ok();
@@ -108,6 +113,9 @@ impl<'a> Toolbox<'a> {
                     })
                 })
                 .map(|()| end(Ending::Asked)),
+            ("stage_lesson", _) => {
+                self.engine.stage_lesson(self.assignment, arguments).map(ToolReply::Continue)
+            }
             ("delegate", _) => parse(arguments)
                 .and_then(|request| {
                     self.engine.delegate(self.assignment, request, &self.children, cancel)
