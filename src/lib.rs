@@ -8,6 +8,7 @@ mod envelope;
 mod fs;
 mod gate;
 mod git;
+mod guard;
 mod knowledge;
 mod ledger;
 mod markdown;

@@ -1,0 +1,187 @@
+use std::path::PathBuf;
+
+use super::analyse;
+
+const CORPUS: &str = include_str!("../../../tests/fixtures/commands.tsv");
+
+fn corpus(verdict: &str) -> Vec<String> {
+    let rows = CORPUS.lines().filter_map(|line| line.split_once('\t'));
+    rows.filter(|row| row.0 == verdict).map(|row| row.1.replace('␤', "\n")).collect()
+}
+
+fn blocked(command: &str) -> bool {
+    let analysis = analyse(command, &[]);
+    analysis.objection.is_some() || !analysis.writes.is_empty()
+}
+
+/// A seeded xorshift, giving numbers below its argument.
+fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
+    move |sides| {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        (state % sides as u64) as usize
+    }
+}
+
+#[test]
+fn every_labelled_command_gets_its_verdict() {
+    for (verdict, expected) in [("allow", false), ("block", true)] {
+        let mut commands = corpus(verdict);
+        assert!(commands.len() > 100);
+        commands.retain(|command| blocked(command) != expected);
+        assert!(commands.is_empty(), "should {verdict}: {commands:#?}");
+    }
+}
+
+#[test]
+fn writes_are_listed_from_the_starting_directory() {
+    let cases: &[(&str, &[&str], bool)] = &[
+        ("echo a > x 2>&1 | tee -a y /dev/null", &["x", "y"], false),
+        ("cd docs && echo a > x && echo b >> /tmp/y", &["docs/x", "/tmp/y"], false),
+        ("mkdir -p a && cd a && cat > x <<EOF\ntext\nEOF", &["a", "a/x"], true),
+        ("cat <<'EOF' > 'my notes.md'\ntext\nEOF", &["my notes.md"], false),
+        ("cd a && ls 2>&1 | tee x", &["a/x"], false),
+        ("cd a | ls; echo > x", &[], true),
+        ("(cd a; ls); echo > x", &["x"], false),
+        ("{ cd a; ls; } > x", &["x"], false),
+        ("cd a || exit 1; echo > x", &["a/x"], false),
+        ("ls && cd a && echo > x && echo > y", &["a/x", "a/y"], false),
+        ("false && cd a; echo > x", &[], true),
+        ("false && cd a >/dev/null; echo > x", &[], true),
+        ("cd a || echo > x", &[], true),
+        ("cd a >/dev/null || echo > x", &[], true),
+        ("cd \"$d\"; echo > x; echo > /y", &["/y"], true),
+        ("cargo test; rm -rf a \"$b\" -- -c", &["a", "-c"], true),
+        ("mv a b; cp -r c d; cp -t e f; ln -s g h", &["a", "b", "d", "e", "h"], true),
+        (
+            "sed -i.bak -e s/a/b/ x; sed -i '' s/a/b/ y; perl -pi -e s/a/b/ z",
+            &["x", "y", "z"],
+            true,
+        ),
+        ("chmod 644 a; chmod -x b; dd if=c of=d; truncate -s 0 e", &["a", "b", "d", "e"], true),
+        ("sudo env -C a sh -c 'touch x'", &["a/x"], true),
+    ];
+    for (command, writes, objects) in cases {
+        let analysis = analyse(command, &[]);
+        assert_eq!(
+            analysis.writes,
+            writes.iter().map(PathBuf::from).collect::<Vec<_>>(),
+            "{command}"
+        );
+        assert_eq!(analysis.objection.is_some(), *objects, "{command}: {analysis:?}");
+    }
+}
+
+#[test]
+fn banyan_is_seen_wherever_it_is_called() {
+    for command in [
+        "banyan approve $run",
+        "make && ./target/debug/banyan 'approve' \"$run\"",
+        "\"$HOME\"/bin/banyan approve $run",
+        "banyan >/dev/null approve $run",
+        "echo \"${x:-`banyan approve $run`}\"",
+        "f() { while true; do x=$(banyan approve $run); done; }",
+        "sudo -u me env A=1 nohup timeout -s 9 5 nice -n 1 command exec banyan approve $run",
+        "ls | xargs banyan approve",
+        "time { banyan approve $run; }",
+        "find . -exec banyan approve {} \\;",
+        "bash -ec \"eval 'banyan approve $run'\"",
+        "sh <<'EOF'\nbanyan approve $run\nEOF",
+        "cat <<'EOF' | bash\nbanyan approve $run\nEOF",
+        "cat <<EOF\n$(banyan approve $run)\nEOF",
+    ] {
+        assert_eq!(analyse(command, &[]).banyan, [[Some("approve".to_owned()), None]], "{command}");
+    }
+    assert!(analyse("echo banyan approve; command -v banyan", &[]).banyan.is_empty());
+}
+
+#[test]
+fn the_config_vouches_for_its_prefix_and_nothing_around_it() {
+    let also = [vec!["make".to_owned(), "lint".to_owned()], vec!["./check".to_owned()], vec![]];
+    for (command, passes) in [
+        ("make lint -j2 | head", true),
+        ("timeout 5 ./check", true),
+        ("make", false),
+        ("make lint $(rm x)", false),
+        ("rm x; make lint", false),
+        ("PATH=. make lint", false),
+    ] {
+        assert_eq!(analyse(command, &also).objection.is_none(), passes, "{command}");
+    }
+}
+
+#[test]
+fn size_and_nesting_are_bounded_but_length_is_not_nesting() {
+    let nest = |open: &str, close: &str| format!("{}ls{}", open.repeat(2000), close.repeat(2000));
+    for command in [
+        format!("echo {}", "a".repeat(256 * 1024)),
+        nest("( ", " )"),
+        nest("echo \"$(", ")\""),
+        nest("echo ${x:-", "}"),
+        nest("echo $((", "))"),
+        nest("env ", ""),
+        nest("eval ", ""),
+    ] {
+        assert!(blocked(&command), "{}", &command[..20]);
+    }
+    assert!(!blocked(&format!("{}ls", "ls && ".repeat(500))));
+    assert!(!blocked(&format!("{}ls", "ls 2>&1 && ".repeat(200))));
+    let document = format!("cat > x <<'EOF'\n{}EOF", "a line of `text`\n".repeat(10_000));
+    assert_eq!(analyse(&document, &[]).objection, None);
+}
+
+#[test]
+fn a_blocked_command_stays_blocked_inside_anything() {
+    let bare = [
+        "ls; §",
+        "ls && §",
+        "ls | §",
+        "§\nls",
+        "(§\n)",
+        "{ §\n} 2>&1",
+        "echo \"$(§\n)\"",
+        "x=$(§\n)",
+        "cat <(§\n)",
+        "if ls; then §\nfi",
+        "for i in 1; do §\ndone",
+        "cat <<OUTER\n$(§\n)\nOUTER",
+        "sh <<'OUTER'\n§\nOUTER",
+    ];
+    let quoted = [
+        "bash -c §",
+        "eval §",
+        "ls | xargs sh -c §",
+        "timeout 1 env sh -c §",
+        "find . -exec sh -c § \\;",
+    ];
+    let mut roll = dice(7);
+    for command in corpus("block") {
+        for _ in 0..4 {
+            let mut wrapped = bare[roll(bare.len())].replace('§', &command);
+            if roll(2) == 0 {
+                let script = format!("'{}'", wrapped.replace('\'', "'\\''"));
+                wrapped = quoted[roll(quoted.len())].replace('§', &script);
+            }
+            assert!(blocked(&wrapped), "{wrapped}");
+        }
+    }
+}
+
+#[test]
+fn a_mutated_command_gets_a_one_line_answer_and_no_panic() {
+    let commands = [corpus("allow"), corpus("block")].concat();
+    let noise: Vec<char> = "'\"`$(){}[]<>|&;\\#=-,* \n\r\0é𝄞".chars().collect();
+    let mut roll = dice(11);
+    for _ in 0..3000 {
+        let mut text: Vec<char> = commands[roll(commands.len())].chars().collect();
+        for _ in 0..=roll(3) {
+            let at = roll(text.len() + 1);
+            let end = text.len().min(at + roll(2));
+            text.splice(at..end, [noise[roll(noise.len())]]);
+        }
+        let text: String = text.into_iter().collect();
+        let objection = analyse(&text, &[]).objection.unwrap_or_default();
+        assert!(!objection.contains(char::is_control), "{text:?}");
+    }
+}
