@@ -1,4 +1,5 @@
-// The story that scripts/demo tells: a plan, an approval, red, a wrong claim, green, a review.
+// The story that scripts/demo tells: a plan, an approval, red, a wrong claim, green, a review
+// and a lesson.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -57,6 +58,20 @@ const model = await serve({
     "I added mul, and all tests pass.",
     [call("write", { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a * b;\n` })],
     "mul added its arguments. It now multiplies them.",
+    [
+      call("stage_lesson", {
+        title: "A function copied from add keeps its operator",
+        module: "calculator",
+        problem_type: "logic_error",
+        component: "tooling",
+        severity: "low",
+        symptoms: ["mul(2, 3) is 5"],
+        root_cause: "logic_error",
+        resolution_type: "code_fix",
+        body: "The functions in `src/calc.mjs` differ by one character. Test a copy with numbers that tell it from the original.",
+      }),
+    ],
+    "I staged a lesson.",
   ),
   reviewer: inOrder([
     call("submit_review", { verdict: "pass", summary: "mul multiplies, and its test checks the result." }),
@@ -74,13 +89,17 @@ try {
 Banyan, Pi, git and the tests below are real. The model is SCRIPTED: its answers are fixed and
 come from this machine, so nothing is spent and the costs shown are made up. The builder is
 scripted to write a test, which Banyan sees fail, and then to write outside its files, get mul
-wrong, and claim that all tests pass. The reviewer is scripted to pass the corrected change.`);
+wrong, and claim that all tests pass. The reviewer is scripted to pass the corrected change,
+and the builder then to stage a lesson.`);
 
   heading(`banyan run "${objective}"`);
   await run([banyan, "run", objective], 3);
 
   heading("banyan approve");
   await run([banyan, "approve"]);
+
+  heading("banyan solutions promote");
+  await run([banyan, "solutions", "promote"]);
 
   heading("git status --short");
   await run(["git", "status", "--short"]);

@@ -1,5 +1,6 @@
 //! An OpenAI-style streaming model on loopback, with one script for each model id. It records
-//! every request, and a request that no script answers fails the test.
+//! every request, and a request that no script answers fails the test. The exception is the
+//! question about a lesson, which has the script `LESSON` and is otherwise declined off the record.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -10,8 +11,10 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use super::{Reply, http_error};
+use super::{Reply, http_error, say};
 
+/// The id of the script for a builder that is asked for a lesson after its correction.
+pub const LESSON: &str = "lesson";
 const INPUT_TOKENS: u64 = 100;
 const OUTPUT_TOKENS: u64 = 20;
 /// What every answered request uses.
@@ -26,6 +29,10 @@ pub struct Request(pub Value);
 impl Request {
     pub fn model(&self) -> &str {
         self.0["model"].as_str().unwrap()
+    }
+
+    fn script(&self) -> &str {
+        if self.prompt().starts_with("# Is there a lesson?") { LESSON } else { self.model() }
     }
 
     /// The names of the tools on offer.
@@ -134,7 +141,7 @@ impl Model {
     /// What a model has been asked, oldest first. A request counts as soon as it arrives.
     pub fn requests(&self, id: &str) -> Vec<Request> {
         let shared = self.shared.lock().unwrap();
-        shared.requests.iter().filter(|request| request.model() == id).cloned().collect()
+        shared.requests.iter().filter(|request| request.script() == id).cloned().collect()
     }
 
     pub fn calls(&self, id: &str) -> usize {
@@ -194,10 +201,14 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     let request = read_request(stream)?;
     let (serial, queued, responder) = {
         let mut shared = shared.lock().unwrap();
-        shared.requests.push(request.clone());
-        let script = shared.scripts.entry(request.model().into()).or_default();
-        let (queued, responder) = (script.queue.pop_front(), script.responder.clone());
-        (shared.requests.len(), queued, responder)
+        if request.script() == LESSON && !shared.scripts.contains_key(LESSON) {
+            (0, Some(say("No lesson.")), None)
+        } else {
+            shared.requests.push(request.clone());
+            let script = shared.scripts.entry(request.script().into()).or_default();
+            let (queued, responder) = (script.queue.pop_front(), script.responder.clone());
+            (shared.requests.len(), queued, responder)
+        }
     };
     let mut reply = queued.or_else(|| Some(responder?(&request))).unwrap_or_else(|| {
         shared.lock().unwrap().unscripted.push(request);
