@@ -6,18 +6,57 @@ use std::ops::ControlFlow;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-/// The parser reports about once every hundred steps; error recovery can take far more of them
-/// than any well-formed command within the size limit.
-const MAX_PROGRESS_REPORTS: usize = 10_000;
+/// The parser reports about once every hundred steps.
+const MAX_PROGRESS_REPORTS: usize = 4000;
+/// A step of error recovery takes far longer than one of parsing.
+const COST_IN_ERROR: usize = 100;
 
+/// After a pipeline of three commands the grammar can run over the end of the line. Each such
+/// place gets a `;` and the text is parsed again, until none is left or the work runs out.
 pub fn parse(text: &str) -> Option<Tree> {
-    let bytes = masked(text);
+    let mut bytes = masked(text);
+    let mut reports = 0;
+    loop {
+        let tree = parse_once(&bytes, &mut reports)?;
+        let overruns = overruns(&tree, &bytes);
+        if overruns.is_empty() {
+            return Some(tree);
+        }
+        reports += COST_IN_ERROR;
+        overruns.into_iter().for_each(|at| bytes[at] = b';');
+    }
+}
+
+/// The offsets at which a simple command should have ended with its line.
+fn overruns(tree: &Tree, bytes: &[u8]) -> Vec<usize> {
+    let mut found = Vec::new();
+    let mut pending = vec![tree.root_node()];
+    while let Some(node) = pending.pop() {
+        let mut inside = children(node);
+        inside.retain(|child| child.kind() != "comment");
+        if matches!(node.kind(), "command" | "file_redirect" | "redirected_statement") {
+            for pair in inside.windows(2) {
+                let end = pair[0].end_byte();
+                let gap = bytes.get(end..pair[1].start_byte()).unwrap_or_default();
+                let ends = gap
+                    .split_inclusive(|byte| *byte == b'\n')
+                    .any(|line| line.ends_with(b"\n") && !line.ends_with(b"\\\n"));
+                if ends && gap[0].is_ascii_whitespace() && pair[0].kind() != "heredoc_redirect" {
+                    found.push(end);
+                }
+            }
+        }
+        pending.extend(inside);
+    }
+    found
+}
+
+fn parse_once(bytes: &[u8], reports: &mut usize) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut reports = 0;
-    let mut progress = |_: &ParseState| {
-        reports += 1;
-        if reports > MAX_PROGRESS_REPORTS {
+    let mut progress = |state: &ParseState| {
+        *reports += if state.has_error() { COST_IN_ERROR } else { 1 };
+        if *reports > MAX_PROGRESS_REPORTS {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
@@ -49,6 +88,12 @@ fn masked(text: &str) -> Vec<u8> {
                 bytes[at..at + 2].fill(b'%');
             }
             at += 1;
+        } else if bytes[at..].starts_with(b" - ") {
+            // The grammar drops a lone dash before a redirect.
+            bytes[at + 1] = b'%';
+        } else if bytes[at..].starts_with(b" 2>&1 |") {
+            // It cannot parse this after `<<EOF`, and the redirect changes no verdict.
+            bytes[at..at + 5].fill(b' ');
         }
         at += 1;
     }

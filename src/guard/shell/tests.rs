@@ -43,6 +43,8 @@ fn writes_are_listed_from_the_starting_directory() {
         ("cat <<'EOF' > 'my notes.md'\ntext\nEOF", &["my notes.md"], false),
         ("cd a && ls 2>&1 | tee x", &["a/x"], false),
         ("cd a | ls; echo > x", &[], true),
+        ("ls | cat | wc # count\nrm a >/dev/null", &["a"], true),
+        ("ls | cat | wc\n\nls | cat | wc\necho a > x", &["x"], false),
         ("(cd a; ls); echo > x", &["x"], false),
         ("{ cd a; ls; } > x", &["x"], false),
         ("cd a || exit 1; echo > x", &["a/x"], false),
@@ -93,6 +95,9 @@ fn banyan_is_seen_wherever_it_is_called() {
     ] {
         assert_eq!(analyse(command, &[]).banyan, [[Some("approve".to_owned()), None]], "{command}");
     }
+    let piped = analyse("banyan note - <<'EOF' 2>&1 | tail -3\ntext\nEOF", &[]);
+    assert_eq!(piped.banyan, [[Some("note".to_owned()), Some("-".to_owned())]]);
+    assert_eq!(piped.objection, None);
     assert!(analyse("echo banyan approve; command -v banyan", &[]).banyan.is_empty());
 }
 
@@ -120,6 +125,8 @@ fn size_and_nesting_are_bounded_but_length_is_not_nesting() {
         nest("echo \"$(", ")\""),
         nest("echo ${x:-", "}"),
         nest("echo $((", "))"),
+        ") ( ;; ".repeat(30_000),
+        "$(".repeat(100_000),
         nest("env ", ""),
         nest("eval ", ""),
     ] {
@@ -137,6 +144,8 @@ fn a_blocked_command_stays_blocked_inside_anything() {
         "ls; §",
         "ls && §",
         "ls | §",
+        "ls | cat | wc\n§",
+        "ls | cat | wc >/dev/null\n§",
         "§\nls",
         "(§\n)",
         "{ §\n} 2>&1",

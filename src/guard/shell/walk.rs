@@ -7,10 +7,13 @@ use super::syntax::{self, Source, children, field};
 use super::words::Word;
 use super::{MAX_BYTES, Shell, builtins, listed};
 
+/// Starting a parser is work too, however short the script.
+const LEAST_SCRIPT_COST: usize = 512;
+
 impl Shell<'_> {
     pub(super) fn script(&mut self, text: &str) {
         let fits = text.len() <= MAX_BYTES.min(self.bytes_left);
-        self.bytes_left = self.bytes_left.saturating_sub(text.len());
+        self.bytes_left = self.bytes_left.saturating_sub(text.len().max(LEAST_SCRIPT_COST));
         let Some(tree) = fits.then(|| syntax::parse(text)).flatten() else {
             return self.object(
                 "The command is over 256 KiB or too intricate to check; split it into smaller ones.",
@@ -86,12 +89,15 @@ impl Shell<'_> {
                 self.object("A shell function cannot be checked; write its commands out in place.");
                 self.sequence(source, &children(node));
             }
-            kind => {
+            _ => {
                 self.unknown_syntax(text);
-                if kind == "ERROR" {
-                    self.command(source, &children(node));
-                }
-                self.sequence(source, &children(node));
+                // Each child is walked one way only, or nested errors would double the work.
+                let is_word = |child: &Node| {
+                    listed("word command_name string raw_string number concatenation", child.kind())
+                };
+                let (words, rest): (Vec<_>, Vec<_>) = children(node).into_iter().partition(is_word);
+                self.command(source, &words);
+                self.sequence(source, &rest);
             }
         }
     }
@@ -212,9 +218,10 @@ impl Shell<'_> {
         let mut attached = self.redirects(source, &redirects);
         rest.append(&mut attached.arguments);
         rest.sort_by_key(Node::start_byte);
-        for pair in rest.windows(2) {
+        // Text that the grammar skipped, or a line end that it ran over, would go unjudged.
+        for pair in parts.windows(2) {
             let gap = source.slice(pair[0].end_byte(), pair[1].start_byte());
-            if redirects.is_empty() && gap.replace("\\\n", "").contains('\n') {
+            if !gap.replace("\\\n", "").trim_matches([' ', '\t']).is_empty() {
                 self.unknown_syntax(source.of(pair[1]));
             }
         }
