@@ -5,6 +5,8 @@
 # verify_timeout: 10m            # for each check
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
+# read_only_commands: [just --list]   # more that a read-only step may run
+# sandbox: true                  # Landlock for driven read-only steps
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]
 

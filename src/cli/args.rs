@@ -172,6 +172,25 @@ pub enum Command {
     /// Keep short standing rules
     #[command(subcommand, after_help = "Example: banyan lesson list")]
     Lesson(super::solutions::LessonCommand),
+    /// Answer a host's hook, given as JSON on stdin
+    #[command(after_help = "Example: banyan guard --host claude < hook.json")]
+    Guard {
+        /// claude, codex or pi
+        #[arg(long)]
+        host: String,
+    },
+    /// What an agent may do here, and what comes next
+    #[command(after_help = "Example: banyan inspect src/auth")]
+    Inspect {
+        /// A file or folder [default: the current directory]
+        path: Option<PathBuf>,
+    },
+    /// Print the JSON Schemas of Banyan's inputs and replies
+    #[command(after_help = "Example: banyan schema plan")]
+    Schema {
+        /// Only this one, such as plan, brief, review, receipt, config, workflow or reply
+        name: Option<String>,
+    },
     /// Open a run with no workflow, or adopt a live one
     #[command(
         after_help = "Example: banyan new-run add-oauth-login --objective \"Sign in with GitHub\""

@@ -53,7 +53,7 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     if !args.hosted {
         workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
     }
-    let context = Context::new(&workspace, lifecycle::open(&workspace, &actor, flow)?, cancel)?;
+    let context = Context::new(&workspace, lifecycle::open(&workspace, &config,  &actor, flow)?, cancel)?;
     let begin = |context: &Context| match &request.plan {
         Some(json) => context.run.update(|tx| outputs::submit(context, tx, 0, &actor, json)),
         None => Ok(()),

@@ -8,6 +8,8 @@ mod envelope;
 mod eval;
 mod execute;
 mod gate;
+mod discover;
+mod guard;
 mod hosted;
 mod install;
 mod live;
@@ -40,8 +42,16 @@ use crate::{fs, process};
 /// Runs the command line and returns its exit status.
 pub fn main() -> ExitCode {
     let argv: Vec<OsString> = std::env::args_os().collect();
-    if argv.get(1).is_some_and(|word| word == process::KEEP_COMMAND) {
-        return process::keep(argv.into_iter().skip(3).collect(), output::warn).into();
+    let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
+    match argv.get(1).and_then(|word| word.to_str()) {
+        Some(process::KEEP_COMMAND) => return process::keep(argv.into_iter().skip(3).collect(), output::warn).into(),
+        Some(process::sandbox::SANDBOX_COMMAND) => {
+            let (status, why) = process::sandbox::enter(&argv[2..]);
+            output::warn(&why);
+            return status.into();
+        }
+        Some("guard") if !asks_for_help => return guard::guard(&argv).into(),
+        _ => {}
     }
     let parsed = Cli::command().try_get_matches_from(&argv).and_then(|matches| {
         let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
@@ -87,7 +97,10 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Workflows { name } => read::workflows(globals, name.as_deref()),
         Command::Solutions(command) => solutions::solutions(globals, command),
         Command::Lesson(command) => solutions::lesson(globals, command),
-        Command::Runs => read::runs(globals),
+        Command::Guard { .. } => Ok(Reply::printed(guard::guard(&std::env::args_os().collect::<Vec<_>>()))),
+Command::Inspect { path } => discover::inspect(globals, path),
+Command::Schema { name } => discover::schema(name.as_deref()),
+Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
         Command::Gate { file } => gate::gate(&file),
@@ -114,7 +127,10 @@ fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
         .copied()
         .find(|word| known.find_subcommand(word).is_some())
         .unwrap_or_default();
-    let format = Format::of(words.contains(&"--json"), words.contains(&"--jsonl"));
+    if name == "guard" && error.use_stderr() {
+ return guard::guard(argv);
+}
+let format = Format::of(words.contains(&"--json"), words.contains(&"--jsonl"));
     if !error.use_stderr() || format == Format::Text && name != "new-run" {
         let _ = error.print();
         return if error.use_stderr() { 2 } else { 0 };

@@ -61,6 +61,11 @@ impl Git {
         })
     }
 
+    pub fn ignores(&self, path: &RepoPath) -> bool {
+        let mut command = self.command(["--no-literal-pathspecs", "check-ignore", "--quiet", "--"]);
+        run(command.arg(std::path::Path::new(".").join(path.as_path())), &[]).is_ok()
+    }
+
     /// Staged, unstaged and untracked paths.
     pub fn uncommitted(&self) -> Result<BTreeSet<RepoPath>> {
         let mut status = self.command(["status", "--porcelain=v2", "-z", "-uall", "--no-renames"]);

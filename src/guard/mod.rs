@@ -1,1 +1,71 @@
+//! What an agent may write and run right now. One policy serves driven and hosted agents; it is
+//! given paths that are resolved already, and answers with a reason that says what to do instead.
+
+pub mod commands;
+pub mod hosts;
 pub mod shell;
+
+use std::path::{Path, PathBuf};
+
+use crate::boundary::Boundary;
+use crate::markdown::code;
+use crate::model::{RepoPath, RunPath, text};
+
+pub type Verdict = Result<(), String>;
+
+pub struct Policy<'a> {
+    pub worktree: PathBuf,
+    pub main: PathBuf,
+    pub run_dir: PathBuf,
+    /// The source that may be written. Empty means read-only.
+    pub files: Boundary,
+    /// Where the run stands, such as "step plan" or "unit U1".
+    pub place: String,
+    /// Whether a file of the run is this agent's to write.
+    pub owns: &'a dyn Fn(&RunPath) -> Verdict,
+}
+
+impl Policy<'_> {
+    pub fn is_read_only(&self) -> bool {
+        self.files.entries().is_empty()
+    }
+
+    pub fn write(&self, path: &Path) -> Verdict {
+        self.protect(path)?;
+        let inside = RepoPath::under(&self.worktree, path);
+        if path.starts_with(&self.run_dir) || inside.as_ref().is_some_and(|path| self.files.contains(path)) {
+            return Ok(());
+        }
+        let shown = code(inside.map_or_else(|| path.display().to_string(), |path| path.to_string()));
+        Err(match self.files.entries() {
+            files if files.is_empty() => format!(
+                "{shown} cannot be written: {} is read-only. Notes and drafts go under {}",
+                self.place,
+                code(self.run_dir.join("briefs").display())
+            ),
+            files => format!("{shown} is outside the files of {} ({})", self.place, text::list(files.iter().map(code), 20)),
+        })
+    }
+
+    /// Refuses Banyan's own records, which no boundary opens.
+    pub fn protect(&self, path: &Path) -> Verdict {
+        if let Some(own) = path.strip_prefix(&self.run_dir).ok().and_then(|own| own.to_str()?.parse().ok()) {
+            return (self.owns)(&own);
+        }
+        for inside in [&self.worktree, &self.main].into_iter().filter_map(|top| path.strip_prefix(top).ok()) {
+            let lower = PathBuf::from(inside.to_string_lossy().to_lowercase());
+            let under = |folders: &[&str]| folders.iter().any(|folder| lower.starts_with(folder));
+            let instead = if under(&[".banyan/solutions", "docs/solutions"]) {
+                "use `banyan solutions stage`"
+            } else if under(&[".banyan/config.yaml", ".banyan/workflows"]) {
+                "it binds this run, so only the person changes it, in their own editor"
+            } else if under(&[".banyan/runs"]) || lower == Path::new(".banyan") {
+                "use Banyan's commands"
+            } else {
+                continue;
+            };
+            return Err(format!("{} is never written directly: {instead}", code(inside.display())));
+        }
+        Ok(())
+    }
+}

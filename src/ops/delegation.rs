@@ -204,3 +204,37 @@ pub fn caller(state: &State, claimed: Actor) -> Actor {
         _ => state.agent(&claimed).map_or(claimed, |known| known.name.clone()),
     }
 }
+
+/// Counts a spawn that a host is about to make. One that carries an issued envelope was counted
+/// when that was issued. `parent` is `None` for a subagent, whose depth only an envelope can tell.
+pub fn admit_hosts_spawn(tx: &mut Tx, caps: &Budget, parent: Option<&Actor>, call: &str, prompt: &str) -> Result<()> {
+    let state = &tx.state;
+    if state.host_spawns.contains_key(call) {
+        return Ok(());
+    }
+    let is_carried = |agent: &&Agent| {
+        let promised = agent.envelope.as_ref().is_some_and(|envelope| prompt.contains(&format!("{}/{}", tx.run.id, envelope.artifact)));
+        let fits = parent.is_some() || agent.parent.as_ref().is_some_and(|above| !above.is_trunk());
+        promised && fits && agent.is_live() && !state.host_spawns.values().any(|started| *started == agent.name)
+    };
+    let name = match (state.agents.iter().find(is_carried), parent) {
+        (Some(agent), _) => agent.name.clone(),
+        (None, None) => {
+            let message = "a subagent spawns only with an envelope from `banyan envelope issue CHILD --as ITSELF` in the prompt; otherwise do the work inline";
+            return Err(Error::new(Code::UnknownParent, message));
+        }
+        (None, Some(parent)) => {
+            check_room(state, caps, parent)?;
+            let name: Actor = format!("host-agent.{}", state.agents.len() + 1).parse()?;
+            let mut agent = Agent { parent: Some(parent.clone()), ..Agent::new(name.clone(), None, None) };
+            // It has no envelope, so it owes nothing and can give nothing.
+            agent.end(AgentStatus::Finished);
+            tx.state.agents.push(agent);
+            tx.log(parent, format!("started {name} through the host: {}", text::clip(prompt, 120)));
+            name
+        }
+    };
+    let call = if call.is_empty() { format!("#{}", tx.state.host_spawns.len()) } else { call.into() };
+    tx.state.host_spawns.insert(call, name);
+    Ok(())
+}

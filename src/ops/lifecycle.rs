@@ -53,9 +53,14 @@ impl Request {
 
 const NO_PLAN_YET: &str = "none yet";
 
-pub fn open(workspace: &Workspace, actor: &Actor, flow: Flow) -> Result<Run> {
+pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -> Result<Run> {
     let mut state = State { flow: Some(flow.clone()), ..State::default() };
     state.set_status(RunStatus::Running);
+    let mut facts = Facts::gather(workspace, flow.test_command.as_ref(), None).lines();
+    facts.push(match flow.options.hosted {
+        true => "Read-only steps are held by the host's hooks, where installed, and the tree is compared afterwards".into(),
+        false => format!("Read-only steps are held by {}", config.read_only_enforcement()),
+    });
     let draft = Draft {
         date: chrono::Local::now().date_naive(),
         slug: &Slug::of(&flow.objective),
@@ -63,12 +68,16 @@ pub fn open(workspace: &Workspace, actor: &Actor, flow: Flow) -> Result<Run> {
         actor,
         objective: &flow.objective,
         plan_ref: NO_PLAN_YET,
-        facts: &Facts::gather(workspace, flow.test_command.as_ref(), None).lines(),
+        facts: &facts,
         rows: &[],
         first_log: &format!("run opened with the workflow {}", flow.workflow.name),
         state,
     };
-    run::create(workspace, &draft)
+    let run = run::create(workspace, &draft)?;
+    if flow.options.hosted {
+        run::bind(workspace, &run)?;
+    }
+    Ok(run)
 }
 
 /// Records why an execution ended early. The caller holds the run.

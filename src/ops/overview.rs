@@ -181,12 +181,8 @@ fn agents(state: &State, run_status: RunStatus, caps: &Budget) -> Result<Vec<Age
             level,
             status,
             children: standing.children,
-            children_left: if standing.depth == 0 {
-                0
-            } else {
-                standing.max_children.saturating_sub(standing.children)
-            },
-            depth_remaining: standing.depth,
+            children_left: standing.children_left(),
+depth_remaining: standing.depth,
             usage: agent.map(|agent| agent.usage).unwrap_or_default(),
             name,
         });

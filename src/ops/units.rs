@@ -72,7 +72,10 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     let (boundary, tree) = (Boundary::new(&card.files)?, context.kept_snapshot()?);
     let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
     exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
-    let dirty =
+    if state.flow.is_none() {
+ crate::run::bind(&context.workspace, &context.run)?;
+}
+let dirty =
         context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
     let start = Start {
         time: model::now(),

@@ -7,6 +7,7 @@ mod check;
 mod id;
 mod keeper;
 mod kept;
+pub mod sandbox;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;

@@ -1,6 +1,7 @@
 //! One run's directory. Every change goes through `Run::update`, under the run's short lock.
 
 mod agent;
+mod binding;
 mod create;
 mod impasse;
 mod select;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus};
+pub use binding::{bind, bound, bound_with_state};
 pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use select::{Intent, all, select};

@@ -41,6 +41,8 @@ pub struct State {
     pub consults: Vec<Consult>,
     pub blockers: Vec<Blocker>,
     pub overrides: Vec<Override>,
+ /// The child that each of a host's own spawn calls started, by the call's id.
+ pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that say which lessons a prompt carried, so that each is logged once.
     pub recalled: std::collections::BTreeSet<String>,
 }

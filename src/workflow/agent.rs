@@ -1,15 +1,20 @@
 //! Runs one agent through the driver: records it, counts what it uses, holds it to its files, and
 //! retries the driver.
 
+use std::path::Path;
+
+use tempfile::TempDir;
+
 use super::Engine;
 use super::tools::{Ending, Submission, Toolbox};
 use crate::boundary::Boundary;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
-use crate::fs;
-use crate::markdown::code;
-use crate::model::{Access, Actor, Code, Profile, RepoPath, Result, Slug, UnitId, Usage, text};
+
+
+use crate::model::{Access, Actor, Code, Profile, failed, Result, Slug, UnitId, Usage, text};
 use crate::ops::delegation;
-use crate::process::Cancel;
+use crate::process::{Cancel, sandbox};
+use crate::ops::permissions::Seat;
 use crate::run::{self, Agent, AgentStatus, Tx};
 
 #[derive(Clone)]
@@ -107,9 +112,11 @@ impl Engine<'_> {
             ],
             cancel: assignment.cancel.clone(),
         };
+        let confined = assignment.writable().entries().is_empty() && context.config.sandboxed();
+        let scratch = confined.then(tempfile::tempdir).transpose().map_err(failed("create a folder in", Path::new("TMPDIR"))).map_err(Stop::Halted)?;
         let host = Host {
             observe: &|event| self.observe(&assignment.name, event),
-            permit: &|action| self.permit(assignment, action),
+            permit: &|action| self.permit(assignment, &state, scratch.as_ref().map(TempDir::path), action),
             call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
         };
         self.driver.run(&task, &host)
@@ -146,28 +153,33 @@ impl Engine<'_> {
         }
     }
 
-    fn permit(&self, assignment: &Assignment, action: &Action) -> Permit {
-        let Action::Write(path) = action else { return Permit::Allow };
-        let top = fs::resolve(self.context.git.top());
-        let inside = RepoPath::under(&top, path);
-        let writable = assignment.profile.workspace == Access::ReadWrite;
-        if writable && inside.as_ref().is_some_and(|path| assignment.files.contains(path)) {
-            return Permit::Allow;
-        }
-        let shown =
-            code(inside.map_or_else(|| path.display().to_string(), |path| path.to_string()));
-        let reason = match assignment.files.entries() {
-            files if files.is_empty() || !writable => {
-                format!("{shown} cannot be written: this agent is read-only")
-            }
-            files => format!(
-                "{shown} is outside the unit's files ({})",
-                text::list(files.iter().map(code), 20)
-            ),
+    /// A read-only agent's shell runs in the sandbox when it has a `scratch` directory. A builder's
+    /// shell may stray, since it must be able to undo that, and the check afterwards finds it.
+    fn permit(&self, assignment: &Assignment, state: &run::State, scratch: Option<&Path>, action: &Action) -> Permit {
+        let context = self.context;
+        let seat = Seat {
+            workspace: &context.workspace,
+            run: &context.run,
+            state,
+            names: vec![assignment.name.clone()],
+            files: assignment.writable(),
+            place: format!("the work of {}", assignment.name),
         };
-        // The write is denied whether or not the denial can be logged.
-        let _ = self.context.run.note(format!("denied a write by {}: {reason}", assignment.name));
-        Permit::Deny(format!("Banyan denied this write: {reason}."))
+        let verdict = match (action, scratch) {
+            (Action::Write(path), _) => seat.write(context.git.top(), path),
+            (Action::Shell(command), Some(scratch)) => return Permit::Instead(sandbox::wrap(scratch, command)),
+            (Action::Shell(command), None) => seat.shell(&context.config, context.git.top(), command, &|_| false),
+        };
+        let Err(reason) = verdict else { return Permit::Allow };
+        // The call is denied whether or not the denial can be logged.
+        let _ = context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
+        Permit::Deny(format!("Banyan denied this: {reason}"))
+    }
+}
+
+impl Assignment {
+    fn writable(&self) -> Boundary {
+        if self.profile.workspace == Access::ReadWrite { self.files.clone() } else { Boundary::default() }
     }
 }
 

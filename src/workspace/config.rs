@@ -38,6 +38,10 @@ pub struct Config {
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
+    /// More commands that a read-only step may run, each by its first words.
+    read_only_commands: Option<Vec<Command>>,
+    /// Whether driven read-only agents run under Landlock where it exists; on when left out.
+    sandbox: Option<bool>,
     /// More paths that `--auto` leaves to a person.
     sensitive: Option<Vec<Pattern>>,
     /// Paths that only look like security-class work.
@@ -128,6 +132,22 @@ impl Config {
             GlobSet::new(patterns.iter().flatten().map(|pattern| &pattern.0)).unwrap_or_default()
         };
         Sensitive { also: set(&self.sensitive), except: set(&self.not_sensitive) }
+    }
+
+    pub fn read_only_commands(&self) -> Vec<Vec<String>> {
+        self.read_only_commands.iter().flatten().map(|command| command.0.0.clone()).collect()
+    }
+
+    /// Whether the kernel holds a driven read-only agent's shell. If not, the parser does.
+    pub fn sandboxed(&self) -> bool {
+        self.sandbox.unwrap_or(true) && crate::process::sandbox::is_available()
+    }
+
+    pub fn read_only_enforcement(&self) -> &'static str {
+        match self.sandboxed() {
+            true => "the Landlock sandbox, and the tree is compared afterwards",
+            false => "the shell parser, with no kernel sandbox, and the tree is compared afterwards",
+        }
     }
 
     pub fn budget(&self) -> Budget {

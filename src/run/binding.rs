@@ -1,0 +1,47 @@
+//! Which run holds a worktree. The file on disk only points at runs; whether one still binds is read
+//! from that run's state, so no second record of the phase exists.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::{Run, State};
+use crate::fs;
+use crate::model::{Result, sha256};
+use crate::workspace::Workspace;
+
+fn pointer(workspace: &Workspace) -> PathBuf {
+    let name = workspace.place().map_or("main".into(), |place| sha256(place.as_os_str().as_bytes()));
+    workspace.runs_dir().join(format!(".bound-{name}"))
+}
+
+fn binds(workspace: &Workspace, state: &State) -> bool {
+    let works_here = |unit: &super::Unit| unit.is_under_way() && unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place());
+    !state.status.is_final() && (state.is_hosted() || state.flow.is_none() && state.units.iter().any(works_here))
+}
+
+/// Newest first. A run whose state cannot be read may still bind, so it counts.
+fn holders(workspace: &Workspace) -> impl Iterator<Item = (Run, Result<State>)> {
+    let ids = fs::read_text(&pointer(workspace), fs::MIB).unwrap_or_default();
+    let runs: Vec<Run> = ids.lines().filter_map(|id| Run::open(workspace, id)).collect();
+    let with_state = runs.into_iter().map(|run| {
+        let state = run.state();
+        (run, state)
+    });
+    with_state.filter(|(_, state)| state.as_ref().map_or(true, |state| binds(workspace, state)))
+}
+
+pub fn bound(workspace: &Workspace) -> Option<Run> {
+    bound_with_state(workspace).map(|(run, _)| run)
+}
+
+pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<State>)> {
+    holders(workspace).next()
+}
+
+/// An earlier binding that still holds comes back when this one ends.
+pub fn bind(workspace: &Workspace, run: &Run) -> Result<()> {
+    let _lock = workspace.lock_runs()?;
+    let earlier = holders(workspace).map(|(run, _)| run.id).filter(|id| *id != run.id);
+    let ids: String = [run.id.clone()].into_iter().chain(earlier).map(|id| format!("{id}\n")).collect();
+    fs::replace(&pointer(workspace), ids.as_bytes())
+}
