@@ -3,6 +3,7 @@
 # pi: pi                         # Pi's command or path
 # test_command: [cargo, test]    # detected when left out
 # verify_timeout: 10m            # for each check
+# worktree_setup: [npm, ci]      # prepares each worktree of a run with --jobs
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
 # read_only_commands: [just --list]   # more that a read-only step may run

@@ -217,7 +217,10 @@ pub struct RunArgs {
     /// Open the run for your own agent to work through, and start no Pi
     #[arg(long)]
     pub hosted: bool,
-    /// Use this plan (JSON) in place of the planner's
+    /// Build up to this many units at once, each in its own worktree
+#[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
+pub jobs: u8,
+/// Use this plan (JSON) in place of the planner's
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
     /// Commit each unit's files once it is proven

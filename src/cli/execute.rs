@@ -44,7 +44,7 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let request = lifecycle::Request {
         objective: super::text_arg(&args.objective)?,
         workflow: definitions::load(&workspace, &config, &args.workflow)?,
-        options: Options { auto: args.auto, hosted: args.hosted, commit: args.commit },
+        options: Options { auto: args.auto, jobs: args.jobs.into(), hosted: args.hosted, commit: args.commit },
         plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
     };
     let flow = request.flow(&workspace, &config)?;

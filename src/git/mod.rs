@@ -7,6 +7,7 @@ mod content;
 mod history;
 mod restore;
 mod snapshot;
+mod worktree;
 
 use std::ffi::OsStr;
 use std::io::Write;

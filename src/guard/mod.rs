@@ -52,7 +52,7 @@ impl Policy<'_> {
         if let Some(own) = path.strip_prefix(&self.run_dir).ok().and_then(|own| own.to_str()?.parse().ok()) {
             return (self.owns)(&own);
         }
-        for inside in [&self.worktree, &self.main].into_iter().filter_map(|top| path.strip_prefix(top).ok()) {
+        if let Some(inside) = [&self.worktree, &self.main].into_iter().find_map(|top| path.strip_prefix(top).ok()) {
             let lower = PathBuf::from(inside.to_string_lossy().to_lowercase());
             let under = |folders: &[&str]| folders.iter().any(|folder| lower.starts_with(folder));
             let instead = if under(&[".banyan/solutions", "docs/solutions"]) {
@@ -62,7 +62,7 @@ impl Policy<'_> {
             } else if under(&[".banyan/runs"]) || lower == Path::new(".banyan") {
                 "use Banyan's commands"
             } else {
-                continue;
+                return Ok(());
             };
             return Err(format!("{} is never written directly: {instead}", code(inside.display())));
         }

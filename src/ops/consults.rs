@@ -3,8 +3,8 @@
 
 use super::steps;
 use crate::markdown::block;
-use crate::model::{Actor, Code, Error, Result, text};
-use crate::run::{Consult, Tx, WaitKind};
+use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, text};
+use crate::run::{Consult, State, Tx, WaitKind};
 
 /// For each agent, over its whole life.
 const MOST_ASKS: usize = 3;
@@ -35,17 +35,38 @@ pub fn record(tx: &mut Tx, asker: &Actor, lines: Vec<String>) -> Result<()> {
     let page = format!("# {asker} asks {to}\n\n{}\n", block(&lines.join("\n\n")));
     tx.put_artifact(&format!("consults/asks/{id}.md").parse()?, asker, page.into_bytes());
     tx.log(asker, format!("asked {to}: {}", text::clip(&lines.join(" "), 400)));
-    tx.state.consults.push(Consult {
-        id,
-        asker: asker.clone(),
-        question: lines.join("\n"),
-        answer: None,
-    });
+    let consult = Consult { id, asker: asker.clone(), question: lines.join("\n"), answer: None };
+tx.state.consults.push(consult.clone());
     if parent.is_none() {
-        steps::wait(tx, WaitKind::Question, &format!("{asker} needs an answer"), lines, None)
-            .unit = unit;
+        wait_for(tx, &consult, unit);
     }
     Ok(())
+}
+
+/// The open questions for the person, latest first, each with the unit of whoever asked it.
+fn for_person(state: &State) -> impl Iterator<Item = (&Consult, Option<&UnitId>)> {
+    state.consults.iter().rev().filter(|consult| consult.answer.is_none()).filter_map(|consult| match state.agent(&consult.asker) {
+        Some(agent) if agent.parent.is_some() => None,
+        agent => Some((consult, agent.and_then(|agent| agent.unit.as_ref()))),
+    })
+}
+
+pub fn is_asking(state: &State, unit: &UnitId) -> bool {
+    for_person(state).any(|(_, asking)| asking == Some(unit))
+}
+
+fn wait_for(tx: &mut Tx, consult: &Consult, unit: Option<UnitId>) {
+    let lines = consult.question.lines().map(Into::into).collect();
+    steps::wait(tx, WaitKind::Question, &format!("{} needs an answer", consult.asker), lines, None).unit = unit;
+}
+
+/// Units built side by side may each have asked, and the run waits for one at a time.
+pub fn raise(tx: &mut Tx) {
+    let is_open = |unit: &UnitId| tx.state.find_unit(unit.as_str()).is_some_and(|unit| unit.is_under_way());
+    let open = for_person(&tx.state).find(|(_, unit)| unit.is_some_and(is_open));
+    if let Some((consult, unit)) = open.filter(|_| tx.state.status == RunStatus::Running).map(|(consult, unit)| (consult.clone(), unit.cloned())) {
+        wait_for(tx, &consult, unit);
+    }
 }
 
 /// Answers the latest open question of `asker`, or with `None`, the one that is for the person.

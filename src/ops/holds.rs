@@ -48,6 +48,14 @@ pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
                 results(),
             )
         }
+        Phase::Verified if !unit.conflicts.is_empty() => {
+            let place = unit.start.as_ref()?.worktree.as_ref()?;
+            let details = vec![
+                format!("Nothing was overwritten. The unit's work is in {}.", code(place.display())),
+                "Put those files back, or make them the same as the unit's, and approve; or reject, to build it again on your edits.".into(),
+            ];
+            hold(WaitKind::Conflict, format!("{} changed in your tree while {id} was built", super::changes::listed(&unit.conflicts)), details)
+        }
         Phase::Verified => {
             let doubt = |kind, reason, lines: &Vec<String>| {
                 hold(kind, reason, lines.clone()).filter(|_| !lines.is_empty())

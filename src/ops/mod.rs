@@ -35,6 +35,7 @@ pub mod suite;
 pub mod units;
 pub mod verify;
 pub mod watch;
+pub mod worktrees;
 pub mod weakening;
 
 use crate::git::{Git, Tree};
@@ -70,10 +71,11 @@ impl Context {
             .start
             .as_ref()
             .map(|start| start.worktree.as_ref().unwrap_or(&self.workspace.main));
-        let Some(place) = place.filter(|place| **place != self.workspace.worktree) else {
-            return Ok(self.clone());
-        };
-        let workspace = Workspace::discover(place)?;
+        place.filter(|place| **place != self.workspace.worktree).map_or(Ok(self.clone()), |place| self.at(place))
+    }
+
+    pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
+        let workspace = Workspace::discover(worktree)?;
         Ok(Self { git: workspace.git()?, workspace, ..self.clone() })
     }
 

@@ -75,11 +75,8 @@ pub fn rollback(
             other.excused.extend(work.inside.iter().map(|it| (it.path.clone(), it.old.clone())));
         }
         let unit = tx.state.unit_mut(id)?;
-        // Starting afresh must not be a way round a spent correction.
-        unit.enter(if unit.phase == Phase::Blocked { Phase::Blocked } else { Phase::Pending });
-        (unit.start, unit.red, unit.ended, unit.claimed) = (None, None, None, false);
-        (unit.accepted, unit.excused, unit.sent_back) = Default::default();
-        let left = if strays.is_empty() {
+        unit.unstart();
+let left = if strays.is_empty() {
             String::new()
         } else {
             format!("; left as they are: {}", listed(&strays))

@@ -23,6 +23,15 @@ pub enum Need {
     Finish(UnitId),
 }
 
+impl Need {
+    pub fn unit(&self) -> Option<&UnitId> {
+        match self {
+            Self::Start(id) | Self::Build(id) | Self::Finish(id) | Self::Review(Target::Unit(id)) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 /// What the run needs from someone. `None` when Banyan itself can take the next step.
 pub fn need(state: &State, config: &Config) -> Option<Need> {
     match state.status {
@@ -39,9 +48,19 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
     if kind.is_document() && config.review() && progress.review.is_none() {
         return Some(Need::Review(Target::Step(at)));
     }
+    if kind == StepKind::Units && state.jobs() > 1 {
+        let unit = state.units.iter().find(|unit| can_move(state, config, unit));
+        return unit.and_then(|unit| unit_need(state, config, unit));
+    }
     let under_way = state.units.iter().find(|unit| unit.is_under_way());
     let unit = under_way.or_else(|| state.units.iter().find(|unit| unit.phase == Phase::Pending));
     unit.filter(|_| kind == StepKind::Units).and_then(|unit| unit_need(state, config, unit))
+}
+
+pub fn can_move(state: &State, config: &Config, unit: &Unit) -> bool {
+    let id = &unit.card.id;
+    let is_ready = || unit.phase != Phase::Pending || super::rows::unmet(state, &[], id.as_str()).is_empty();
+    unit_need(state, config, unit).is_some() && is_ready() && !super::consults::is_asking(state, id)
 }
 
 pub fn unit_need(state: &State, config: &Config, unit: &Unit) -> Option<Need> {
@@ -65,7 +84,8 @@ pub fn advance(context: &Context) -> Result<Need> {
         }
         let state = context.run.update(|tx| {
             outputs::reopen_changed(context, tx)?;
-            holds::raise(tx, &context.config);
+            super::consults::raise(tx);
+holds::raise(tx, &context.config);
             residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
         })?;
@@ -150,10 +170,16 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
             unit.card.id,
             unit.faults().join("; ")
         );
+        let place = unit.start.as_ref().and_then(|start| start.worktree.as_ref()).map_or("the working tree".into(), |place| place.display().to_string());
         return Err(Error::new(Code::UnitFailed, message)
-            .hint("Its changes are in the working tree. Mend them or leave them, then run `banyan resume` for another attempt."));
+            .hint(format!("Its changes are in {place}. Mend them or leave them, then run `banyan resume` for another attempt.")));
     }
-    last_check(context, || suite::close(context))?;
+    last_check(context, || {
+        if state.jobs() > 1 {
+            super::worktrees::verify_together(context)?;
+        }
+        suite::close(context)
+    })?;
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
 }
 

@@ -1,7 +1,7 @@
 //! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
 
 use super::changes::{Sorter, listed, paths};
-use super::{Context, holds, require_open, review, rows, suite, verify, watch};
+use super::{Context, holds, require_open, review, rows, suite, verify, watch, worktrees};
 use crate::boundary::Boundary;
 use crate::fs::Lock;
 use crate::gate;
@@ -216,8 +216,7 @@ pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option
 pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let (start, context) = (verify::started(unit)?, &context.for_unit(unit)?);
-    let receipt =
+    let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?); let receipt =
         unit.receipts.last().filter(|_| unit.phase == Phase::Verified).ok_or_else(|| {
             Error::new(Code::WrongState, format!("{id} is not verified"))
                 .hint(format!("Run `banyan unit verify {id}`."))
@@ -227,7 +226,13 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     if review::is_owed(&state, &context.config, unit) {
         return Err(review::missing(id.as_str()));
     }
-    let moved = context.git.head()? != start.head;
+    let moved = own.git.head()? != start.head;
+    let isolated = worktrees::is_isolated(&context.run, unit);
+    let _lock = isolated.then(|| worktrees::lock_tree(&context.run)).transpose()?;
+    if isolated {
+        worktrees::apply(context, own, id, receipt)?;
+    }
+    let context = if isolated { context } else { own };
     let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
     let committed = commits.then(|| commit(context, unit, start, receipt));
     context.run.update(|tx| {
@@ -242,6 +247,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Complete);
         unit.ended = Some(model::now());
+unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
         unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())

@@ -75,6 +75,7 @@ pub struct Flow {
 pub struct Options {
     pub auto: bool,
     pub hosted: bool,
+pub jobs: usize,
     pub commit: bool,
 }
 
@@ -127,6 +128,7 @@ pub enum WaitKind {
     Checkpoint,
     Weakened,
     Security,
+Conflict,
     Blocked,
 }
 
@@ -263,7 +265,12 @@ impl State {
         self.flow.as_ref().is_some_and(|flow| flow.options.hosted)
     }
 
-    pub fn is_driven(&self) -> bool {
+    /// How many units may be built at once.
+pub fn jobs(&self) -> usize {
+ self.flow.as_ref().map_or(1, |flow| flow.options.jobs.max(1))
+}
+
+pub fn is_driven(&self) -> bool {
         self.flow.is_some() && !self.is_hosted()
     }
 

@@ -38,6 +38,8 @@ pub struct Unit {
     /// The hashes of the holds that a person approved.
     pub approved: Vec<String>,
     pub ended: Option<Time>,
+/// Its files that the user edited while it was built in a worktree of its own.
+pub conflicts: Vec<RepoPath>,
     /// What a person changed outside the unit's files while it was paused, and to what.
     pub excused: BTreeMap<RepoPath, String>,
     pub receipts: Vec<Receipt>,
@@ -157,7 +159,7 @@ impl Unit {
             red: None,
             accepted: Vec::new(),
             approved: Vec::new(),
-            ended: None,
+            ended: None,conflicts: Vec::new(),
             excused: BTreeMap::new(),
             receipts: Vec::new(),
             commit: None,
@@ -174,6 +176,13 @@ impl Unit {
 
     pub fn enter(&mut self, phase: Phase) {
         (self.phase, self.marked) = (phase, None);
+    }
+
+    /// Back to before its start. Starting afresh is no way round a spent correction.
+    pub fn unstart(&mut self) {
+        self.enter(if self.phase == Phase::Blocked { Phase::Blocked } else { Phase::Pending });
+        (self.start, self.red, self.ended, self.claimed) = (None, None, None, false);
+        self.conflicts.clear();
     }
 
     /// Spends the correction, or blocks the unit. Returns the words for the log.

@@ -125,6 +125,10 @@ impl Engine<'_> {
 
     /// Whatever the agent's tools let through, the tree is compared afterwards.
     fn watched(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        // In a unit's own worktree, a change shows when its receipt goes stale.
+        if self.context.run.state().is_ok_and(|state| state.jobs() > 1 && state.is_building()) {
+            return work();
+        }
         watch::begin(self.context)?;
         let outcome = work();
         let changed = watch::end(self.context);

@@ -7,13 +7,14 @@ mod build;
 mod delegate;
 pub mod eval;
 mod lesson;
+mod parallel;
 pub mod prompt;
 mod tools;
 
 use crate::driver::AgentDriver;
-use crate::model::{Code, Profile, Result, Step, StepKind};
+use crate::model::{Profile, Result, Step, StepKind};
 use crate::ops::steps::{self, Need};
-use crate::ops::{Context, lifecycle, units, watch};
+use crate::ops::{Context, lifecycle, watch, worktrees};
 use crate::process::Cancel;
 use crate::run::Flow;
 use crate::workspace::Config;
@@ -68,27 +69,19 @@ impl<'a> Engine<'a> {
     fn drive(&self) -> Result<()> {
         let context = self.context;
         watch::unpause(context)?;
-        let mut begun_here = Vec::new();
-        let mut stale = 0;
+        let side_by_side = context.run.state()?.jobs() > 1;
+        let mut shift = build::Shift::default();
         loop {
-            match steps::advance(context)? {
-                Need::Nothing | Need::Person => return Ok(()),
-                Need::Output(at) => self.author(at)?,
-                Need::Review(target) => self.review(&target)?,
-                Need::Start(id) => {
-                    units::start(context, &context.run.state()?.unit(&id)?.owner, &id)?;
-                    begun_here.push(id);
-                }
-                Need::Build(id) if begun_here.contains(&id) => self.build(&id)?,
-                Need::Build(id) => {
-                    self.check_interrupted(&id)?;
-                    begun_here.push(id);
-                }
-                Need::Finish(id) => match units::finish(context, &id) {
-                    // The unit is verified again, but not for ever if something keeps writing.
-                    Err(error) if error.code == Code::Stale && stale < 2 => stale += 1,
-                    other => stale = other.and_then(|()| self.ask_for_lesson(&id)).map(|()| 0)?,
-                },
+            if side_by_side {
+                worktrees::sweep(context)?;
+            }
+            let need = steps::advance(context)?;
+            match (&need, need.unit()) {
+                (_, Some(_)) if side_by_side => self.build_side_by_side()?,
+                (_, Some(id)) => self.serve(&need, id, &mut shift)?,
+                (Need::Output(at), _) => self.author(*at)?,
+                (Need::Review(target), _) => self.review(target)?,
+                _ => return Ok(()),
             }
         }
     }

@@ -38,6 +38,8 @@ pub struct Config {
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
+/// Prepares each worktree of a run with `--jobs`.
+worktree_setup: Option<Command>,
     /// More commands that a read-only step may run, each by its first words.
     read_only_commands: Option<Vec<Command>>,
     /// Whether driven read-only agents run under Landlock where it exists; on when left out.
@@ -150,7 +152,11 @@ impl Config {
         }
     }
 
-    pub fn budget(&self) -> Budget {
+    pub fn worktree_setup(&self) -> Option<&Argv> {
+ self.worktree_setup.as_ref().map(|command| &command.0)
+}
+
+pub fn budget(&self) -> Budget {
         let set = self.budget.clone().unwrap_or_default();
         Budget {
             max_children: set.max_children.unwrap_or(8),

@@ -1,0 +1,24 @@
+//! Linked worktrees that hold a snapshot.
+
+use std::path::Path;
+
+use super::{Git, Tree, line};
+use crate::model::{Result, failed};
+
+impl Git {
+    /// Checks out `tree` at `path`, on the current commit and on no branch.
+    pub fn add_worktree(&self, path: &Path, tree: &Tree) -> Result<()> {
+        line(self.command(["worktree", "add", "--force", "--force", "--detach", "--no-checkout"]).arg(path).arg("HEAD"))?;
+        line(self.command(["read-tree", "-u", "--reset", tree.id()]).current_dir(path)).map(drop)
+    }
+
+    /// Also removes one that was only half made or half removed. No other worktree is pruned.
+    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+        if path.exists() {
+            std::fs::remove_dir_all(path).map_err(failed("remove", path))?;
+        }
+        // Git refuses when it never registered the path, which is the state that is wanted.
+        let _ = line(self.command(["worktree", "remove", "--force", "--force"]).arg(path));
+        Ok(())
+    }
+}
