@@ -218,9 +218,9 @@ pub struct RunArgs {
     #[arg(long)]
     pub hosted: bool,
     /// Build up to this many units at once, each in its own worktree
-#[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
-pub jobs: u8,
-/// Use this plan (JSON) in place of the planner's
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
+    pub jobs: u8,
+    /// Use this plan (JSON) in place of the planner's
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
     /// Commit each unit's files once it is proven

@@ -32,9 +32,14 @@ pub fn schema(name: Option<&str>) -> Result<Reply> {
         ("audit", schema_for!(audit::Audit)),
         ("findings", schema_for!(findings::Findings)),
     ];
-    let all: Map<String, Value> = all.into_iter().map(|(name, schema)| (name.into(), schema.to_value())).collect();
-    let unknown = |name| Error::new(Code::NotFound, format!("there is no schema {name:?}")).hint(format!("Use one of {}.", text::list(all.keys(), 20)));
-    let chosen = name.map_or(Ok(json!(all)), |name| all.get(name).cloned().ok_or_else(|| unknown(name)))?;
+    let all: Map<String, Value> =
+        all.into_iter().map(|(name, schema)| (name.into(), schema.to_value())).collect();
+    let unknown = |name| {
+        Error::new(Code::NotFound, format!("there is no schema {name:?}"))
+            .hint(format!("Use one of {}.", text::list(all.keys(), 20)))
+    };
+    let chosen =
+        name.map_or(Ok(json!(all)), |name| all.get(name).cloned().ok_or_else(|| unknown(name)))?;
     Ok(Reply::new(&chosen, format!("{chosen:#}")))
 }
 
@@ -45,8 +50,15 @@ pub fn inspect(globals: &Globals, path: Option<PathBuf>) -> Result<Reply> {
         selected => Some(selected?.1),
     };
     let path = globals.start_dir()?.join(path.unwrap_or_default());
-    let found = inspect::inspect(&workspace, run.as_ref(), &globals.actor()?, &std::path::absolute(&path).map_err(failed("open", &path))?)?;
-    let next = run.map(|run| Ok::<_, Error>(advice::advise(&run, &run.state()?, &workspace.config()?).1)).transpose()?;
+    let found = inspect::inspect(
+        &workspace,
+        run.as_ref(),
+        &globals.actor()?,
+        &std::path::absolute(&path).map_err(failed("open", &path))?,
+    )?;
+    let next = run
+        .map(|run| Ok::<_, Error>(advice::advise(&run, &run.state()?, &workspace.config()?).1))
+        .transpose()?;
     Ok(Reply::new(&found, describe(&found)).next(next.flatten()))
 }
 
@@ -57,7 +69,12 @@ fn describe(found: &Inspection) -> String {
         Some(files) => files.join(", "),
     };
     let run = found.run_id.iter().zip(found.status).map(|(id, status)| format!("{id} ({status})"));
-    let budget = found.budget.iter().map(|left| format!("{} children, depth {}, {} agents in the run", left.children, left.depth, left.agents));
+    let budget = found.budget.iter().map(|left| {
+        format!(
+            "{} children, depth {}, {} agents in the run",
+            left.children, left.depth, left.agents
+        )
+    });
     let rows: [(&str, Vec<String>); 10] = [
         ("run", run.collect()),
         ("step", found.step.iter().map(ToString::to_string).collect()),
@@ -66,9 +83,20 @@ fn describe(found: &Inspection) -> String {
         ("waiting", found.waiting.iter().map(|on| on.reason.clone()).collect()),
         ("budget left", budget.collect()),
         ("stop when", found.stop_conditions.clone()),
-        ("tests", vec![found.test_command.as_ref().map_or("none detected".into(), ToString::to_string)]),
+        (
+            "tests",
+            vec![found.test_command.as_ref().map_or("none detected".into(), ToString::to_string)],
+        ),
         ("read first", found.instructions.clone()),
-        ("solution", found.solutions.iter().map(|hit| format!("{}: {}", hit.path, hit.title)).collect()),
+        (
+            "solution",
+            found.solutions.iter().map(|hit| format!("{}: {}", hit.path, hit.title)).collect(),
+        ),
     ];
-    render::table("", rows.into_iter().flat_map(|(name, values)| values.into_iter().map(move |value| vec![name.into(), value])))
+    render::table(
+        "",
+        rows.into_iter().flat_map(|(name, values)| {
+            values.into_iter().map(move |value| vec![name.into(), value])
+        }),
+    )
 }

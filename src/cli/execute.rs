@@ -44,7 +44,12 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let request = lifecycle::Request {
         objective: super::text_arg(&args.objective)?,
         workflow: definitions::load(&workspace, &config, &args.workflow)?,
-        options: Options { auto: args.auto, jobs: args.jobs.into(), hosted: args.hosted, commit: args.commit },
+        options: Options {
+            auto: args.auto,
+            jobs: args.jobs.into(),
+            hosted: args.hosted,
+            commit: args.commit,
+        },
         plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
     };
     let flow = request.flow(&workspace, &config)?;
@@ -53,7 +58,8 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     if !args.hosted {
         workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
     }
-    let context = Context::new(&workspace, lifecycle::open(&workspace, &config,  &actor, flow)?, cancel)?;
+    let context =
+        Context::new(&workspace, lifecycle::open(&workspace, &config, &actor, flow)?, cancel)?;
     let begin = |context: &Context| match &request.plan {
         Some(json) => context.run.update(|tx| outputs::submit(context, tx, 0, &actor, json)),
         None => Ok(()),

@@ -14,15 +14,25 @@ use crate::ops::hook;
 const DEADLINE: Duration = Duration::from_secs(8);
 
 pub fn guard(arguments: &[OsString]) -> u8 {
-    let words: Vec<&str> = arguments.iter().filter_map(|word| word.to_str()).flat_map(|word| word.splitn(2, '=')).collect();
-    let value = |flag: &str| words.iter().position(|word| *word == flag).and_then(|at| words.get(at + 1).copied());
+    let words: Vec<&str> = arguments
+        .iter()
+        .filter_map(|word| word.to_str())
+        .flat_map(|word| word.splitn(2, '='))
+        .collect();
+    let value = |flag: &str| {
+        words.iter().position(|word| *word == flag).and_then(|at| words.get(at + 1).copied())
+    };
     let Some(host) = value("--host").and_then(|name| text::from_word::<Host>(name).ok()) else {
         output::warn("banyan guard: --host must be claude, codex or pi, so nothing was checked");
         return 0;
     };
-    let hook = Arc::new(Hook::parse(host, &super::stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
-    let root = value("--root").map(PathBuf::from).or(std::env::var_os("BANYAN_ROOT").map(Into::into));
-    let Ok(cwd) = std::path::absolute(hook.cwd.clone().or(root).unwrap_or(".".into())) else { return 0 };
+    let hook =
+        Arc::new(Hook::parse(host, &super::stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
+    let root =
+        value("--root").map(PathBuf::from).or(std::env::var_os("BANYAN_ROOT").map(Into::into));
+    let Ok(cwd) = std::path::absolute(hook.cwd.clone().or(root).unwrap_or(".".into())) else {
+        return 0;
+    };
     let Some(bound) = hook::find(&cwd, &hook) else { return 0 };
 
     let named = value("--as").map(String::from).or(std::env::var("BANYAN_ACTOR").ok());
@@ -32,7 +42,8 @@ pub fn guard(arguments: &[OsString]) -> u8 {
     let (sender, receiver) = mpsc::channel::<Answer>();
     std::thread::spawn(move || sender.send(bound.answer(&asked, &cwd, &home, actor)));
     let late = || Error::usage("it failed, or ran out of time").hint("Try the call again.");
-    let answer = receiver.recv_timeout(DEADLINE).unwrap_or_else(|_| hook::undecided(&run, &hook, &late()));
+    let answer =
+        receiver.recv_timeout(DEADLINE).unwrap_or_else(|_| hook::undecided(&run, &hook, &late()));
     if let Some(json) = answer.to_json(host) {
         output::json(&json);
     }

@@ -3,12 +3,12 @@
 mod args;
 mod assess;
 mod curate;
+mod discover;
 mod drop_ins;
 mod envelope;
 mod eval;
 mod execute;
 mod gate;
-mod discover;
 mod guard;
 mod hosted;
 mod install;
@@ -44,7 +44,9 @@ pub fn main() -> ExitCode {
     let argv: Vec<OsString> = std::env::args_os().collect();
     let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
     match argv.get(1).and_then(|word| word.to_str()) {
-        Some(process::KEEP_COMMAND) => return process::keep(argv.into_iter().skip(3).collect(), output::warn).into(),
+        Some(process::KEEP_COMMAND) => {
+            return process::keep(argv.into_iter().skip(3).collect(), output::warn).into();
+        }
         Some(process::sandbox::SANDBOX_COMMAND) => {
             let (status, why) = process::sandbox::enter(&argv[2..]);
             output::warn(&why);
@@ -97,10 +99,12 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Workflows { name } => read::workflows(globals, name.as_deref()),
         Command::Solutions(command) => solutions::solutions(globals, command),
         Command::Lesson(command) => solutions::lesson(globals, command),
-        Command::Guard { .. } => Ok(Reply::printed(guard::guard(&std::env::args_os().collect::<Vec<_>>()))),
-Command::Inspect { path } => discover::inspect(globals, path),
-Command::Schema { name } => discover::schema(name.as_deref()),
-Command::Runs => read::runs(globals),
+        Command::Guard { .. } => {
+            Ok(Reply::printed(guard::guard(&std::env::args_os().collect::<Vec<_>>())))
+        }
+        Command::Inspect { path } => discover::inspect(globals, path),
+        Command::Schema { name } => discover::schema(name.as_deref()),
+        Command::Runs => read::runs(globals),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
         Command::Gate { file } => gate::gate(&file),
@@ -128,9 +132,9 @@ fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
         .find(|word| known.find_subcommand(word).is_some())
         .unwrap_or_default();
     if name == "guard" && error.use_stderr() {
- return guard::guard(argv);
-}
-let format = Format::of(words.contains(&"--json"), words.contains(&"--jsonl"));
+        return guard::guard(argv);
+    }
+    let format = Format::of(words.contains(&"--json"), words.contains(&"--jsonl"));
     if !error.use_stderr() || format == Format::Text && name != "new-run" {
         let _ = error.print();
         return if error.use_stderr() { 2 } else { 0 };

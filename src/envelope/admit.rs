@@ -38,10 +38,10 @@ pub struct Parent {
 
 impl Parent {
     pub fn children_left(&self) -> u32 {
- if self.depth == 0 { 0 } else { self.max_children.saturating_sub(self.children) }
-}
+        if self.depth == 0 { 0 } else { self.max_children.saturating_sub(self.children) }
+    }
 
-/// Whether one more child fits, in a run that has delegated `agents` times.
+    /// Whether one more child fits, in a run that has delegated `agents` times.
     pub fn check_room(&self, caps: &Budget, agents: u32) -> Result<()> {
         let name = &self.name;
         if self.depth == 0 {

@@ -8,7 +8,11 @@ use crate::model::{Result, failed};
 impl Git {
     /// Checks out `tree` at `path`, on the current commit and on no branch.
     pub fn add_worktree(&self, path: &Path, tree: &Tree) -> Result<()> {
-        line(self.command(["worktree", "add", "--force", "--force", "--detach", "--no-checkout"]).arg(path).arg("HEAD"))?;
+        line(
+            self.command(["worktree", "add", "--force", "--force", "--detach", "--no-checkout"])
+                .arg(path)
+                .arg("HEAD"),
+        )?;
         line(self.command(["read-tree", "-u", "--reset", tree.id()]).current_dir(path)).map(drop)
     }
 

@@ -5,10 +5,37 @@ use crate::model::Argv;
 
 /// A command that is not listed is a person's, so a new one is safe until someone adds it.
 const AGENTS: [&str; 31] = [
-    "artifact", "assess", "audit", "check-boundary", "completions", "doctor", "envelope", "fact",
-    "findings", "gate", "heartbeat", "help", "inspect", "lesson", "log", "new-run", "next", "plan",
-    "progress", "question", "report", "review", "runs", "schema", "show", "skip", "solutions",
-    "status", "unit", "workflows", "guard",
+    "artifact",
+    "assess",
+    "audit",
+    "check-boundary",
+    "completions",
+    "doctor",
+    "envelope",
+    "fact",
+    "findings",
+    "gate",
+    "heartbeat",
+    "help",
+    "inspect",
+    "lesson",
+    "log",
+    "new-run",
+    "next",
+    "plan",
+    "progress",
+    "question",
+    "report",
+    "review",
+    "runs",
+    "schema",
+    "show",
+    "skip",
+    "solutions",
+    "status",
+    "unit",
+    "workflows",
+    "guard",
 ];
 const TAKE_A_VALUE: [&str; 3] = ["--root", "--run", "--as"];
 
@@ -28,12 +55,24 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Verdict {
     let Some(command) = *command else {
         return Err("the guard cannot tell which banyan command that is; write its name out".into());
     };
-    let rewrites_card = command == "unit" && has("set") && ["--files", "--verify", "--tdd", "--checkpoint"].into_iter().any(has);
-    let asks_for_help = words.len() <= 3 && matches!(words.last(), Some(Some("--help" | "-h"))) && !has("--") && !has("--reason") && !has("--feedback");
-    if asks_for_help || AGENTS.contains(&command) && !rewrites_card && !(command == "new-run" && has("--force")) {
+    let rewrites_card = command == "unit"
+        && has("set")
+        && ["--files", "--verify", "--tdd", "--checkpoint"].into_iter().any(has);
+    let asks_for_help = words.len() <= 3
+        && matches!(words.last(), Some(Some("--help" | "-h")))
+        && !has("--")
+        && !has("--reason")
+        && !has("--feedback");
+    if asks_for_help
+        || AGENTS.contains(&command) && !rewrites_card && !(command == "new-run" && has("--force"))
+    {
         return Ok(());
     }
-    let mut typed: Vec<String> = ["banyan"].into_iter().chain(words.iter().map(|word| word.unwrap_or("TEXT"))).map(Into::into).collect();
+    let mut typed: Vec<String> = ["banyan"]
+        .into_iter()
+        .chain(words.iter().map(|word| word.unwrap_or("TEXT")))
+        .map(Into::into)
+        .collect();
     if !matches!(command, "run" | "init" | "install-skill" | "prune" | "new-run") {
         typed.extend(["--run".into(), run_id.into()]);
     }
@@ -41,4 +80,14 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Verdict {
         "only a person may run `banyan {command}` while this run binds you. Stop, and ask them to type this in their own terminal, in this repository: {}",
         Argv(typed)
     ))
+}
+
+/// A person's decision that is spelt out in a command which the parser cannot follow, such as one
+/// piped to a shell.
+pub fn mentioned(command: &str) -> Option<Vec<Option<String>>> {
+    let decisions = ["approve", "reject", "answer", "resume", "kill", "close"];
+    decisions
+        .into_iter()
+        .find(|verb| command.contains(&format!("banyan {verb}")))
+        .map(|verb| vec![Some(verb.into())])
 }

@@ -27,10 +27,18 @@ pub struct Hook {
 pub enum Event {
     /// Paths as the tool was given them.
     Write(Vec<String>),
-    Shell { command: String, workdir: Option<String> },
-    Spawn { id: String, prompt: String },
+    Shell {
+        command: String,
+        workdir: Option<String>,
+    },
+    Spawn {
+        id: String,
+        prompt: String,
+    },
     SessionStart,
-    Stop { again: bool },
+    Stop {
+        again: bool,
+    },
     /// A tool that only reads, or an event that the guard has no part in.
     #[default]
     Other,
@@ -50,10 +58,17 @@ impl Hook {
     pub fn parse(host: Host, input: &[u8]) -> Self {
         let payload: Value = match serde_json::from_str(&encoding_rs::UTF_8.decode(input).0) {
             Ok(payload @ Value::Object(_)) => payload,
-            _ => return Self { event: Event::Unreadable("the hook's input is not a JSON object".into()), ..Self::default() },
+            _ => {
+                return Self {
+                    event: Event::Unreadable("the hook's input is not a JSON object".into()),
+                    ..Self::default()
+                };
+            }
         };
         let event = match word(&payload, &["hook_event_name"]).unwrap_or("PreToolUse") {
-            "PreToolUse" => tool_call(host, &payload).unwrap_or_else(|| Event::Unreadable("the tool call lacks its name, path or command".into())),
+            "PreToolUse" => tool_call(host, &payload).unwrap_or_else(|| {
+                Event::Unreadable("the tool call lacks its name, path or command".into())
+            }),
             "SessionStart" => Event::SessionStart,
             "Stop" => Event::Stop { again: payload["stop_hook_active"] == true },
             _ => Event::Other,
@@ -77,11 +92,18 @@ fn tool_call(host: Host, payload: &Value) -> Option<Event> {
     Some(match name.as_str() {
         "write" | "edit" | "multiedit" | "notebookedit" => {
             let path = word(input, &["file_path", "notebook_path", "path"])?;
-            Event::Write(vec![if host == Host::Pi { path.strip_prefix('@').unwrap_or(path) } else { path }.into()])
+            Event::Write(vec![
+                if host == Host::Pi { path.strip_prefix('@').unwrap_or(path) } else { path }.into(),
+            ])
         }
-        "apply_patch" => Event::Write(Some(patched_paths(word(input, &["command", "input", "patch"]).or(input.as_str())?)).filter(|paths| !paths.is_empty())?),
+        "apply_patch" => Event::Write(
+            Some(patched_paths(word(input, &["command", "input", "patch"]).or(input.as_str())?))
+                .filter(|paths| !paths.is_empty())?,
+        ),
         "bash" | "shell" | "exec_command" | "shell_command" | "powershell" | "monitor" => {
-            let argv = input["command"].as_array().and_then(|argv| shlex::try_join(argv.iter().filter_map(Value::as_str)).ok());
+            let argv = input["command"]
+                .as_array()
+                .and_then(|argv| shlex::try_join(argv.iter().filter_map(Value::as_str)).ok());
             let command = argv.or(word(input, &["command", "cmd"]).map(Into::into))?;
             Event::Shell { command, workdir: word(input, &["workdir"]).map(Into::into) }
         }
@@ -95,8 +117,14 @@ fn tool_call(host: Host, payload: &Value) -> Option<Event> {
 
 /// Every file that a Codex patch adds, changes, deletes or moves to.
 pub fn patched_paths(patch: &str) -> Vec<String> {
-    const MARKS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
-    let path = |line: &str| MARKS.iter().find_map(|mark| line.trim().strip_prefix(mark)).map(|path| path.trim().to_owned());
+    const MARKS: [&str; 4] =
+        ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    let path = |line: &str| {
+        MARKS
+            .iter()
+            .find_map(|mark| line.trim().strip_prefix(mark))
+            .map(|path| path.trim().to_owned())
+    };
     patch.lines().filter_map(path).collect()
 }
 
@@ -104,12 +132,16 @@ impl Answer {
     pub fn to_json(&self, host: Host) -> Option<Value> {
         Some(match (self, host) {
             (Self::Silence, _) => return None,
-            (Self::Deny(reason) | Self::KeepGoing(reason), Host::Pi) => json!({ "block": true, "reason": reason }),
+            (Self::Deny(reason) | Self::KeepGoing(reason), Host::Pi) => {
+                json!({ "block": true, "reason": reason })
+            }
             (Self::Context(brief), Host::Pi) => json!({ "context": brief }),
             (Self::Deny(reason), _) => json!({ "hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
             }}),
-            (Self::Context(brief), _) => json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": brief } }),
+            (Self::Context(brief), _) => {
+                json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": brief } })
+            }
             (Self::KeepGoing(reason), _) => json!({ "decision": "block", "reason": reason }),
         })
     }

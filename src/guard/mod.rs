@@ -33,26 +33,37 @@ impl Policy<'_> {
     pub fn write(&self, path: &Path) -> Verdict {
         self.protect(path)?;
         let inside = RepoPath::under(&self.worktree, path);
-        if path.starts_with(&self.run_dir) || inside.as_ref().is_some_and(|path| self.files.contains(path)) {
+        if path.starts_with(&self.run_dir)
+            || inside.as_ref().is_some_and(|path| self.files.contains(path))
+        {
             return Ok(());
         }
-        let shown = code(inside.map_or_else(|| path.display().to_string(), |path| path.to_string()));
+        let shown =
+            code(inside.map_or_else(|| path.display().to_string(), |path| path.to_string()));
         Err(match self.files.entries() {
             files if files.is_empty() => format!(
                 "{shown} cannot be written: {} is read-only. Notes and drafts go under {}",
                 self.place,
                 code(self.run_dir.join("briefs").display())
             ),
-            files => format!("{shown} is outside the files of {} ({})", self.place, text::list(files.iter().map(code), 20)),
+            files => format!(
+                "{shown} is outside the files of {} ({})",
+                self.place,
+                text::list(files.iter().map(code), 20)
+            ),
         })
     }
 
     /// Refuses Banyan's own records, which no boundary opens.
     pub fn protect(&self, path: &Path) -> Verdict {
-        if let Some(own) = path.strip_prefix(&self.run_dir).ok().and_then(|own| own.to_str()?.parse().ok()) {
+        if let Some(own) =
+            path.strip_prefix(&self.run_dir).ok().and_then(|own| own.to_str()?.parse().ok())
+        {
             return (self.owns)(&own);
         }
-        if let Some(inside) = [&self.worktree, &self.main].into_iter().find_map(|top| path.strip_prefix(top).ok()) {
+        if let Some(inside) =
+            [&self.worktree, &self.main].into_iter().find_map(|top| path.strip_prefix(top).ok())
+        {
             let lower = PathBuf::from(inside.to_string_lossy().to_lowercase());
             let under = |folders: &[&str]| folders.iter().any(|folder| lower.starts_with(folder));
             let instead = if under(&[".banyan/solutions", "docs/solutions"]) {

@@ -36,7 +36,7 @@ pub fn record(tx: &mut Tx, asker: &Actor, lines: Vec<String>) -> Result<()> {
     tx.put_artifact(&format!("consults/asks/{id}.md").parse()?, asker, page.into_bytes());
     tx.log(asker, format!("asked {to}: {}", text::clip(&lines.join(" "), 400)));
     let consult = Consult { id, asker: asker.clone(), question: lines.join("\n"), answer: None };
-tx.state.consults.push(consult.clone());
+    tx.state.consults.push(consult.clone());
     if parent.is_none() {
         wait_for(tx, &consult, unit);
     }
@@ -45,9 +45,11 @@ tx.state.consults.push(consult.clone());
 
 /// The open questions for the person, latest first, each with the unit of whoever asked it.
 fn for_person(state: &State) -> impl Iterator<Item = (&Consult, Option<&UnitId>)> {
-    state.consults.iter().rev().filter(|consult| consult.answer.is_none()).filter_map(|consult| match state.agent(&consult.asker) {
-        Some(agent) if agent.parent.is_some() => None,
-        agent => Some((consult, agent.and_then(|agent| agent.unit.as_ref()))),
+    state.consults.iter().rev().filter(|consult| consult.answer.is_none()).filter_map(|consult| {
+        match state.agent(&consult.asker) {
+            Some(agent) if agent.parent.is_some() => None,
+            agent => Some((consult, agent.and_then(|agent| agent.unit.as_ref()))),
+        }
     })
 }
 
@@ -57,14 +59,25 @@ pub fn is_asking(state: &State, unit: &UnitId) -> bool {
 
 fn wait_for(tx: &mut Tx, consult: &Consult, unit: Option<UnitId>) {
     let lines = consult.question.lines().map(Into::into).collect();
-    steps::wait(tx, WaitKind::Question, &format!("{} needs an answer", consult.asker), lines, None).unit = unit;
+    steps::wait(
+        tx,
+        WaitKind::Question,
+        &format!("{} needs an answer", consult.asker),
+        lines,
+        None,
+    )
+    .unit = unit;
 }
 
 /// Units built side by side may each have asked, and the run waits for one at a time.
 pub fn raise(tx: &mut Tx) {
-    let is_open = |unit: &UnitId| tx.state.find_unit(unit.as_str()).is_some_and(|unit| unit.is_under_way());
+    let is_open =
+        |unit: &UnitId| tx.state.find_unit(unit.as_str()).is_some_and(|unit| unit.is_under_way());
     let open = for_person(&tx.state).find(|(_, unit)| unit.is_some_and(is_open));
-    if let Some((consult, unit)) = open.filter(|_| tx.state.status == RunStatus::Running).map(|(consult, unit)| (consult.clone(), unit.cloned())) {
+    if let Some((consult, unit)) = open
+        .filter(|_| tx.state.status == RunStatus::Running)
+        .map(|(consult, unit)| (consult.clone(), unit.cloned()))
+    {
         wait_for(tx, &consult, unit);
     }
 }

@@ -120,7 +120,12 @@ fn on_unit(
     if waiting.kind == WaitKind::Conflict {
         unit.conflicts.clear();
         feedback.inspect(|_| unit.unstart());
-        tx.log(person, feedback.map_or(format!("asked for {id} to be applied again"), |words| format!("sent {id} back to be built again: {words}")));
+        tx.log(
+            person,
+            feedback.map_or(format!("asked for {id} to be applied again"), |words| {
+                format!("sent {id} back to be built again: {words}")
+            }),
+        );
         return Ok(());
     }
     let Some(feedback) = feedback else {

@@ -207,15 +207,26 @@ pub fn caller(state: &State, claimed: Actor) -> Actor {
 
 /// Counts a spawn that a host is about to make. One that carries an issued envelope was counted
 /// when that was issued. `parent` is `None` for a subagent, whose depth only an envelope can tell.
-pub fn admit_hosts_spawn(tx: &mut Tx, caps: &Budget, parent: Option<&Actor>, call: &str, prompt: &str) -> Result<()> {
+pub fn admit_hosts_spawn(
+    tx: &mut Tx,
+    caps: &Budget,
+    parent: Option<&Actor>,
+    call: &str,
+    prompt: &str,
+) -> Result<()> {
     let state = &tx.state;
     if state.host_spawns.contains_key(call) {
         return Ok(());
     }
     let is_carried = |agent: &&Agent| {
-        let promised = agent.envelope.as_ref().is_some_and(|envelope| prompt.contains(&format!("{}/{}", tx.run.id, envelope.artifact)));
+        let promised = agent.envelope.as_ref().is_some_and(|envelope| {
+            prompt.contains(&format!("{}/{}", tx.run.id, envelope.artifact))
+        });
         let fits = parent.is_some() || agent.parent.as_ref().is_some_and(|above| !above.is_trunk());
-        promised && fits && agent.is_live() && !state.host_spawns.values().any(|started| *started == agent.name)
+        promised
+            && fits
+            && agent.is_live()
+            && !state.host_spawns.values().any(|started| *started == agent.name)
     };
     let name = match (state.agents.iter().find(is_carried), parent) {
         (Some(agent), _) => agent.name.clone(),
@@ -226,7 +237,8 @@ pub fn admit_hosts_spawn(tx: &mut Tx, caps: &Budget, parent: Option<&Actor>, cal
         (None, Some(parent)) => {
             check_room(state, caps, parent)?;
             let name: Actor = format!("host-agent.{}", state.agents.len() + 1).parse()?;
-            let mut agent = Agent { parent: Some(parent.clone()), ..Agent::new(name.clone(), None, None) };
+            let mut agent =
+                Agent { parent: Some(parent.clone()), ..Agent::new(name.clone(), None, None) };
             // It has no envelope, so it owes nothing and can give nothing.
             agent.end(AgentStatus::Finished);
             tx.state.agents.push(agent);
@@ -234,7 +246,8 @@ pub fn admit_hosts_spawn(tx: &mut Tx, caps: &Budget, parent: Option<&Actor>, cal
             name
         }
     };
-    let call = if call.is_empty() { format!("#{}", tx.state.host_spawns.len()) } else { call.into() };
+    let call =
+        if call.is_empty() { format!("#{}", tx.state.host_spawns.len()) } else { call.into() };
     tx.state.host_spawns.insert(call, name);
     Ok(())
 }

@@ -49,7 +49,7 @@ pub fn examine(workspace: &Workspace) -> Vec<Finding> {
         Ok(workspace.test_command(&config).map_or(none.into(), |command| command.to_string())),
     );
     add("sandbox", Ok(format!("read-only steps are held by {}", config.read_only_enforcement())));
-let names = config.profile_names();
+    let names = config.profile_names();
     let profiles = names.iter().map(|name| config.profile(name)).collect::<Result<Vec<_>>>();
     match profiles.and_then(|profiles| driver(workspace, &config).check(&profiles)) {
         Err(error) => add("pi", Err(error)),

@@ -54,7 +54,14 @@ pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
                 format!("Nothing was overwritten. The unit's work is in {}.", code(place.display())),
                 "Put those files back, or make them the same as the unit's, and approve; or reject, to build it again on your edits.".into(),
             ];
-            hold(WaitKind::Conflict, format!("{} changed in your tree while {id} was built", super::changes::listed(&unit.conflicts)), details)
+            hold(
+                WaitKind::Conflict,
+                format!(
+                    "{} changed in your tree while {id} was built",
+                    super::changes::listed(&unit.conflicts)
+                ),
+                details,
+            )
         }
         Phase::Verified => {
             let doubt = |kind, reason, lines: &Vec<String>| {

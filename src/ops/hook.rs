@@ -25,17 +25,23 @@ pub struct Bound {
 /// An agent that has stepped into a nested repository, or out of the repository, is still bound.
 pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
     let within = |start: &Path| {
-        let mut workspace = Workspace::discover(start.ancestors().find(|dir| dir.is_dir())?).ok()?;
+        let mut workspace =
+            Workspace::discover(start.ancestors().find(|dir| dir.is_dir())?).ok()?;
         loop {
             if let Some((run, state)) = run::bound_with_state(&workspace) {
                 return Some(Bound { workspace, run, state });
             }
-            let above = workspace.worktree.parent().filter(|_| workspace.place().is_none() && workspace.git().is_ok())?;
+            let above = workspace
+                .worktree
+                .parent()
+                .filter(|_| workspace.place().is_none() && workspace.git().is_ok())?;
             workspace = Workspace::discover(above).ok().filter(|outer| outer.git().is_ok())?;
         }
     };
     within(cwd).or_else(|| match &hook.event {
-        Event::Write(paths) if Workspace::discover(cwd).and_then(|here| here.git()).is_err() => within(&cwd.join(paths.first()?)),
+        Event::Write(paths) if Workspace::discover(cwd).and_then(|here| here.git()).is_err() => {
+            within(&cwd.join(paths.first()?))
+        }
         _ => None,
     })
 }
@@ -46,24 +52,45 @@ impl Bound {
             Ok(state) => state,
             Err(error) => return undecided(&self.run, hook, error),
         };
-        self.decide(state, hook, cwd, home, actor).unwrap_or_else(|error| undecided(&self.run, hook, &error))
+        self.decide(state, hook, cwd, home, actor)
+            .unwrap_or_else(|error| undecided(&self.run, hook, &error))
     }
 
-    fn decide(&self, state: &State, hook: &Hook, cwd: &Path, home: &Path, actor: Actor) -> Result<Answer> {
-        let seat = Seat::hosted(&self.workspace, &self.run, state, actor.clone(), hook.from_subagent)?;
+    fn decide(
+        &self,
+        state: &State,
+        hook: &Hook,
+        cwd: &Path,
+        home: &Path,
+        actor: Actor,
+    ) -> Result<Answer> {
+        let seat =
+            Seat::hosted(&self.workspace, &self.run, state, actor.clone(), hook.from_subagent)?;
         let (verdict, works) = match &hook.event {
-            Event::Write(paths) => (paths.iter().try_for_each(|path| seat.write(cwd, &typed_path(path, home))), true),
+            Event::Write(paths) => {
+                (paths.iter().try_for_each(|path| seat.write(cwd, &typed_path(path, home))), true)
+            }
             Event::Shell { command, workdir } => {
                 let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
-                let works = command.contains("banyan") && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
-                (seat.shell(&self.workspace.config()?, &cwd, command, &|path| self.is_new_stray(state, path)), works)
+                let works = command.contains("banyan")
+                    && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
+                (
+                    seat.shell(&self.workspace.config()?, &cwd, command, &|path| {
+                        self.is_new_stray(state, path)
+                    }),
+                    works,
+                )
             }
-            Event::Spawn { id, prompt } => (self.admit(&actor, hook.from_subagent, id, prompt)?, false),
+            Event::Spawn { id, prompt } => {
+                (self.admit(&actor, hook.from_subagent, id, prompt)?, false)
+            }
             Event::SessionStart => {
                 self.enrol(hook, false);
                 return Ok(Answer::Context(self.brief(state, &seat)?));
             }
-            Event::Stop { again } => return Ok(if *again { Answer::Silence } else { self.challenge(state, hook) }),
+            Event::Stop { again } => {
+                return Ok(if *again { Answer::Silence } else { self.challenge(state, hook) });
+            }
             Event::Unreadable(why) => return Err(Error::usage(why.clone())),
             Event::Other => (Ok(()), false),
         };
@@ -76,13 +103,21 @@ impl Bound {
 
     /// A shell may write outside the repository and to ignored files, and may undo a stray.
     fn is_new_stray(&self, state: &State, path: &Path) -> bool {
-        let Some(inside) = RepoPath::under(&self.workspace.worktree, path) else { return path.starts_with(&self.workspace.main) };
+        let Some(inside) = RepoPath::under(&self.workspace.worktree, path) else {
+            return path.starts_with(&self.workspace.main);
+        };
         let harmless = || {
             let context = Context::new(&self.workspace, self.run.clone(), Default::default())?;
-            let mut harmless = path.is_dir() || context.git.ignores(&inside) || context.config.generated().is_match(inside.as_path());
+            let mut harmless = path.is_dir()
+                || context.git.ignores(&inside)
+                || context.config.generated().is_match(inside.as_path());
             for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
                 let so_far = changes::so_far(&context.for_unit(unit)?, state, unit)?;
-                harmless |= so_far.strays.iter().chain(&so_far.by_products).any(|change| change.path == inside);
+                harmless |= so_far
+                    .strays
+                    .iter()
+                    .chain(&so_far.by_products)
+                    .any(|change| change.path == inside);
             }
             Ok::<_, Error>(harmless)
         };
@@ -91,7 +126,9 @@ impl Bound {
 
     fn admit(&self, actor: &Actor, from_subagent: bool, id: &str, prompt: &str) -> Result<Verdict> {
         let caps = self.workspace.config()?.budget();
-        let admitted = self.run.update(|tx| delegation::admit_hosts_spawn(tx, &caps, (!from_subagent).then_some(actor), id, prompt));
+        let admitted = self.run.update(|tx| {
+            delegation::admit_hosts_spawn(tx, &caps, (!from_subagent).then_some(actor), id, prompt)
+        });
         match admitted {
             Err(error) if error.code.exit_status() == 1 => Ok(Err(error.message)),
             other => other.map(Ok),
@@ -99,7 +136,11 @@ impl Bound {
     }
 
     fn sessions(&self) -> Vec<String> {
-        fs::read_text(&self.run.dir.join(SESSIONS), fs::MIB).unwrap_or_default().lines().map(Into::into).collect()
+        fs::read_text(&self.run.dir.join(SESSIONS), fs::MIB)
+            .unwrap_or_default()
+            .lines()
+            .map(Into::into)
+            .collect()
     }
 
     /// The first conversation seen is taken to be the run's, and so is any that `works` on it.
@@ -113,13 +154,24 @@ impl Bound {
     fn challenge(&self, state: &State, hook: &Hook) -> Answer {
         self.enrol(hook, false);
         let (known, session) = (self.sessions(), text::fold(&hook.session));
-        let here = |unit: &&run::Unit| unit.start.as_ref().is_some_and(|start| start.worktree == self.workspace.place());
-        let unproven = state.units.iter().filter(here).find(|unit| matches!(unit.phase, Phase::Validated | Phase::Applied));
-        let Some(id) = unproven.filter(|_| state.waiting.is_none() && known.contains(&session)).map(|unit| &unit.card.id) else {
+        let here = |unit: &&run::Unit| {
+            unit.start.as_ref().is_some_and(|start| start.worktree == self.workspace.place())
+        };
+        let unproven = state
+            .units
+            .iter()
+            .filter(here)
+            .find(|unit| matches!(unit.phase, Phase::Validated | Phase::Applied));
+        let Some(id) = unproven
+            .filter(|_| state.waiting.is_none() && known.contains(&session))
+            .map(|unit| &unit.card.id)
+        else {
             return Answer::Silence;
         };
         let mark = format!("{session} {id}");
-        if known.contains(&mark) || fs::append(&self.run.dir.join(SESSIONS), &format!("{mark}\n")).is_err() {
+        if known.contains(&mark)
+            || fs::append(&self.run.dir.join(SESSIONS), &format!("{mark}\n")).is_err()
+        {
             return Answer::Silence;
         }
         Answer::KeepGoing(format!(
@@ -131,14 +183,34 @@ impl Bound {
     /// All that an agent needs after a restart or a compaction.
     fn brief(&self, state: &State, seat: &Seat) -> Result<String> {
         let objective = super::overview::summary(&self.run).objective;
-        let mut lines = vec![format!("Banyan run {} binds this worktree.", self.run.id), format!("Goal: {}", text::clip(&objective, 500))];
-        lines.extend(state.flow.iter().filter_map(|flow| flow.current_step()).map(|step| format!("Step: {}", step.id)));
+        let mut lines = vec![
+            format!("Banyan run {} binds this worktree.", self.run.id),
+            format!("Goal: {}", text::clip(&objective, 500)),
+        ];
+        lines.extend(
+            state
+                .flow
+                .iter()
+                .filter_map(|flow| flow.current_step())
+                .map(|step| format!("Step: {}", step.id)),
+        );
         lines.push(match seat.files.entries() {
             files if files.is_empty() => "Source is read-only now.".into(),
-            files => format!("In {}, you may write: {}", seat.place, text::clip(&text::list(files.iter().map(code), 12), 800)),
+            files => format!(
+                "In {}, you may write: {}",
+                seat.place,
+                text::clip(&text::list(files.iter().map(code), 12), 800)
+            ),
         });
-        lines.extend(state.waiting.iter().map(|on| format!("Waiting for the person: {}", text::clip(&on.reason, 300))));
-        if let Some(next) = advice::advise(&self.run, state, &self.workspace.config().unwrap_or_default()).1 {
+        lines.extend(
+            state
+                .waiting
+                .iter()
+                .map(|on| format!("Waiting for the person: {}", text::clip(&on.reason, 300))),
+        );
+        if let Some(next) =
+            advice::advise(&self.run, state, &self.workspace.config().unwrap_or_default()).1
+        {
             let who = if next.human { "Next, by the person and never by you" } else { "Next" };
             lines.push(format!("{who}: {} ({})", Argv(next.argv), text::clip(&next.reason, 300)));
         }
@@ -151,14 +223,19 @@ impl Bound {
 pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> Answer {
     let only_looks = |command: &str| {
         let analysis = shell::analyse(command, &[]);
-        let allowed = analysis.banyan.iter().all(|arguments| commands::check(arguments, run.id.as_str()).is_ok());
+        let allowed = analysis
+            .banyan
+            .iter()
+            .all(|arguments| commands::check(arguments, run.id.as_str()).is_ok());
         allowed && analysis.objection.is_none() && analysis.writes.is_empty()
     };
     let trouble = format!("{why}. {}", why.hint.as_deref().unwrap_or_default());
     match &hook.event {
         Event::Other | Event::Stop { .. } => Answer::Silence,
         Event::Shell { command, .. } if only_looks(command) => Answer::Silence,
-        Event::SessionStart => Answer::Context(format!("Banyan run {} binds this worktree, but: {trouble}", run.id)),
+        Event::SessionStart => {
+            Answer::Context(format!("Banyan run {} binds this worktree, but: {trouble}", run.id))
+        }
         _ => Answer::Deny(format!(
             "Banyan cannot decide, so it denies this: {trouble} Reading, `banyan status` and `banyan doctor` still work. \
              The person can mend it, or release the worktree by deleting the .bound- file in .banyan/runs."

@@ -44,10 +44,23 @@ pub struct BudgetLeft {
 }
 
 /// `path` is absolute.
-pub fn inspect(workspace: &Workspace, run: Option<&Run>, actor: &Actor, path: &Path) -> Result<Inspection> {
+pub fn inspect(
+    workspace: &Workspace,
+    run: Option<&Run>,
+    actor: &Actor,
+    path: &Path,
+) -> Result<Inspection> {
     let (config, path) = (workspace.config()?, crate::fs::resolve(path));
-    let shown = |path: &Path| path.strip_prefix(&workspace.worktree).unwrap_or(path).display().to_string();
-    let guides = |dir: &Path| ["AGENTS.md", "FLOW.md"].iter().map(|name| dir.join(name)).filter(|file| file.is_file()).map(|file| shown(&file)).collect::<Vec<_>>();
+    let shown =
+        |path: &Path| path.strip_prefix(&workspace.worktree).unwrap_or(path).display().to_string();
+    let guides = |dir: &Path| {
+        ["AGENTS.md", "FLOW.md"]
+            .iter()
+            .map(|name| dir.join(name))
+            .filter(|file| file.is_file())
+            .map(|file| shown(&file))
+            .collect::<Vec<_>>()
+    };
     let folders = path.ancestors().take_while(|dir| dir.starts_with(&workspace.worktree));
     let objective = run.map(|run| overview::summary(run).objective).unwrap_or_default();
     let mut found = Inspection {
@@ -69,7 +82,8 @@ pub fn inspect(workspace: &Workspace, run: Option<&Run>, actor: &Actor, path: &P
     let Some(run) = run else { return Ok(found) };
     let (state, caps) = (run.state()?, config.budget());
     found.status = Some(run.status(&state));
-    found.step = state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
+    found.step =
+        state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
     if found.bound {
         let seat = Seat::hosted(workspace, run, &state, actor.clone(), false)?;
         found.denial = seat.write(&workspace.worktree, &path).err();
@@ -82,7 +96,12 @@ pub fn inspect(workspace: &Workspace, run: Option<&Run>, actor: &Actor, path: &P
         tokens: caps.max_tokens.map(|most| most.saturating_sub(state.usage().tokens)),
         cost_usd: caps.max_cost_usd.map(|most| (most - state.usage().cost_usd).max(0.0)),
     });
-    found.stop_conditions = ["a command exits 3, or the next command is a person's", "the work needs a file outside the boundary"].map(Into::into).to_vec();
+    found.stop_conditions = [
+        "a command exits 3, or the next command is a person's",
+        "the work needs a file outside the boundary",
+    ]
+    .map(Into::into)
+    .to_vec();
     for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
         let times = if unit.corrections_left > 0 { "twice" } else { "once more" };
         found.stop_conditions.push(format!("`unit verify {}` fails {times}", unit.card.id));

@@ -126,7 +126,7 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     }
     context.run.update(|tx| {
         tx.repair_ledger();
-tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
+        tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
         let was = match tx.state.status {
             RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => {
                 RunStatus::Interrupted

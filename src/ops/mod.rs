@@ -14,17 +14,17 @@ pub mod delegation;
 pub mod doctor;
 pub mod findings;
 pub mod holds;
+pub mod hook;
+pub mod inspect;
 pub mod install;
 pub mod journal;
 pub mod lifecycle;
 pub mod new_run;
 pub mod outputs;
 pub mod overview;
+pub mod permissions;
 pub mod plan;
 pub mod recall;
-pub mod hook;
-pub mod inspect;
-pub mod permissions;
 pub mod residuals;
 pub mod review;
 pub mod rollback;
@@ -35,8 +35,8 @@ pub mod suite;
 pub mod units;
 pub mod verify;
 pub mod watch;
-pub mod worktrees;
 pub mod weakening;
+pub mod worktrees;
 
 use crate::git::{Git, Tree};
 use crate::model::{Argv, Code, Error, Result};
@@ -71,7 +71,9 @@ impl Context {
             .start
             .as_ref()
             .map(|start| start.worktree.as_ref().unwrap_or(&self.workspace.main));
-        place.filter(|place| **place != self.workspace.worktree).map_or(Ok(self.clone()), |place| self.at(place))
+        place
+            .filter(|place| **place != self.workspace.worktree)
+            .map_or(Ok(self.clone()), |place| self.at(place))
     }
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {

@@ -182,7 +182,7 @@ fn agents(state: &State, run_status: RunStatus, caps: &Budget) -> Result<Vec<Age
             status,
             children: standing.children,
             children_left: standing.children_left(),
-depth_remaining: standing.depth,
+            depth_remaining: standing.depth,
             usage: agent.map(|agent| agent.usage).unwrap_or_default(),
             name,
         });

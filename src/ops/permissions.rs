@@ -25,15 +25,25 @@ pub struct Seat<'a> {
 impl<'a> Seat<'a> {
     /// The seat of the user's own agent. A host does not say which envelope a subagent holds, so
     /// one may write the run files of any live child.
-    pub fn hosted(workspace: &'a Workspace, run: &'a Run, state: &'a State, actor: Actor, is_subagent: bool) -> Result<Self> {
+    pub fn hosted(
+        workspace: &'a Workspace,
+        run: &'a Run,
+        state: &'a State,
+        actor: Actor,
+        is_subagent: bool,
+    ) -> Result<Self> {
         let is_open_here = |unit: &&Unit| {
             let here = unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place());
             here && matches!(unit.phase, Phase::Validated | Phase::Applied | Phase::Verified)
         };
-        let units: Vec<&Unit> = state.units.iter().filter(is_open_here).filter(|_| state.is_building()).collect();
+        let units: Vec<&Unit> =
+            state.units.iter().filter(is_open_here).filter(|_| state.is_building()).collect();
         let step = state.flow.as_ref().and_then(|flow| flow.current_step());
         let accepted = units.iter().flat_map(|unit| &unit.accepted).map(|path| path.to_string());
-        let listed = units.iter().flat_map(|unit| &unit.card.files).chain(step.iter().flat_map(|step| &step.files));
+        let listed = units
+            .iter()
+            .flat_map(|unit| &unit.card.files)
+            .chain(step.iter().flat_map(|step| &step.files));
         let mut files = Boundary::new(listed.cloned().chain(accepted))?;
         let mut place = match (units.first(), step) {
             (Some(unit), _) => format!("unit {}", unit.card.id),
@@ -41,7 +51,9 @@ impl<'a> Seat<'a> {
             _ => "a run between units (`banyan unit start ID` opens one's files)".into(),
         };
         // An agent may undo a weakened test by itself; any other wait is the person's turn.
-        if state.flow.is_some() && state.waiting.as_ref().is_some_and(|on| on.kind != crate::run::WaitKind::Weakened) {
+        if state.flow.is_some()
+            && state.waiting.as_ref().is_some_and(|on| on.kind != crate::run::WaitKind::Weakened)
+        {
             (files, place) = (Boundary::default(), "a run that waits for a person".into());
         }
         if let Some(envelope) = state.agent(&actor).and_then(|agent| agent.envelope.as_ref()) {
@@ -50,7 +62,8 @@ impl<'a> Seat<'a> {
                 (files, place) = (own, format!("the envelope of {actor}"));
             }
         }
-        let children = state.agents.iter().filter(|agent| agent.is_live()).map(|agent| agent.name.clone());
+        let children =
+            state.agents.iter().filter(|agent| agent.is_live()).map(|agent| agent.name.clone());
         let names = if is_subagent && actor.is_trunk() { children.collect() } else { vec![actor] };
         Ok(Self { workspace, run, state, names, files, place })
     }
@@ -68,39 +81,68 @@ impl<'a> Seat<'a> {
 
     fn owns(&self, path: &RunPath) -> Verdict {
         let steps = self.state.flow.iter().flat_map(|flow| &flow.workflow.steps);
-        let is_output = |step: &&crate::model::Step| step.output.as_ref().is_some_and(|output| output.as_str().eq_ignore_ascii_case(path.as_str()));
+        let is_output = |step: &&crate::model::Step| {
+            step.output
+                .as_ref()
+                .is_some_and(|output| output.as_str().eq_ignore_ascii_case(path.as_str()))
+        };
         if let Some(step) = steps.into_iter().find(is_output) {
             let current = self.state.flow.as_ref().and_then(|flow| flow.current_step());
             return match self.state.is_hosted() && current == Some(step) {
                 true => Ok(()),
-                false => Err(format!("{} is the output of step {}, which is not yours to write now", code(path), step.id)),
+                false => Err(format!(
+                    "{} is the output of step {}, which is not yours to write now",
+                    code(path),
+                    step.id
+                )),
             };
         }
         match artifacts::owner(self.state, path) {
-            Some(owner) if owner == Actor::banyan() => {
-                Err(format!("{} is never written directly: use `banyan log`, `fact`, `question` or `unit`", code(path)))
+            Some(owner) if owner == Actor::banyan() => Err(format!(
+                "{} is never written directly: use `banyan log`, `fact`, `question` or `unit`",
+                code(path)
+            )),
+            Some(owner) if !self.names.contains(&owner) => {
+                Err(format!("{} belongs to {owner}; write a file of your own", code(path)))
             }
-            Some(owner) if !self.names.contains(&owner) => Err(format!("{} belongs to {owner}; write a file of your own", code(path))),
             _ => Ok(()),
         }
     }
 
     pub fn write(&self, cwd: &Path, path: &Path) -> Verdict {
-        self.with_policy(|policy| landings(cwd, path).iter().try_for_each(|path| policy.write(path)))
+        self.with_policy(|policy| {
+            landings(cwd, path).iter().try_for_each(|path| policy.write(path))
+        })
     }
 
     /// In a read-only place only known forms pass. Elsewhere any program may run, and `stray` has
     /// the last word on a literal write outside the files.
-    pub fn shell(&self, config: &Config, cwd: &Path, command: &str, stray: &dyn Fn(&Path) -> bool) -> Verdict {
+    pub fn shell(
+        &self,
+        config: &Config,
+        cwd: &Path,
+        command: &str,
+        stray: &dyn Fn(&Path) -> bool,
+    ) -> Verdict {
         let mut analysis = shell::analyse(command, &config.read_only_commands());
-        analysis.banyan.iter().try_for_each(|arguments| commands::check(arguments, self.run.id.as_str()))?;
+        if analysis.objection.is_some() && analysis.banyan.is_empty() {
+            analysis.banyan.extend(commands::mentioned(command));
+        }
+        // A driven agent is known by its process, so those commands refuse it themselves.
+        analysis
+            .banyan
+            .iter()
+            .filter(|_| !self.state.is_driven())
+            .try_for_each(|arguments| commands::check(arguments, self.run.id.as_str()))?;
         if command.contains("apply_patch") {
             analysis.writes.extend(hosts::patched_paths(command).into_iter().map(PathBuf::from));
         }
         self.with_policy(|policy| {
             for path in analysis.writes.iter().flat_map(|path| landings(cwd, path)) {
                 policy.protect(&path)?;
-                policy.write(&path).or_else(|why| if policy.is_read_only() || stray(&path) { Err(why) } else { Ok(()) })?;
+                policy.write(&path).or_else(|why| {
+                    if policy.is_read_only() || stray(&path) { Err(why) } else { Ok(()) }
+                })?;
             }
             match analysis.objection.filter(|_| policy.is_read_only()) {
                 Some(objection) => Err(format!("{} is read-only, and {objection}", self.place)),

@@ -76,7 +76,7 @@ pub fn rollback(
         }
         let unit = tx.state.unit_mut(id)?;
         unit.unstart();
-let left = if strays.is_empty() {
+        let left = if strays.is_empty() {
             String::new()
         } else {
             format!("; left as they are: {}", listed(&strays))

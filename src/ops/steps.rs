@@ -26,7 +26,10 @@ pub enum Need {
 impl Need {
     pub fn unit(&self) -> Option<&UnitId> {
         match self {
-            Self::Start(id) | Self::Build(id) | Self::Finish(id) | Self::Review(Target::Unit(id)) => Some(id),
+            Self::Start(id)
+            | Self::Build(id)
+            | Self::Finish(id)
+            | Self::Review(Target::Unit(id)) => Some(id),
             _ => None,
         }
     }
@@ -59,7 +62,8 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
 
 pub fn can_move(state: &State, config: &Config, unit: &Unit) -> bool {
     let id = &unit.card.id;
-    let is_ready = || unit.phase != Phase::Pending || super::rows::unmet(state, &[], id.as_str()).is_empty();
+    let is_ready =
+        || unit.phase != Phase::Pending || super::rows::unmet(state, &[], id.as_str()).is_empty();
     unit_need(state, config, unit).is_some() && is_ready() && !super::consults::is_asking(state, id)
 }
 
@@ -85,7 +89,7 @@ pub fn advance(context: &Context) -> Result<Need> {
         let state = context.run.update(|tx| {
             outputs::reopen_changed(context, tx)?;
             super::consults::raise(tx);
-holds::raise(tx, &context.config);
+            holds::raise(tx, &context.config);
             residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
         })?;
@@ -170,7 +174,11 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
             unit.card.id,
             unit.faults().join("; ")
         );
-        let place = unit.start.as_ref().and_then(|start| start.worktree.as_ref()).map_or("the working tree".into(), |place| place.display().to_string());
+        let place = unit
+            .start
+            .as_ref()
+            .and_then(|start| start.worktree.as_ref())
+            .map_or("the working tree".into(), |place| place.display().to_string());
         return Err(Error::new(Code::UnitFailed, message)
             .hint(format!("Its changes are in {place}. Mend them or leave them, then run `banyan resume` for another attempt.")));
     }

@@ -73,9 +73,9 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
     exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
     if state.flow.is_none() {
- crate::run::bind(&context.workspace, &context.run)?;
-}
-let dirty =
+        crate::run::bind(&context.workspace, &context.run)?;
+    }
+    let dirty =
         context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
     let start = Start {
         time: model::now(),
@@ -216,7 +216,8 @@ pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option
 pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?); let receipt =
+    let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?);
+    let receipt =
         unit.receipts.last().filter(|_| unit.phase == Phase::Verified).ok_or_else(|| {
             Error::new(Code::WrongState, format!("{id} is not verified"))
                 .hint(format!("Run `banyan unit verify {id}`."))

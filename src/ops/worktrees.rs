@@ -37,12 +37,20 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
     }
     let own = home.at(&place)?;
     if let Some(setup) = home.config.worktree_setup() {
-        let checkout = ["env".into(), format!("BANYAN_CHECKOUT={}", home.workspace.worktree.display())];
-        let ran = suite::check(&own, &Argv([&checkout, &setup.0[..]].concat()), &format!("{id}-setup"))?;
+        let checkout =
+            ["env".into(), format!("BANYAN_CHECKOUT={}", home.workspace.worktree.display())];
+        let ran =
+            suite::check(&own, &Argv([&checkout, &setup.0[..]].concat()), &format!("{id}-setup"))?;
         if !ran.passed() {
             let failed = crate::run::Ran { argv: setup.clone(), ..ran };
-            return Err(Error::new(Code::UnitFailed, format!("the worktree of {id} could not be set up: {}", failed.describe()))
-                .hint(format!("Read `banyan artifact get {}`, mend worktree_setup, then run `banyan resume`.", failed.output)));
+            return Err(Error::new(
+                Code::UnitFailed,
+                format!("the worktree of {id} could not be set up: {}", failed.describe()),
+            )
+            .hint(format!(
+                "Read `banyan artifact get {}`, mend worktree_setup, then run `banyan resume`.",
+                failed.output
+            )));
         }
     }
     units::start(&own, &unit.owner, id)
@@ -57,8 +65,14 @@ pub fn apply(home: &Context, own: &Context, id: &UnitId, receipt: &Receipt) -> R
     missing.retain(|change| is_units(&change.path));
     let edited = paths(&home.git.diff(&receipt.tree_before, &now)?);
     // A file that git ignores is in no snapshot, but it is the user's all the same.
-    let is_hidden = |change: &crate::git::Change| change.new.starts_with("000000") && home.git.top().join(change.path.as_path()).is_file();
-    let conflicts = paths(missing.iter().filter(|change| edited.binary_search(&change.path).is_ok() || is_hidden(change)));
+    let is_hidden = |change: &crate::git::Change| {
+        change.new.starts_with("000000") && home.git.top().join(change.path.as_path()).is_file()
+    };
+    let conflicts = paths(
+        missing
+            .iter()
+            .filter(|change| edited.binary_search(&change.path).is_ok() || is_hidden(change)),
+    );
     if conflicts.is_empty() {
         let exact = own.git.exact(&receipt.tree_after, is_units)?;
         return home.git.restore(&receipt.tree_after, &exact, is_units, &missing);
@@ -96,7 +110,8 @@ pub fn sweep(home: &Context) -> Result<()> {
 pub fn verify_together(home: &Context) -> Result<()> {
     let state = home.run.state()?;
     let flow = state.flow()?;
-    let suite = flow.baseline.as_ref().filter(|before| before.ran.passed()).map(|before| &before.ran.argv);
+    let suite =
+        flow.baseline.as_ref().filter(|before| before.ran.passed()).map(|before| &before.ran.argv);
     let mut done: Vec<&Argv> = suite.into_iter().collect();
     for unit in state.units.iter().filter(|unit| unit.phase == Phase::Complete) {
         for argv in &unit.card.verify {
@@ -104,9 +119,19 @@ pub fn verify_together(home: &Context) -> Result<()> {
                 continue;
             }
             done.push(argv);
-            let ran = suite::observe(home, argv, &format!("together-{}", done.len()), &format!("{} on the combined tree", unit.card.id))?.ran;
+            let ran = suite::observe(
+                home,
+                argv,
+                &format!("together-{}", done.len()),
+                &format!("{} on the combined tree", unit.card.id),
+            )?
+            .ran;
             if !ran.passed() {
-                let message = format!("{} passed alone, but on the combined tree {}", unit.card.id, ran.describe());
+                let message = format!(
+                    "{} passed alone, but on the combined tree {}",
+                    unit.card.id,
+                    ran.describe()
+                );
                 return Err(Error::new(Code::Regression, message).hint(suite::remedy(flow, &ran)));
             }
         }

@@ -13,14 +13,20 @@ pub const SANDBOX_COMMAND: &str = "__sandbox";
 /// been replaced since.
 pub fn wrap(scratch: &Path, command: &str) -> Vec<String> {
     let own = format!("/proc/{}/exe", std::process::id());
-    [&own, SANDBOX_COMMAND, &scratch.to_string_lossy(), "bash", "-c", command].map(Into::into).to_vec()
+    [&own, SANDBOX_COMMAND, &scratch.to_string_lossy(), "bash", "-c", command]
+        .map(Into::into)
+        .to_vec()
 }
 
 /// Becomes the program, or returns why not. It never runs the program unconfined.
 pub fn enter(arguments: &[OsString]) -> (u8, String) {
-    let [scratch, program, rest @ ..] = arguments else { return (2, "the sandbox needs a directory and a command".into()) };
+    let [scratch, program, rest @ ..] = arguments else {
+        return (2, "the sandbox needs a directory and a command".into());
+    };
     let why = match confine(Path::new(scratch)) {
-        Ok(()) => std::process::Command::new(program).args(rest).env("TMPDIR", scratch).exec().to_string(),
+        Ok(()) => {
+            std::process::Command::new(program).args(rest).env("TMPDIR", scratch).exec().to_string()
+        }
         Err(cause) => cause,
     };
     (CANNOT_START, format!("the sandbox cannot run this: {why}"))
@@ -30,7 +36,10 @@ pub fn enter(arguments: &[OsString]) -> (u8, String) {
 #[cfg(target_os = "linux")]
 fn ruleset() -> Result<landlock::RulesetCreated, landlock::RulesetError> {
     use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_write(ABI::V3))?.create()
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(ABI::V3))?
+        .create()
 }
 
 #[cfg(target_os = "linux")]
@@ -41,8 +50,12 @@ pub fn is_available() -> bool {
 #[cfg(target_os = "linux")]
 fn confine(scratch: &Path) -> Result<(), String> {
     use landlock::{ABI, AccessFs, RulesetCreatedAttr, path_beneath_rules};
-    let writable = path_beneath_rules([scratch, Path::new("/dev/null")], AccessFs::from_write(ABI::V3));
-    ruleset().and_then(|rules| rules.add_rules(writable)?.restrict_self()).map(drop).map_err(|cause| cause.to_string())
+    let writable =
+        path_beneath_rules([scratch, Path::new("/dev/null")], AccessFs::from_write(ABI::V3));
+    ruleset()
+        .and_then(|rules| rules.add_rules(writable)?.restrict_self())
+        .map(drop)
+        .map_err(|cause| cause.to_string())
 }
 
 #[cfg(not(target_os = "linux"))]

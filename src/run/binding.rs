@@ -10,13 +10,18 @@ use crate::model::{Result, sha256};
 use crate::workspace::Workspace;
 
 fn pointer(workspace: &Workspace) -> PathBuf {
-    let name = workspace.place().map_or("main".into(), |place| sha256(place.as_os_str().as_bytes()));
+    let name =
+        workspace.place().map_or("main".into(), |place| sha256(place.as_os_str().as_bytes()));
     workspace.runs_dir().join(format!(".bound-{name}"))
 }
 
 fn binds(workspace: &Workspace, state: &State) -> bool {
-    let works_here = |unit: &super::Unit| unit.is_under_way() && unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place());
-    !state.status.is_final() && (state.is_hosted() || state.flow.is_none() && state.units.iter().any(works_here))
+    let works_here = |unit: &super::Unit| {
+        unit.is_under_way()
+            && unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place())
+    };
+    !state.status.is_final()
+        && (state.is_hosted() || state.flow.is_none() && state.units.iter().any(works_here))
 }
 
 /// Newest first. A run whose state cannot be read may still bind, so it counts.
@@ -42,6 +47,7 @@ pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<State>)> {
 pub fn bind(workspace: &Workspace, run: &Run) -> Result<()> {
     let _lock = workspace.lock_runs()?;
     let earlier = holders(workspace).map(|(run, _)| run.id).filter(|id| *id != run.id);
-    let ids: String = [run.id.clone()].into_iter().chain(earlier).map(|id| format!("{id}\n")).collect();
+    let ids: String =
+        [run.id.clone()].into_iter().chain(earlier).map(|id| format!("{id}\n")).collect();
     fs::replace(&pointer(workspace), ids.as_bytes())
 }

@@ -40,8 +40,11 @@ pub fn select(
     if let Some(name) = named {
         return Ok((by_name(workspace, name)?, None));
     }
-    let applies = |state: &State| if let Intent::Write(applies) = intent { applies(state) } else { true };
-    if let Some((run, _)) = super::bound_with_state(workspace).filter(|(_, state)| state.as_ref().map_or(true, applies)) {
+    let applies =
+        |state: &State| if let Intent::Write(applies) = intent { applies(state) } else { true };
+    if let Some((run, _)) =
+        super::bound_with_state(workspace).filter(|(_, state)| state.as_ref().map_or(true, applies))
+    {
         return Ok((run, None));
     }
     let runs = all(workspace)?;

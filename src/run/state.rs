@@ -41,8 +41,8 @@ pub struct State {
     pub consults: Vec<Consult>,
     pub blockers: Vec<Blocker>,
     pub overrides: Vec<Override>,
- /// The child that each of a host's own spawn calls started, by the call's id.
- pub host_spawns: BTreeMap<String, Actor>,
+    /// The child that each of a host's own spawn calls started, by the call's id.
+    pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that say which lessons a prompt carried, so that each is logged once.
     pub recalled: std::collections::BTreeSet<String>,
 }
@@ -75,7 +75,7 @@ pub struct Flow {
 pub struct Options {
     pub auto: bool,
     pub hosted: bool,
-pub jobs: usize,
+    pub jobs: usize,
     pub commit: bool,
 }
 
@@ -128,7 +128,7 @@ pub enum WaitKind {
     Checkpoint,
     Weakened,
     Security,
-Conflict,
+    Conflict,
     Blocked,
 }
 
@@ -266,11 +266,11 @@ impl State {
     }
 
     /// How many units may be built at once.
-pub fn jobs(&self) -> usize {
- self.flow.as_ref().map_or(1, |flow| flow.options.jobs.max(1))
-}
+    pub fn jobs(&self) -> usize {
+        self.flow.as_ref().map_or(1, |flow| flow.options.jobs.max(1))
+    }
 
-pub fn is_driven(&self) -> bool {
+    pub fn is_driven(&self) -> bool {
         self.flow.is_some() && !self.is_hosted()
     }
 

@@ -38,8 +38,8 @@ pub struct Unit {
     /// The hashes of the holds that a person approved.
     pub approved: Vec<String>,
     pub ended: Option<Time>,
-/// Its files that the user edited while it was built in a worktree of its own.
-pub conflicts: Vec<RepoPath>,
+    /// Its files that the user edited while it was built in a worktree of its own.
+    pub conflicts: Vec<RepoPath>,
     /// What a person changed outside the unit's files while it was paused, and to what.
     pub excused: BTreeMap<RepoPath, String>,
     pub receipts: Vec<Receipt>,
@@ -159,7 +159,8 @@ impl Unit {
             red: None,
             accepted: Vec::new(),
             approved: Vec::new(),
-            ended: None,conflicts: Vec::new(),
+            ended: None,
+            conflicts: Vec::new(),
             excused: BTreeMap::new(),
             receipts: Vec::new(),
             commit: None,

@@ -10,11 +10,10 @@ use super::tools::{Ending, Submission, Toolbox};
 use crate::boundary::Boundary;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
 
-
-use crate::model::{Access, Actor, Code, Profile, failed, Result, Slug, UnitId, Usage, text};
+use crate::model::{Access, Actor, Code, Profile, Result, Slug, UnitId, Usage, failed, text};
 use crate::ops::delegation;
-use crate::process::{Cancel, sandbox};
 use crate::ops::permissions::Seat;
+use crate::process::{Cancel, sandbox};
 use crate::run::{self, Agent, AgentStatus, Tx};
 
 #[derive(Clone)]
@@ -113,10 +112,16 @@ impl Engine<'_> {
             cancel: assignment.cancel.clone(),
         };
         let confined = assignment.writable().entries().is_empty() && context.config.sandboxed();
-        let scratch = confined.then(tempfile::tempdir).transpose().map_err(failed("create a folder in", Path::new("TMPDIR"))).map_err(Stop::Halted)?;
+        let scratch = confined
+            .then(tempfile::tempdir)
+            .transpose()
+            .map_err(failed("create a folder in", Path::new("TMPDIR")))
+            .map_err(Stop::Halted)?;
         let host = Host {
             observe: &|event| self.observe(&assignment.name, event),
-            permit: &|action| self.permit(assignment, &state, scratch.as_ref().map(TempDir::path), action),
+            permit: &|action| {
+                self.permit(assignment, &state, scratch.as_ref().map(TempDir::path), action)
+            },
             call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
         };
         self.driver.run(&task, &host)
@@ -155,7 +160,13 @@ impl Engine<'_> {
 
     /// A read-only agent's shell runs in the sandbox when it has a `scratch` directory. A builder's
     /// shell may stray, since it must be able to undo that, and the check afterwards finds it.
-    fn permit(&self, assignment: &Assignment, state: &run::State, scratch: Option<&Path>, action: &Action) -> Permit {
+    fn permit(
+        &self,
+        assignment: &Assignment,
+        state: &run::State,
+        scratch: Option<&Path>,
+        action: &Action,
+    ) -> Permit {
         let context = self.context;
         let seat = Seat {
             workspace: &context.workspace,
@@ -167,19 +178,28 @@ impl Engine<'_> {
         };
         let verdict = match (action, scratch) {
             (Action::Write(path), _) => seat.write(context.git.top(), path),
-            (Action::Shell(command), Some(scratch)) => return Permit::Instead(sandbox::wrap(scratch, command)),
-            (Action::Shell(command), None) => seat.shell(&context.config, context.git.top(), command, &|_| false),
+            (Action::Shell(command), Some(scratch)) => {
+                return Permit::Instead(sandbox::wrap(scratch, command));
+            }
+            (Action::Shell(command), None) => {
+                seat.shell(&context.config, context.git.top(), command, &|_| false)
+            }
         };
         let Err(reason) = verdict else { return Permit::Allow };
         // The call is denied whether or not the denial can be logged.
-        let _ = context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
+        let _ =
+            context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
         Permit::Deny(format!("Banyan denied this: {reason}"))
     }
 }
 
 impl Assignment {
     fn writable(&self) -> Boundary {
-        if self.profile.workspace == Access::ReadWrite { self.files.clone() } else { Boundary::default() }
+        if self.profile.workspace == Access::ReadWrite {
+            self.files.clone()
+        } else {
+            Boundary::default()
+        }
     }
 }
 

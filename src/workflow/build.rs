@@ -63,7 +63,8 @@ impl Engine<'_> {
                 builds: true,
                 cancel: self.agents.clone(),
             };
-            let ending = self.converse(&assignment, &prompt::for_unit(context, &state, unit)?, None)?;
+            let ending =
+                self.converse(&assignment, &prompt::for_unit(context, &state, unit)?, None)?;
             if !matches!(ending, Ending::Said(_)) {
                 return self.stop_if_blocked(&assignment, &ending);
             }

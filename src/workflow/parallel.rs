@@ -26,11 +26,15 @@ impl Engine<'_> {
                     let sender = sender.clone();
                     scope.spawn(move || {
                         let carry = std::panic::AssertUnwindSafe(|| self.carry(&id));
-                        let outcome = std::panic::catch_unwind(carry).unwrap_or_else(|_| Err(Error::new(Code::Io, format!("Banyan crashed while building {id}"))));
+                        let outcome = std::panic::catch_unwind(carry).unwrap_or_else(|_| {
+                            Err(Error::new(Code::Io, format!("Banyan crashed while building {id}")))
+                        });
                         sender.send((id, outcome))
                     });
                 }
-                let Some((id, outcome)) = running.first().and_then(|_| receiver.recv().ok()) else { return Ok(()) };
+                let Some((id, outcome)) = running.first().and_then(|_| receiver.recv().ok()) else {
+                    return Ok(());
+                };
                 running.retain(|other| *other != id);
                 if let Err(error) = outcome {
                     if error.code != Code::Cancelled {
@@ -45,19 +49,31 @@ impl Engine<'_> {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        crate::ops::delegation::check_spending(&context.run.state()?, &context.config.budget()).or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
+        crate::ops::delegation::check_spending(&context.run.state()?, &context.config.budget())
+            .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
     /// The next unit that can move, and shares no file with one whose work is still to be applied.
-    fn pick(&self, state: &State, running: &[UnitId], tried: &[UnitId], failed: &[UnitId]) -> Result<Option<UnitId>> {
+    fn pick(
+        &self,
+        state: &State,
+        running: &[UnitId],
+        tried: &[UnitId],
+        failed: &[UnitId],
+    ) -> Result<Option<UnitId>> {
         let holds_files = |other: &&Unit| {
             let id = &other.card.id;
-            running.contains(id) || other.is_under_way() && other.phase != Phase::Blocked && !failed.contains(id)
+            running.contains(id)
+                || other.is_under_way() && other.phase != Phase::Blocked && !failed.contains(id)
         };
-        for unit in state.units.iter().filter(|unit| !tried.contains(&unit.card.id) && steps::can_move(state, &self.context.config, unit)) {
+        for unit in state.units.iter().filter(|unit| {
+            !tried.contains(&unit.card.id) && steps::can_move(state, &self.context.config, unit)
+        }) {
             let (own, mut free) = (unit.boundary()?, true);
-            for other in state.units.iter().filter(holds_files).filter(|_| unit.phase == Phase::Pending) {
+            for other in
+                state.units.iter().filter(holds_files).filter(|_| unit.phase == Phase::Pending)
+            {
                 free &= own.overlap(&other.boundary()?).is_none();
             }
             if free {
@@ -75,7 +91,9 @@ impl Engine<'_> {
             }
             let state = self.context.run.state()?;
             match steps::unit_need(&state, &self.context.config, state.unit(id)?) {
-                Some(need) if !consults::is_asking(&state, id) => self.serve(&need, id, &mut shift)?,
+                Some(need) if !consults::is_asking(&state, id) => {
+                    self.serve(&need, id, &mut shift)?
+                }
                 _ => return Ok(()),
             }
         }

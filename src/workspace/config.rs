@@ -38,8 +38,8 @@ pub struct Config {
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
-/// Prepares each worktree of a run with `--jobs`.
-worktree_setup: Option<Command>,
+    /// Prepares each worktree of a run with `--jobs`.
+    worktree_setup: Option<Command>,
     /// More commands that a read-only step may run, each by its first words.
     read_only_commands: Option<Vec<Command>>,
     /// Whether driven read-only agents run under Landlock where it exists; on when left out.
@@ -148,15 +148,17 @@ impl Config {
     pub fn read_only_enforcement(&self) -> &'static str {
         match self.sandboxed() {
             true => "the Landlock sandbox, and the tree is compared afterwards",
-            false => "the shell parser, with no kernel sandbox, and the tree is compared afterwards",
+            false => {
+                "the shell parser, with no kernel sandbox, and the tree is compared afterwards"
+            }
         }
     }
 
     pub fn worktree_setup(&self) -> Option<&Argv> {
- self.worktree_setup.as_ref().map(|command| &command.0)
-}
+        self.worktree_setup.as_ref().map(|command| &command.0)
+    }
 
-pub fn budget(&self) -> Budget {
+    pub fn budget(&self) -> Budget {
         let set = self.budget.clone().unwrap_or_default();
         Budget {
             max_children: set.max_children.unwrap_or(8),

@@ -144,7 +144,7 @@ fn readers_run_side_by_side_and_writers_in_turn() {
 #[test]
 fn a_child_that_clears_its_environment_is_still_itself() {
     let s = Sandbox::new();
-    s.configure("budget: {depth: 1}");
+    s.configure("{budget: {depth: 1}, sandbox: false, read_only_commands: [env]}");
     let bare = |line: &str| bash(&format!("env -i PATH=\"$PATH\" '{BANYAN}' {line}"));
     s.model.queue("builder", [delegate("researcher", "Look"), implement("mul"), say("Done.")]);
     s.model.queue(
@@ -169,11 +169,15 @@ fn a_child_that_clears_its_environment_is_still_itself() {
 #[test]
 fn a_read_only_child_that_changes_a_file_has_failed() {
     let s = Sandbox::new();
+    s.configure("{sandbox: false, read_only_commands: [node]}");
     s.model.queue(
         "builder",
         [delegate("researcher", "Look"), bash("rm stray.txt").and(implement("mul")), say("Done.")],
     );
-    s.model.queue("researcher", [bash("touch stray.txt"), say("Seen.")]);
+    s.model.queue(
+        "researcher",
+        [bash(r#"node -e "fs.writeFileSync('stray.txt', '')""#), say("Seen.")],
+    );
 
     build(&s).run().exits(0);
 
@@ -190,7 +194,10 @@ fn cancelling_ends_the_whole_tree_and_a_resume_does_not_pay_for_a_finished_child
     s.configure(&format!("pi: '{wrapper}'"));
     s.model.queue("builder", [delegate("reviewer", "Check"), delegate("researcher", "Look")]);
     s.model.queue("reviewer", [say("Fine.")]);
-    let linger = bash(&format!("sleep 600 & echo $! >> '{pids}'; touch ../deep; wait"));
+    let script =
+        s.script("linger", &format!("sleep 600 & echo $! >> '{pids}'; touch ../deep; wait"));
+    s.configure("{sandbox: false, read_only_commands: [sh]}");
+    let linger = bash(&format!("sh '{script}'"));
     s.model.queue("researcher", [delegate("researcher", "Look further"), linger]);
     let mut run = build(&s).spawn();
     run.until("the grandchild is at work", || s.exists("../deep"));

@@ -81,10 +81,11 @@ fn the_planner_cannot_write() {
 }
 
 #[test]
-fn a_change_that_the_planner_makes_through_the_shell_never_goes_unnoticed() {
+fn a_change_that_gets_past_the_guard_of_a_read_only_step_is_found_afterwards() {
     let s = Sandbox::new();
-    s.configure("profiles: {planner: {tools: [read, bash]}}");
-    s.model.queue("planner", [bash("touch notes.txt"), submit_plan(&[unit("U1", "mul")])]);
+    s.configure("{sandbox: false, read_only_commands: [node]}");
+    let slips_through = bash(r#"node -e "fs.writeFileSync('notes.txt', '')""#);
+    s.model.queue("planner", [slips_through, submit_plan(&[unit("U1", "mul")])]);
 
     s.banyan(&["run", OBJECTIVE, "--json"]).exits(1).error("OUT_OF_BOUNDS").says("notes.txt");
 }
