@@ -10,6 +10,7 @@
 # sandbox: true                  # Landlock for driven read-only steps
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]
+# pre_commit: warn               # or block, for the hook of `banyan init --hook`
 
 # budget:
 #   max_children: 8

@@ -47,8 +47,15 @@ pub struct RunName {
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a commented config and keep runs out of git
-    #[command(after_help = "Example: banyan init")]
-    Init,
+    #[command(after_help = "Example: banyan init --hook")]
+    Init {
+        /// Also check staged files against the bound run before each commit
+        #[arg(long)]
+        hook: bool,
+    },
+    /// Compare the staged files with the bound run's units, as the git hook does
+    #[command(after_help = "Example: banyan pre-commit")]
+    PreCommit,
     /// Check the repository, the config, Pi and the models, without calling one
     #[command(after_help = "Example: banyan doctor")]
     Doctor,

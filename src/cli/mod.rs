@@ -13,6 +13,8 @@ mod guard;
 mod hosted;
 mod install;
 mod live;
+#[cfg(test)]
+mod mentions;
 mod output;
 mod read;
 mod receipts;
@@ -71,7 +73,8 @@ pub fn main() -> ExitCode {
 
 fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
     match command {
-        Command::Init => setup::init(globals),
+        Command::Init { hook } => setup::init(globals, hook),
+        Command::PreCommit => setup::pre_commit(globals),
         Command::Doctor => setup::doctor(globals),
         Command::InstallSkill(args) => install::install_skill(globals, &args),
         Command::NewRun(args) => Ok(drop_ins::new_run(globals, args)),

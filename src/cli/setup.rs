@@ -1,14 +1,18 @@
-//! `init` and `doctor`.
+//! `init`, `pre-commit` and `doctor`.
+
+use std::path::Path;
 
 use serde_json::json;
 
 use super::args::Globals;
-use super::output::Reply;
+use super::output::{self, Reply};
 use super::render;
-use crate::model::Result;
-use crate::ops::doctor;
+use crate::model::{Code, Error, Result, failed};
+use crate::ops::{Context, changes, doctor, pre_commit};
+use crate::process::Cancel;
+use crate::run;
 
-pub fn init(globals: &Globals) -> Result<Reply> {
+pub fn init(globals: &Globals, hook: bool) -> Result<Reply> {
     let workspace = globals.workspace()?;
     let created = doctor::init(&workspace)?;
     let path = workspace.config_path().display().to_string();
@@ -16,7 +20,39 @@ pub fn init(globals: &Globals) -> Result<Reply> {
         "{} {path}\nRuns stay out of git. Check the rest with `banyan doctor`.",
         if created { "Wrote" } else { "Kept" }
     );
-    Ok(Reply::new(json!({ "config": path, "created": created }), text))
+    let mut reply = Reply::new(json!({ "config": path, "created": created }), text);
+    if hook {
+        let binary = std::env::current_exe().map_err(failed("find", Path::new("banyan")))?;
+        let (path, added) = pre_commit::install(&workspace, binary.parent().unwrap_or(&binary))?;
+        let done = if added { "Added the check to" } else { "The check is already in" };
+        reply.text = format!("{done} {}\n{}", path.display(), reply.text);
+        reply.data["hook"] = path.display().to_string().into();
+    }
+    Ok(reply)
+}
+
+pub fn pre_commit(globals: &Globals) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    let Some(run) = run::bound(&workspace) else {
+        return Ok(Reply::new(json!({ "run_id": null, "strays": [] }), ""));
+    };
+    let context = Context::new(&workspace, run, Cancel::default())?;
+    let strays = pre_commit::strays(&context)?;
+    let id = context.run.id.as_str();
+    let reply = Reply::new(json!({ "run_id": id, "strays": strays }), "");
+    if strays.is_empty() {
+        return Ok(reply);
+    }
+    let message = format!(
+        "staged outside the started and finished units of run {id}: {}",
+        changes::listed(&strays)
+    );
+    if !context.config.blocks_commits() {
+        output::warn(&format!("banyan: warning: {message}"));
+        return Ok(reply);
+    }
+    let hint = "Unstage them, or have a unit accept them. A person can commit anyway with `git commit --no-verify`.";
+    Ok(reply.failing(Some(Error::new(Code::OutOfBounds, message).hint(hint))))
 }
 
 pub fn doctor(globals: &Globals) -> Result<Reply> {

@@ -48,6 +48,12 @@ impl Git {
         line(&mut self.command(["--version"]))
     }
 
+    /// Where git looks for hooks, which `core.hooksPath` may move.
+    pub fn hooks_dir(&self) -> Result<PathBuf> {
+        let args = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
+        line(&mut self.command(args)).map(PathBuf::from)
+    }
+
     /// The commit that `revision` names.
     pub fn resolve(&self, revision: &str) -> Result<String> {
         let commit = format!("{revision}^{{commit}}");

@@ -102,8 +102,16 @@ impl Git {
         if old == new {
             return Ok(Vec::new());
         }
-        let output =
-            run(&mut self.command(["diff-tree", "-r", "-z", "--no-renames", &old.0, &new.0]), &[])?;
+        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", &old.0, &new.0])
+    }
+
+    /// What the next commit would change.
+    pub fn staged(&self) -> Result<Vec<Change>> {
+        self.raw_diff(&["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames"])
+    }
+
+    fn raw_diff(&self, args: &[&str]) -> Result<Vec<Change>> {
+        let output = run(&mut self.command(args), &[])?;
         let (mut fields, mut changes) = (fields(&output), Vec::new());
         while let (Some(sides), Some(path)) = (fields.next(), fields.next()) {
             let sides = String::from_utf8_lossy(&sides[1..]);

@@ -24,6 +24,7 @@ pub mod outputs;
 pub mod overview;
 pub mod permissions;
 pub mod plan;
+pub mod pre_commit;
 pub mod recall;
 pub mod residuals;
 pub mod review;

@@ -48,6 +48,8 @@ pub struct Config {
     sensitive: Option<Vec<Pattern>>,
     /// Paths that only look like security-class work.
     not_sensitive: Option<Vec<Pattern>>,
+    /// What the hook of `init --hook` does about strays; `warn` when left out.
+    pre_commit: Option<PreCommit>,
     budget: Option<BudgetConfig>,
     profiles: Option<BTreeMap<String, Option<ProfileConfig>>>,
 }
@@ -82,6 +84,13 @@ struct ProfileConfig {
 #[serde(rename_all = "lowercase")]
 enum Driver {
     Pi,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum PreCommit {
+    Warn,
+    Block,
 }
 
 #[derive(Debug, Clone, Deserialize, serde::Serialize, JsonSchema)]
@@ -127,6 +136,10 @@ impl Config {
 
     pub fn review(&self) -> bool {
         self.review.unwrap_or(true)
+    }
+
+    pub fn blocks_commits(&self) -> bool {
+        matches!(self.pre_commit, Some(PreCommit::Block))
     }
 
     pub fn sensitive(&self) -> Sensitive {
