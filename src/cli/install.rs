@@ -46,7 +46,10 @@ fn user_homes() -> Result<Homes> {
 /// What the person must still do, or know.
 fn remark(target: Target, local: bool) -> &'static str {
     match target {
-        Target::Codex => "Restart Codex and trust the hooks with /hooks; until then it skips them.",
+        Target::Codex => {
+            "Restart Codex with `--add-dir .git`, since Banyan keeps snapshots there.\n\
+             Trust the hooks with /hooks; until then Codex skips them."
+        }
         Target::Pi if local => "Restart Pi and trust this project; until then it skips these.",
         Target::Pi | Target::Claude => "Restart the agent to load them.",
         _ => "These are skills alone. The guard comes with --target pi, claude or codex.",

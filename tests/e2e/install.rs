@@ -169,7 +169,7 @@ fn an_untouched_skill_is_upgraded_and_an_edited_one_is_kept() {
     assert_eq!(s.read(file("plan")), current);
     assert!(!s.exists(skills.join("banyan-retired")));
     install(&s, &["--uninstall"]).exits(0).says("banyan-review (SKILL.md was edited");
-    let files: Vec<_> = tree(&skills).into_iter().filter_map(|(_, text)| text).collect();
+    let files: Vec<_> = tree(&skills).into_values().flatten().collect();
     assert_eq!(files, ["notes", "mine"]);
 }
 

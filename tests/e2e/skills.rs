@@ -137,3 +137,21 @@ fn the_installed_extension_guards_and_locks_nothing_without_its_binary() {
     }
     assert_has(&s.model.last("builder").text(), "banyan-execute");
 }
+
+#[test]
+fn pi_is_briefed_again_after_a_compaction() {
+    let s = Sandbox::new();
+    s.banyan(&["install-skill", "--target", "pi"]).exits(0);
+    s.banyan(&["run", OBJECTIVE, "--hosted"]).exits(0);
+    // Leaves so little room that every turn is followed by a compaction.
+    s.pi_settings(json!({"compaction": {"reserveTokens": 127_950, "keepRecentTokens": 1}}));
+    s.model.respond("builder", |request| {
+        say(if request.tools().is_empty() { "A summary." } else { "Noted." })
+    });
+    let flags = ["--provider", "scripted", "--model", "builder", "--print", "One", "Two"];
+    s.program("pi", &flags).env("PATH", &path_with_banyan(&s)).run().exits(0);
+    let asked =
+        s.model.requests("builder").into_iter().rfind(|request| !request.tools().is_empty());
+    let text = asked.unwrap().text();
+    assert_has(text.split_once("A summary.").expect("nothing was compacted").1, OBJECTIVE);
+}
