@@ -144,8 +144,20 @@ pub enum Command {
     #[command(subcommand, after_help = "Example: banyan envelope show scout")]
     Envelope(envelope::EnvelopeCommand),
     /// List runs, newest first
-    #[command(after_help = "Example: banyan runs --json")]
-    Runs,
+    #[command(after_help = "Example: banyan runs --status waiting --status failed")]
+    Runs(super::housekeeping::RunsArgs),
+    /// Write what a reviewer needs, as Markdown or as one HTML page
+    #[command(after_help = "Example: banyan report --format html > report.html")]
+    Report(super::report::ReportArgs),
+    /// List finished runs past an age, and remove them with their snapshots
+    #[command(after_help = "Example: banyan prune --older-than 90d")]
+    Prune(super::housekeeping::PruneArgs),
+    /// Print a completion script for your shell
+    #[command(after_help = "Example: source <(banyan completions bash)")]
+    Completions {
+        /// The shell that will read it
+        shell: super::housekeeping::Shell,
+    },
     /// Where a run stands, and what comes next
     #[command(after_help = "Example: banyan status")]
     Status(RunName),

@@ -11,6 +11,7 @@ mod execute;
 mod gate;
 mod guard;
 mod hosted;
+mod housekeeping;
 mod install;
 mod live;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod output;
 mod read;
 mod receipts;
 mod render;
+mod report;
 mod review;
 mod setup;
 mod solutions;
@@ -107,7 +109,10 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         }
         Command::Inspect { path } => discover::inspect(globals, path),
         Command::Schema { name } => discover::schema(name.as_deref()),
-        Command::Runs => read::runs(globals),
+        Command::Runs(args) => housekeeping::runs(globals, &args),
+        Command::Prune(args) => housekeeping::prune(globals, &args),
+        Command::Completions { shell } => Ok(housekeeping::completions(shell)),
+        Command::Report(args) => report::report(globals, args),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
         Command::Gate { file } => gate::gate(&file),

@@ -8,27 +8,9 @@ use serde_json::json;
 use super::args::{Globals, RunName};
 use super::output::{self, Format, Reply};
 use super::render;
-use crate::model::{Result, RunPath, sha256, text};
+use crate::model::{Result, RunPath, sha256};
 use crate::ops::{Context, artifacts, definitions, overview};
-use crate::run::{self, Intent};
-
-pub fn runs(globals: &Globals) -> Result<Reply> {
-    let runs: Vec<_> = run::all(&globals.workspace()?)?.iter().map(overview::summary).collect();
-    let rows = runs.iter().map(|run| {
-        let status = run.status.map_or("unreadable".into(), |status| status.to_string());
-        vec![
-            run.run_id.clone(),
-            status,
-            run.error.clone().unwrap_or_else(|| text::clip(&run.objective, 60)),
-        ]
-    });
-    let text = if runs.is_empty() {
-        "No runs yet. Start one with `banyan run \"<objective>\"`.".into()
-    } else {
-        render::table("", rows)
-    };
-    Ok(Reply::new(json!({ "runs": runs }), text))
-}
+use crate::run::Intent;
 
 pub fn status(globals: &Globals) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;

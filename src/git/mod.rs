@@ -5,6 +5,7 @@ mod changes;
 mod commit;
 mod content;
 mod history;
+mod refs;
 mod restore;
 mod snapshot;
 mod worktree;

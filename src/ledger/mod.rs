@@ -163,7 +163,11 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn objective(&self) -> String {
-        let span = self.spans(Section::Objective).into_iter().next().unwrap_or_default();
+        self.text(Section::Objective)
+    }
+
+    pub fn text(&self, section: Section) -> String {
+        let span = self.spans(section).into_iter().next().unwrap_or_default();
         let lines = self.source[span].trim().lines().map(markdown::plain);
         lines.collect::<Vec<_>>().join("\n")
     }

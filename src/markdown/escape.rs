@@ -53,7 +53,7 @@ fn is_delimiter(piece: &str, at: usize, mark: char) -> bool {
 }
 
 /// Cuts a line into prose and code spans. In `escaped` text, a backslash hides a backtick.
-fn split_code(line: &str, escaped: bool) -> Vec<(&str, bool)> {
+pub fn split_code(line: &str, escaped: bool) -> Vec<(&str, bool)> {
     let ticks = |at: usize| line[at..].bytes().take_while(|&byte| byte == b'`').count();
     let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
     while let Some(&byte) = line.as_bytes().get(at) {

@@ -3,5 +3,5 @@
 mod escape;
 mod outline;
 
-pub use escape::{block, cell, code, fenced, inline, is_list_marker, plain};
+pub use escape::{block, cell, code, fenced, inline, is_list_marker, plain, split_code};
 pub use outline::{Line, Outline, line_number, lines, newline};
