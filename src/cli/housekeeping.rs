@@ -20,7 +20,8 @@ const PAGE: usize = 20;
 
 #[derive(Args)]
 pub struct RunsArgs {
-    /// Only runs with this status; repeat it for several
+    /// Only runs that are pending, running, waiting, completed, failed, cancelled, interrupted or
+    /// killed; repeat it for several
     #[arg(long, value_delimiter = ',', value_parser = text::from_word::<RunStatus>)]
     status: Vec<RunStatus>,
     /// Runs on a page [default: 20; with --json and no --page, all]

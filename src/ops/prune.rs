@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{artifacts, solutions};
+use super::{artifacts, solutions, worktrees};
 use crate::model::{Code, Error, Result, RunStatus, Time, text};
 use crate::run::{Bin, Run};
 use crate::workspace::Workspace;
@@ -70,7 +70,7 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
     if !lessons.is_empty() {
         return stays(format!("it has an unpromoted lesson: {}", text::list(lessons, 3)));
     }
-    let is_empty = match run.worktrees_dir().read_dir() {
+    let is_empty = match worktrees::folder(run).read_dir() {
         Ok(mut entries) => entries.next().is_none(),
         Err(cause) => cause.kind() == ErrorKind::NotFound,
     };
@@ -98,6 +98,8 @@ impl Survey {
                 judge(&old.run, age)?.ok_or_else(|| {
                     Error::new(Code::WrongState, "it changed after it was listed")
                 })?;
+                // It is empty, if it is there at all.
+                let _ = std::fs::remove_dir(worktrees::folder(&old.run));
                 git.as_ref().map_or(Ok(()), |git| git.release(&old.run_id))
             });
             match taken {

@@ -9,7 +9,7 @@ use crate::fs::{self, Lock};
 use crate::model::{Argv, Code, Error, RepoPath, Result, UnitId};
 use crate::run::{Phase, Receipt, Run, Unit};
 
-fn folder(run: &Run) -> PathBuf {
+pub fn folder(run: &Run) -> PathBuf {
     run.dir.with_file_name(".worktrees").join(run.id.as_str())
 }
 

@@ -40,8 +40,6 @@ impl Bin {
         let locks = (run.claim()?, Lock::acquire(&run.dir.join(".lock"))?);
         last_look()?;
         fs::create_dir(&self.dir)?;
-        // It is empty, if it is there at all.
-        let _ = std::fs::remove_dir(run.worktrees_dir());
         fs::rename(&run.dir, &self.dir.join(run.id.as_str()))?;
         drop(locks);
         self.empty()
@@ -49,11 +47,6 @@ impl Bin {
 }
 
 impl Run {
-    /// Where its units get worktrees of their own.
-    pub fn worktrees_dir(&self) -> PathBuf {
-        self.dir.with_file_name(".worktrees").join(self.id.as_str())
-    }
-
     /// When one of its files was last written. Taking a lock is no change.
     pub fn changed(&self) -> Result<SystemTime> {
         let is_lock = |path: &Path| path.to_string_lossy().ends_with(".lock");

@@ -123,7 +123,7 @@ fn a_question_and_a_rejection_each_go_back_to_the_planner_in_the_same_run() {
 }
 
 /// A pseudo-terminal: the keyboard's end and the program's end.
-fn terminal() -> (File, File) {
+pub fn terminal() -> (File, File) {
     unsafe extern "C" {
         fn openpty(
             keys: *mut i32,

@@ -42,11 +42,11 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     let sections = [
         ("Plan", plan(report)),
         ("Overrides", overrides(report)),
-        ("Units", summary(report).into_iter().chain(units.flat_map(unit)).collect()),
-        ("The whole repository", report.checks.iter().map(output).collect()),
+        ("Over time", picture(&report.timeline)),
+        ("Units", units.flat_map(unit).collect()),
+        ("Checks of the whole repository", report.checks.iter().map(output).collect()),
         ("Verdicts on documents", step_verdicts(report)),
         ("Cost by step", cost(report)),
-        ("Over time", picture(&report.timeline)),
     ];
     let mut blocks = top(report);
     for (title, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
@@ -81,10 +81,8 @@ fn top(report: &Report) -> Vec<Block> {
         Some(name) => format!("{name}, {}", if state.is_hosted() { "hosted" } else { "driven" }),
         None => "no workflow".into(),
     };
-    let mut facts = vec![format!("Run {}", code(&view.run_id)), view.status.to_string(), kind];
-    facts.extend(
-        (!view.overrides.is_empty()).then(|| text::count(view.overrides.len(), "override")),
-    );
+    let mut facts = vec![code(&view.run_id), view.status.to_string(), kind];
+    facts.push(text::count(view.overrides.len(), "override"));
     facts.extend((view.usage.tokens > 0).then(|| view.usage.to_string()));
     let verdict = if report.doubts.is_empty() {
         "Nothing is unverified or stale"
@@ -116,6 +114,7 @@ fn plan(report: &Report) -> Vec<Block> {
             blocks.extend(report.plan_notes.remark.clone().map(Block::Aside));
         }
     }
+    blocks.extend(summary(report));
     let open: Vec<_> =
         report.view.questions.iter().map(|it| format!("Open question: {it}")).collect();
     blocks.extend((!open.is_empty()).then_some(Block::List(open)));
@@ -126,7 +125,7 @@ fn overrides(report: &Report) -> Vec<Block> {
     let rows = report.view.overrides.iter().map(|it| {
         row(None, [it.by.to_string(), it.what.clone(), it.reason.clone(), stamp(it.time)])
     });
-    table(&["Who", "What", "Reason", "When"], rows).unwrap_or(vec![Block::Text("None.".into())])
+    table(&["Who", "What", "Reason", "When"], rows).unwrap_or_default()
 }
 
 fn table(head: &'static [&'static str], rows: impl Iterator<Item = Row>) -> Option<Vec<Block>> {
@@ -160,7 +159,7 @@ fn unit((unit, evidence): (&Unit, &Evidence)) -> Vec<Block> {
     let card = &unit.card;
     let title = [card.id.as_str(), &card.title].join(": ");
     let files = text::list(card.files.iter().map(code), 20);
-    let mut facts = vec![text::word(&card.tdd)];
+    let mut facts = vec![format!("TDD: {}", text::word(&card.tdd))];
     facts.extend((!files.is_empty()).then(|| format!("may change {files}")));
     let after = text::list(&card.depends_on, 20);
     facts.extend((!after.is_empty()).then(|| format!("after {after}")));
@@ -170,7 +169,7 @@ fn unit((unit, evidence): (&Unit, &Evidence)) -> Vec<Block> {
         Some(receipt) => {
             let commands = lines(receipt.commands.iter().map(Ran::describe), "");
             let head = match evidence.stale {
-                true => &["Acceptance criteria", "Proven on files that have changed since, by"],
+                true => &["Acceptance criteria", "Stale; once proven by"],
                 false => &["Acceptance criteria", "Proven by"],
             };
             Block::Table(head, vec![row(Some(!evidence.stale), [criteria, commands])])
@@ -260,7 +259,7 @@ fn picture(timeline: &Timeline) -> Vec<Block> {
     let mut about =
         format!("{} from {}, waiting included.", duration(timeline.seconds), stamp(start));
     if timeline.bars.iter().any(|bar| !bar.checks.is_empty()) {
-        about += " A unit's checks are marked: ✓ its commands passed, ✗ one failed.";
+        about += " ✓ checks passed, ✗ a check failed.";
     }
     if timeline.left_out > 0 {
         about += &format!(" {} left out.", text::count(timeline.left_out, "more bar"));

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::fs;
+use crate::ops::worktrees;
 use crate::run::{Run, State};
 use crate::workspace::Workspace;
 
@@ -46,7 +47,7 @@ impl Paths {
         checkouts.extend(state.flow.iter().filter_map(|flow| flow.worktree.clone()));
         for unit in &state.units {
             checkouts.extend(unit.start.iter().filter_map(|start| start.worktree.clone()));
-            checkouts.push(run.worktrees_dir().join(unit.card.id.as_str()));
+            checkouts.push(worktrees::path(run, &unit.card.id));
         }
         let known = checkouts.into_iter().map(|place| (place, REPO));
         let known = known.chain(home.map(|home| (home.into(), HOME))).chain([(temp.into(), TEMP)]);
