@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 /// Answers each builder with `work` for the function that its unit names, then stops it.
-fn builders(s: &Sandbox, work: impl Fn(&str) -> Reply + Send + Sync + 'static) {
+pub fn builders(s: &Sandbox, work: impl Fn(&str) -> Reply + Send + Sync + 'static) {
     s.model.respond("builder", move |request| {
         let name = ["mul", "sub", "pow"]
             .into_iter()

@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
+use crate::parallel::builders;
 use crate::receipts::{act, add, begin, hosted, loose, make};
 use crate::support::*;
 
@@ -224,4 +225,21 @@ fn long_evidence_is_cut_and_outlives_its_worktree() {
     assert_has(&markdown, "500\n<repo>\n```\n\n462 earlier lines left out");
     assert_has(&top(&s), "The receipt of U1 is stale");
     assert!(markdown.len() < 12_000, "{}", markdown.len());
+}
+
+#[test]
+fn units_built_side_by_side_are_not_stale_and_name_no_worktree() {
+    let s = Sandbox::new();
+    builders(&s, implement);
+    let prints_its_place = json!({"verify": [["pwd"]]});
+    let units = [unit("U1", "mul"), with(unit("U2", "sub"), prints_its_place)];
+    s.build(&units, &["--jobs", "2"]).run().exits(0);
+
+    let markdown = report(&s, "md");
+
+    for part in [CLEAN, "+export const mul", "+export const sub", "```text\n<repo>\n```"] {
+        assert_has(&markdown, part);
+    }
+    assert_lacks(&markdown, ".worktrees");
+    s.banyan(&["prune", "--older-than", "0s", "--yes"]).exits(0).says("Removed 1 run");
 }
