@@ -35,6 +35,9 @@ pub struct Globals {
     /// Print an execution as JSON lines
     #[arg(long, global = true, conflicts_with = "json")]
     pub jsonl: bool,
+    /// From `watch`: the seal of what it showed, which a decision must still match
+    #[arg(long, global = true, hide = true)]
+    pub shown: Option<String>,
 }
 
 #[derive(Args)]
@@ -67,10 +70,20 @@ pub enum Command {
     Run(RunArgs),
     /// Go on after Ctrl-C, a limit, a failure or a crash
     #[command(after_help = "Example: banyan resume")]
-    Resume(RunName),
+    Resume {
+        #[command(flatten)]
+        run: RunName,
+        #[command(flatten)]
+        watch: super::watch::Flag,
+    },
     /// Accept what a waiting run shows, and go on
     #[command(after_help = "Example: banyan approve")]
-    Approve(RunName),
+    Approve {
+        #[command(flatten)]
+        run: RunName,
+        #[command(flatten)]
+        watch: super::watch::Flag,
+    },
     /// Send back what a waiting run shows
     #[command(after_help = "Example: banyan reject --feedback \"Split the migration off\"")]
     Reject {
@@ -164,6 +177,9 @@ pub enum Command {
     /// A run's whole ledger, and what each step used
     #[command(after_help = "Example: banyan show add-mul")]
     Show(RunName),
+    /// Follow runs live, and decide on them; plain lines when piped
+    #[command(after_help = "Example: banyan watch")]
+    Watch(super::watch::WatchArgs),
     /// Check that a Markdown document is finished
     #[command(after_help = "Example: banyan gate docs/design.md")]
     Gate {
@@ -236,6 +252,8 @@ pub struct RunArgs {
     /// Open the run for your own agent to work through, and start no Pi
     #[arg(long)]
     pub hosted: bool,
+    #[command(flatten)]
+    pub watch: super::watch::Flag,
     /// Build up to this many units at once, each in its own worktree
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
     pub jobs: u8,

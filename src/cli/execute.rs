@@ -94,7 +94,9 @@ pub fn decide(globals: &Globals, verdict: Verdict) -> Result<Reply> {
     };
     let actor = person(globals)?;
     let (workspace, run) = globals.select(intent)?;
-    take_up(globals, command, &workspace, run, |context| decide::decide(context, &actor, &verdict))
+    take_up(globals, command, &workspace, run, |context| {
+        decide::decide(context, &actor, &verdict, globals.shown.as_deref())
+    })
 }
 
 /// Everything that can refuse does so before `begin` changes the run.
@@ -201,7 +203,7 @@ fn consult(context: &Context, person: &Actor) -> Result<bool> {
         },
     };
     let Some(verdict) = verdict else { return Ok(false) };
-    decide::decide(context, person, &verdict).map(|()| true)
+    decide::decide(context, person, &verdict, None).map(|()| true)
 }
 
 /// `None` for an empty line, the end of input or Ctrl-C.

@@ -25,6 +25,7 @@ mod review;
 mod setup;
 mod solutions;
 mod unit;
+mod watch;
 mod write;
 
 use std::ffi::OsString;
@@ -82,9 +83,16 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::NewRun(args) => Ok(drop_ins::new_run(globals, args)),
         Command::CheckBoundary(args) => drop_ins::check_boundary(globals, &args),
         Command::Heartbeat(args) => Ok(drop_ins::heartbeat(&args)),
+        Command::Run(args::RunArgs { watch, .. })
+        | Command::Resume { watch, .. }
+        | Command::Approve { watch, .. }
+            if watch.applies(globals) =>
+        {
+            watch::execution(globals)
+        }
         Command::Run(args) => execute::run(globals, args),
-        Command::Resume(run) => execute::resume(&globals.with(run)),
-        Command::Approve(run) => execute::decide(&globals.with(run), Verdict::Approve),
+        Command::Resume { run, .. } => execute::resume(&globals.with(run)),
+        Command::Approve { run, .. } => execute::decide(&globals.with(run), Verdict::Approve),
         Command::Reject { run, feedback } => {
             execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
         }
@@ -115,6 +123,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Report(args) => report::report(globals, args),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),
+        Command::Watch(args) => watch::watch(globals, args),
         Command::Gate { file } => gate::gate(&file),
         Command::Audit(args) => review::audit(globals, args),
         Command::Assess => assess::assess(globals),

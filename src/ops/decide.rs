@@ -10,13 +10,31 @@ pub enum Verdict {
     Answer(String),
 }
 
-pub fn decide(context: &Context, person: &Actor, verdict: &Verdict) -> Result<()> {
+/// Stands for one wait and the text that a person was shown for it.
+pub fn seal(waiting: &Waiting, shown: Option<&str>) -> String {
+    sha256(serde_json::to_vec(&(waiting, shown)).unwrap_or_default())
+}
+
+/// With `shown`, a seal, the decision holds for that alone.
+pub fn decide(
+    context: &Context,
+    person: &Actor,
+    verdict: &Verdict,
+    shown: Option<&str>,
+) -> Result<()> {
     let state = context.run.state()?;
     require_open(&context.run, &state)?;
     let waiting = state.waiting.clone().ok_or_else(|| {
         Error::new(Code::WrongState, format!("run {} is not waiting for a person", context.run.id))
             .hint("`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.")
     })?;
+    if let Some(shown) = shown
+        && shown != seal(&waiting, super::overview::shown(context)?.as_deref())
+    {
+        return Err(
+            changed_since_shown("what the run waits for").hint("Read it again, then decide.")
+        );
+    }
     let is_delegated = state.agent(person).is_some_and(|agent| agent.parent.is_some());
     if is_delegated && waiting.kind != WaitKind::Question {
         return Err(Error::new(

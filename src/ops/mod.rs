@@ -6,6 +6,7 @@ mod archive;
 pub mod artifacts;
 pub mod assess;
 pub mod audit;
+pub mod board;
 pub mod changes;
 pub mod consults;
 pub mod decide;

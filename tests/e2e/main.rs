@@ -36,6 +36,7 @@ mod solutions_validate;
 mod solutions_write;
 mod tdd;
 mod templates;
+mod watch;
 mod weakened_tests;
 mod workflows_driven;
 mod workflows_hosted;

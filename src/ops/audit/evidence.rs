@@ -50,7 +50,8 @@ pub fn owner(row: &Row) -> Option<String> {
     name(row.cells.owner.split_whitespace().next().filter(|word| !word.starts_with('<'))?)
 }
 
-pub fn gather(run: &Run) -> Result<Evidence> {
+/// With `activity`, that text is taken for `activity.log`.
+pub fn gather(run: &Run, activity: Option<&str>) -> Result<Evidence> {
     // The ledger is written after the state, so in this order no row is ahead of its receipt.
     let (source, state) = (run.ledger()?, run.state()?);
     let ledger = Ledger::parse(&source);
@@ -69,7 +70,7 @@ pub fn gather(run: &Run) -> Result<Evidence> {
         ledger_modified: modified(&run.ledger_path()),
         unreadable: Vec::new(),
     };
-    evidence.read_activity(run);
+    evidence.read_activity(run, activity);
     for file in artifacts::in_folder(run, "progress", "md")? {
         evidence.read_progress(run, file);
     }
@@ -90,8 +91,9 @@ impl Evidence {
         .ok()
     }
 
-    fn read_activity(&mut self, run: &Run) {
-        let text = self.text(run, "activity.log").unwrap_or_default();
+    fn read_activity(&mut self, run: &Run, given: Option<&str>) {
+        let text =
+            given.map(String::from).or_else(|| self.text(run, "activity.log")).unwrap_or_default();
         for (number, line) in (1..).zip(text.lines()) {
             let (Some(time), rest) = dated(line) else { continue };
             let (actor, message) = rest.split_once(['\t', ' ']).unwrap_or((rest, ""));

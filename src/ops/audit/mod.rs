@@ -3,6 +3,7 @@
 
 mod evidence;
 mod promise;
+mod roll;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::evidence::{Evidence, name, owner};
+pub use self::roll::{Presence, roll};
 use self::tree::{Node, TRUNK, Tree};
 use crate::ledger::Row;
 use crate::model::{self, Budget, Result, RowStatus, RunStatus, Time, text};
@@ -80,10 +82,9 @@ impl Place {
 }
 
 pub fn audit(workspace: &Workspace, run: &Run, silent_after: Duration) -> Result<Audit> {
-    let evidence = evidence::gather(run)?;
+    let evidence = evidence::gather(run, None)?;
     let tree = tree::grow(&evidence);
-    let mut roots = vec![workspace.main.as_path(), &workspace.worktree];
-    roots.extend(evidence.state.flow.as_ref().and_then(|flow| flow.worktree.as_deref()));
+    let roots = roots(workspace, &evidence);
     let budget = workspace.config()?.budget();
     let auditor = Auditor { run, roots, budget, evidence: &evidence, tree: &tree, silent_after };
 
@@ -104,6 +105,13 @@ pub fn audit(workspace: &Workspace, run: &Run, silent_after: Duration) -> Result
     findings.sort();
     let (agents, units) = (auditor.delegated(), evidence.rows.len());
     Ok(Audit { run_id: run.id.to_string(), agents, units, findings })
+}
+
+/// Where an artifact's path may start, other than in the run's directory.
+fn roots<'a>(workspace: &'a Workspace, evidence: &'a Evidence) -> Vec<&'a Path> {
+    let mut roots = vec![workspace.main.as_path(), &workspace.worktree];
+    roots.extend(evidence.state.flow.as_ref().and_then(|flow| flow.worktree.as_deref()));
+    roots
 }
 
 struct Auditor<'a> {

@@ -17,7 +17,7 @@ use tempfile::NamedTempFile;
 /// Turns a hang into a failure; far above what a loaded machine needs.
 const PATIENCE: Duration = Duration::from_secs(180);
 
-fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+pub(super) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         if start.elapsed() > PATIENCE {

@@ -16,6 +16,7 @@ mod model;
 mod reply;
 mod sample;
 mod sandbox;
+mod terminal;
 
 pub use command::*;
 pub use documents::*;
@@ -24,6 +25,7 @@ pub use reply::*;
 pub use sample::*;
 pub use sandbox::*;
 pub use serde_json::{Value, json};
+pub use terminal::*;
 
 /// Asserts that `text` holds `part`.
 #[track_caller]
