@@ -27,6 +27,7 @@ impl<'a> Head<'a> {
                     }
                     _ => line.text.trim().trim_start_matches("- "),
                 };
+                let value = without_comment(value);
                 let listed = value
                     .trim()
                     .strip_prefix('[')
@@ -56,4 +57,15 @@ impl<'a> Head<'a> {
     pub fn title(&self) -> Option<&'a str> {
         self.values("title").next().or(self.heading)
     }
+}
+
+/// Drops a comment after a quoted value, a list or a single word. After several bare words, as in
+/// `Crash in PR #685`, the author meant it as text.
+fn without_comment(value: &str) -> &str {
+    let is_whole = |kept: &&str| match kept.chars().next() {
+        Some(quote @ ('"' | '\'')) => kept.len() > 1 && kept.ends_with(quote),
+        Some('[') => kept.ends_with(']'),
+        _ => !kept.contains(' '),
+    };
+    value.match_indices(" #").map(|(at, _)| value[..at].trim()).find(is_whole).unwrap_or(value)
 }

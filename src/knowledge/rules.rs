@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::fs::{self, Lock};
 use crate::markdown;
@@ -22,7 +22,12 @@ fn items(source: &str) -> Vec<(Range<usize>, String)> {
     let body = source.trim_start_matches('\u{feff}');
     let shift = source.len() - body.len();
     let mut items: Vec<(Range<usize>, String)> = Vec::new();
-    for (event, range) in Parser::new(body).into_offset_iter() {
+    // Only at the top is `---` the start of frontmatter; further down it is a line between rules.
+    let options = match body.starts_with("---") {
+        true => Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
+        false => Options::empty(),
+    };
+    for (event, range) in Parser::new_ext(body, options).into_offset_iter() {
         if matches!(event, Event::Start(Tag::Item))
             && items.last().is_none_or(|(last, _)| last.end <= range.start + shift)
         {

@@ -18,7 +18,9 @@ const TITLE: f32 = 2.0;
 const FIELDS: [(&str, f32); 4] =
     [("tags", 1.0), ("symptoms", 1.0), ("applies_when", 1.0), ("module", 0.5)];
 const MOST_TERMS: usize = 64;
+/// In characters, and in words.
 const SNIPPET: usize = 200;
+const LEAD_IN: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -165,31 +167,41 @@ fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: 
         .filter(|part| !part.starts_with('#') || part.contains('\n'));
     let sentences =
         prose.flat_map(|part| part.split_inclusive(". ")).chain(head.values("symptoms"));
-    let mut best = (-1.0, String::new());
-    for sentence in sentences
-        .map(|sentence| text::clip(sentence, SNIPPET))
-        .filter(|sentence| !sentence.is_empty())
-    {
+    let mut worth = |text: &str| -> f32 {
         let mut counts = vec![0.0; rarities.len()];
-        counter.count(&sentence, 1.0, &mut counts);
-        let worth: f32 = counts
+        counter.count(text, 1.0, &mut counts);
+        counts
             .iter()
             .zip(rarities)
             .filter(|(count, _)| **count > 0.0)
             .map(|(_, rarity)| rarity)
-            .sum();
-        if worth > best.0 {
-            best = (worth, sentence);
-        }
-    }
+            .sum()
+    };
+    let sentences: Vec<&str> = sentences.filter(|sentence| !sentence.trim().is_empty()).collect();
+    let sentence = sentences.get(best_of(&sentences, &mut worth)).copied().unwrap_or_default();
+    // A sentence that is too long to show starts shortly before its most telling word.
+    let words: Vec<&str> = sentence.split_whitespace().collect();
+    let is_long = text::fold(sentence).chars().count() > SNIPPET;
+    let from = if is_long { best_of(&words, &mut worth).saturating_sub(LEAD_IN) } else { 0 };
+    let snippet = format!("{}{}", if from > 0 { "…" } else { "" }, words[from..].join(" "));
+    let fault = match super::place::read(path) {
+        Ok(exact) => super::validate::check(&exact, false)
+            .into_iter()
+            .find(|finding| finding.is_error)
+            .map(|first| format!("line {}: {}", first.line, first.message)),
+        Err(error) => Some(error.message.replace(&path.display().to_string(), "it")),
+    };
     Hit {
         path: store.shown(path),
         title: text::clip(&title(&head, path), 120),
         score: (f64::from(score) * 1000.0).round() / 1000.0,
-        snippet: best.1,
-        fault: super::validate::check(&source, false)
-            .into_iter()
-            .find(|finding| finding.is_error)
-            .map(|first| text::clip(&format!("line {}: {}", first.line, first.message), 120)),
+        snippet: text::clip(&snippet, SNIPPET),
+        fault: fault.map(|fault| text::clip(&fault, 120)),
     }
+}
+
+/// The place of the first text that is worth most.
+fn best_of(texts: &[&str], worth: &mut impl FnMut(&str) -> f32) -> usize {
+    let scored = texts.iter().map(|text| worth(text)).enumerate().rev();
+    scored.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(at, _)| at)
 }

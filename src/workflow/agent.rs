@@ -102,7 +102,10 @@ impl Engine<'_> {
             cwd: context.git.top().into(),
             session_dir: context.run.dir.join("sessions"),
             session_id: format!("{}-{attempt}", assignment.name),
-            system: format!("{}\n{}", assignment.system, super::prompt::WAYS_OUT),
+            system: match assignment.is_for_lesson() {
+                true => assignment.system.into(),
+                false => format!("{}\n{}", assignment.system, super::prompt::WAYS_OUT),
+            },
             prompt: super::prompt::with_answers(prompt, &state, &assignment.name),
             tools: toolbox.offered(&state),
             env: vec![

@@ -10,6 +10,13 @@ use crate::ops::{recall, solutions};
 
 const MOST_TURNS: u32 = 4;
 
+impl Assignment {
+    /// Such an agent has no work left to ask about, give up on or delegate.
+    pub(super) fn is_for_lesson(&self) -> bool {
+        self.system == prompt::LESSON
+    }
+}
+
 impl Engine<'_> {
     /// A lesson from a corrected unit cites the receipts whether or not its author remembers to.
     pub(super) fn stage_lesson(&self, author: &Assignment, mut fields: Value) -> Result<String> {

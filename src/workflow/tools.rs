@@ -83,10 +83,14 @@ impl<'a> Toolbox<'a> {
             "ask",
             "Stop to ask whoever gave you this work. You go on once it is answered.",
         ));
-        tools.push(tool::<Lesson>(
+        let stage = tool::<Lesson>(
             "stage_lesson",
             "Propose a lasting lesson about this repository, for later runs.",
-        ));
+        );
+        if self.assignment.is_for_lesson() {
+            return vec![stage];
+        }
+        tools.push(stage);
         let name = &self.assignment.name;
         let has_room =
             delegation::check_room(state, &self.engine.context.config.budget(), name).is_ok();

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn open(s: &Sandbox, workflow: &str, flags: &[&str]) -> Output {
+pub fn open(s: &Sandbox, workflow: &str, flags: &[&str]) -> Output {
     let args = ["run", OBJECTIVE, "--hosted", "--json", "--workflow", workflow];
     s.banyan(&[&args, flags].concat()).exits(0)
 }
@@ -24,7 +24,7 @@ fn submit(s: &Sandbox, plan: &Value) -> Output {
 /// An agent that knows the calculator and nothing of Banyan: it writes where it is told to and
 /// runs `next.argv`, as the reviewer and the person too. It stops at the end or at a failed gate,
 /// and gives the last reply and the steps that waited for the person.
-fn follow(s: &Sandbox, mut output: Output) -> (Output, Vec<String>) {
+pub fn follow(s: &Sandbox, mut output: Output) -> (Output, Vec<String>) {
     let mut waited = Vec::new();
     for _ in 0..60 {
         let reply = output.json();
