@@ -4,19 +4,23 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
+fn is_about(request: &Request, name: &str) -> bool {
+    request.prompt().contains(&format!("Add {name} ("))
+}
+
 /// Answers each builder with `work` for the function that its unit names, then stops it.
 pub fn builders(s: &Sandbox, work: impl Fn(&str) -> Reply + Send + Sync + 'static) {
     s.model.respond("builder", move |request| {
         let name = ["mul", "sub", "pow"]
             .into_iter()
-            .find(|name| request.prompt().contains(&format!("src/{name}.mjs")));
+            .find(|name| is_about(request, name));
         if request.is_prompt() { work(name.unwrap()) } else { say("Done.") }
     });
 }
 
 fn prompts_for(s: &Sandbox, name: &str) -> usize {
     let asked = s.model.requests("builder").into_iter().filter(|request| request.is_prompt());
-    asked.filter(|request| request.prompt().contains(&source_path(name))).count()
+    asked.filter(|request| is_about(request, name)).count()
 }
 
 fn worktrees(s: &Sandbox) -> usize {

@@ -167,7 +167,9 @@ impl Auditor<'_> {
     }
 
     fn echo(&self, name: &str, node: &Node) -> Option<Finding> {
-        if !self.is_delegated(name, node) {
+        // Banyan admits a host's own subagent without an envelope, so it has none to echo.
+        let was_given_none = node.record.is_some_and(|agent| agent.envelope.is_none());
+        if was_given_none || !self.is_delegated(name, node) {
             return None;
         }
         let Some((block, file)) = node.echo else {

@@ -1,0 +1,1 @@
+//! A kill at every durable write, and one `resume`.

@@ -1,0 +1,1 @@
+//! `.banyan.example/` stays valid.

@@ -1,0 +1,1 @@
+//! The help, the man page and the generated CLI reference.

@@ -1,0 +1,1 @@
+//! Large inputs give right answers.

@@ -1,0 +1,1 @@
+//! Runs stored by a release open in every later one.
