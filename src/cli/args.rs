@@ -171,6 +171,13 @@ pub enum Command {
         /// The shell that will read it
         shell: super::housekeeping::Shell,
     },
+    /// Print the man page
+    #[command(after_help = "Example: banyan man > banyan.1 && man ./banyan.1")]
+    Man {
+        /// Print it as Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
     /// Where a run stands, and what comes next
     #[command(after_help = "Example: banyan status")]
     Status(RunName),

@@ -10,10 +10,12 @@ mod eval;
 mod execute;
 mod gate;
 mod guard;
+mod help;
 mod hosted;
 mod housekeeping;
 mod install;
 mod live;
+mod manual;
 #[cfg(test)]
 mod mentions;
 mod output;
@@ -33,7 +35,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command, Globals};
 use self::output::{Format, Reply};
@@ -57,21 +59,33 @@ pub fn main() -> ExitCode {
             output::warn(&why);
             return status.into();
         }
+        // Left to clap, a variable such as BANYAN_RUN would count as an argument.
+        None if argv.len() < 2 => {
+            output::warn(help::command().render_help().to_string().trim_end());
+            return 2.into();
+        }
         Some("guard") if !asks_for_help => return guard::guard(&argv).into(),
         _ => {}
     }
-    let parsed = Cli::command().try_get_matches_from(&argv).and_then(|matches| {
-        let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
-        let name = names.map(|(name, _)| name).collect::<Vec<_>>().join(" ");
-        Ok((name, Cli::from_arg_matches(&matches)?))
-    });
+    let parsed = Cli::command()
+        .try_get_matches_from(&argv)
+        .and_then(|matches| Ok((name_of(&matches), Cli::from_arg_matches(&matches)?)));
     match parsed {
         Ok((name, cli)) => {
             output::finish(cli.globals.format(), &name, dispatch(&cli.globals, cli.command))
         }
-        Err(error) => refuse_usage(&argv, &error),
+        // Parsed again, so that only those who see the help pay for laying it out.
+        Err(error) => {
+            refuse_usage(&argv, &help::command().try_get_matches_from(&argv).err().unwrap_or(error))
+        }
     }
     .into()
+}
+
+/// The words that name the command, such as `unit add`.
+fn name_of(matches: &ArgMatches) -> String {
+    let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    names.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
 
 fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
@@ -120,6 +134,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Runs(args) => housekeeping::runs(globals, &args),
         Command::Prune(args) => housekeeping::prune(globals, &args),
         Command::Completions { shell } => Ok(housekeeping::completions(shell)),
+        Command::Man { markdown } => Ok(manual::man(markdown)),
         Command::Report(args) => report::report(globals, args),
         Command::Status(run) => read::status(&globals.with(run)),
         Command::Show(run) => read::show(&globals.with(run)),

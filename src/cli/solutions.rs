@@ -22,7 +22,7 @@ pub enum SolutionsCommand {
     Validate(curate::ValidateArgs),
     /// Write a solution straight into the store
     #[command(
-        after_help = "Example: banyan solutions new --title \"Pin the clock in tests\" --module billing \\\n  --problem-type best_practice --component tooling --severity low --body -"
+        after_help = "Example: banyan solutions new --title \"Pin the clock in tests\" \\\n  --module billing --problem-type best_practice \\\n  --component tooling --severity low --body -"
     )]
     New(Box<curate::NewArgs>),
     /// Put a lesson in the run's lessons-staging/, to wait for promotion

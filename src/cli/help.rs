@@ -1,0 +1,89 @@
+//! The first screen of help. It is put together only when someone asks for it.
+
+use clap::CommandFactory;
+
+use super::args::Cli;
+
+/// Every command, in the order that the help and the manual give them.
+pub const GROUPS: &[(&str, &[&str])] = &[
+    ("Set-up", &["init", "doctor", "install-skill", "completions", "man"]),
+    ("Workflow", &["run", "approve", "reject", "answer", "resume", "kill", "workflows"]),
+    ("Hosted", &["next", "plan", "review", "skip"]),
+    ("Reading", &["status", "show", "watch", "runs", "report", "audit", "findings"]),
+    ("Ledger", &["log", "fact", "progress", "question", "artifact", "unit", "envelope", "close"]),
+    ("Gates", &["gate", "assess", "eval", "pre-commit"]),
+    ("Knowledge", &["solutions", "lesson"]),
+    ("For agents", &["inspect", "schema", "guard"]),
+    ("Drop-ins", &["new-run", "check-boundary", "heartbeat"]),
+    ("Upkeep", &["prune"]),
+];
+
+const START: &str = "  \
+  banyan run \"Add mul to the calculator\"   plans, then waits for you
+  banyan approve                           builds, and proves the result";
+
+/// The command line, with one screen of groups in place of clap's line for each command.
+pub fn command() -> clap::Command {
+    let command = Cli::command();
+    let heading = command.get_styles().get_header();
+    let row = |title: &str, items: &str| format!("{heading}{title:<10}{heading:#}  {items}\n");
+    let groups: String =
+        GROUPS.iter().map(|(title, names)| row(title, &names.join(", "))).collect();
+    let flags = command.get_arguments().filter(|arg| !arg.is_hide_set());
+    let flags: Vec<String> =
+        flags.filter_map(|arg| Some(format!("--{}", arg.get_long()?))).collect();
+    let options = row("Options", &format!("{}, --version", flags.join(", ")));
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{START}\n\n{groups}{options}\n\
+         `banyan help COMMAND` explains a command and its options, with an example."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_exactly_one_group() {
+        let cli = Cli::command();
+        let shown = cli.get_subcommands().filter(|command| !command.is_hide_set());
+        let mut defined: Vec<&str> = shown.map(clap::Command::get_name).collect();
+        let mut grouped: Vec<&str> = GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
+        defined.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(grouped, defined, "GROUPS in src/cli/help.rs must name each command once");
+    }
+
+    /// The words from `banyan` up to a redirection or the end of a substitution.
+    fn words(example: &str) -> Option<Vec<String>> {
+        let line = example[example.find("banyan ")?..].replace("\\\n", " ");
+        let words = shlex::split(line.trim_end_matches(')'))?;
+        Some(
+            words
+                .into_iter()
+                .take_while(|word| !["<", ">", "|"].contains(&word.as_str()))
+                .collect(),
+        )
+    }
+
+    fn check(command: &clap::Command, path: &str) {
+        let example = super::super::manual::example(command);
+        let example =
+            example.unwrap_or_else(|| panic!("`{path}` has no \"Example: \" in after_help"));
+        let words = words(&example).unwrap_or_else(|| panic!("not a command: {example}"));
+        let matches = Cli::command().try_get_matches_from(words);
+        let matches = matches.unwrap_or_else(|error| panic!("{example}\n{error}"));
+        let called = format!("banyan {} ", super::super::name_of(&matches));
+        assert!(called.starts_with(&format!("{path} ")), "`{path}` shows another: {example}");
+        for inner in command.get_subcommands() {
+            check(inner, &format!("{path} {}", inner.get_name()));
+        }
+    }
+
+    #[test]
+    fn every_command_has_an_example_of_itself_that_parses() {
+        for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            check(command, &format!("banyan {}", command.get_name()));
+        }
+    }
+}
