@@ -1,0 +1,179 @@
+// What scripts/record does: leaves runs in known states, and keeps their files.
+
+import { execFileSync, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { type Scratch, scratch } from "./scratch.ts";
+import { call, inOrder, type Reply, type Script, serve } from "./scripted-model.ts";
+import { config, mulTest, objective, plan, project, story, wrongMul } from "./story.ts";
+
+const banyan: string = resolve(process.argv[2]);
+const top: string = fs.realpathSync(join(import.meta.dirname, ".."));
+
+interface Scene {
+  /** In place of the story's builder. */
+  builder?: Script;
+  play(place: Scratch): Promise<void>;
+}
+
+const red: Reply[] = [[call("write", mulTest)], "The test for mul is written."];
+
+const completed: Scene = {
+  async play({ run }: Scratch): Promise<void> {
+    await run([banyan, "run", objective], 3);
+    await run([banyan, "approve"]);
+    await run([banyan, "solutions", "promote"]);
+  },
+};
+
+const waiting: Scene = { play: ({ run }: Scratch): Promise<void> => run([banyan, "run", objective], 3) };
+
+const failed: Scene = {
+  builder: inOrder(...red, [call("write", wrongMul)], "I added mul.", "I see nothing wrong with it."),
+  play: ({ run }: Scratch): Promise<void> => run([banyan, "run", objective, "--auto"], 1),
+};
+
+/** Killed outright while the builder, with a wrong mul on disk, waits for the model. */
+function interrupted(): Scene {
+  const replies: Reply[] = [...red, [call("write", wrongMul)]];
+  let kill = (): void => {};
+  return {
+    builder(): Reply | Promise<Reply> {
+      const reply = replies.shift();
+      return reply ?? new Promise<Reply>(kill);
+    },
+    async play({ repo, env }: Scratch): Promise<void> {
+      const child = spawn(banyan, ["run", objective, "--auto"], { cwd: repo, env, stdio: ["ignore", "pipe", "pipe"] });
+      kill = (): void => void child.kill("SIGKILL");
+      child.stdout.pipe(process.stdout);
+      child.stderr.pipe(process.stderr);
+      const [, signal] = await once(child, "close");
+      if (signal !== "SIGKILL") throw new Error("the run ended before it could be killed");
+    },
+  };
+}
+
+const hosted: Scene = {
+  async play({ repo, run }: Scratch): Promise<void> {
+    await run([banyan, "run", objective, "--hosted"]);
+    fs.writeFileSync(join(repo, "../plan.json"), JSON.stringify(plan));
+    await run([banyan, "plan", "submit", "../plan.json"], 3);
+    await run([banyan, "approve"]);
+    await run([banyan, "unit", "start", "U1"]);
+    fs.writeFileSync(join(repo, mulTest.path), mulTest.content);
+    await run([banyan, "unit", "verify", "U1"]);
+  },
+};
+
+const noWorkflow: Scene = {
+  async play({ run }: Scratch): Promise<void> {
+    await run([banyan, "new-run", "survey", "--objective", "Find what the calculator lacks"]);
+    await run([banyan, "question", "add", "Should div round?"]);
+    for (const [child, task] of [
+      ["scout", "List the functions"],
+      ["tester", "List the tests"],
+    ]) {
+      const owed = ["--artifact", `briefs/${child}.md`];
+      await run([banyan, "unit", "add", `${child}-brief`, "--owner", child, ...owed]);
+      await run([banyan, "envelope", "issue", child, "--objective", task, ...owed]);
+      await run([banyan, "progress", "reading the calculator", "--as", child]);
+    }
+    await run([banyan, "artifact", "put", "briefs/scout.md", "There is only add.", "--as", "scout"]);
+    await run([banyan, "unit", "set", "scout-brief", "--status", "done", "--as", "scout"]);
+    await run([banyan, "envelope", "close", "scout"]);
+  },
+};
+
+const example: Scene = {
+  async play(place: Scratch): Promise<void> {
+    await completed.play(place);
+    const solution = (fields: Record<string, string>): Promise<void> => {
+      const flags = Object.entries(fields).flatMap(([name, value]: [string, string]) => [`--${name}`, value]);
+      return place.run([banyan, "solutions", "new", "--module", "calculator", "--severity", "low", ...flags]);
+    };
+    await solution({
+      title: "Choose test numbers that tell the operators apart",
+      "problem-type": "best_practice",
+      component: "testing_framework",
+      "applies-when": "Testing a new function of two numbers",
+      tag: "tests,arithmetic",
+      body: "With 2 and 2, a sum, a product and a power are all 4. `test/add.test.mjs` uses 2 and 3, where they differ.",
+    });
+    await solution({
+      title: "Run one test file while working on one function",
+      "problem-type": "workflow_issue",
+      component: "development_workflow",
+      "applies-when": "Writing the verify command of a unit",
+      tag: "tests,verify",
+      body: "Name the file, as in `node --test test/mul.test.mjs`. The whole suite runs before and after the units anyway.",
+    });
+  },
+};
+
+/** Plays a scene in a new repository, which `keep` may then read. */
+async function record(scene: Scene, keep: (place: Scratch) => void): Promise<void> {
+  const model = await serve({ ...story(), ...(scene.builder && { builder: scene.builder }) });
+  try {
+    const place = await scratch(model, project);
+    await place.run([banyan, "init"]);
+    fs.appendFileSync(join(place.repo, ".banyan/config.yaml"), `\n${config}`);
+    await place.run(["git", "add", "--all"]);
+    await place.run(["git", "commit", "--quiet", "--message", "Configure Banyan"]);
+    await scene.play(place);
+    keep(place);
+    fs.rmSync(dirname(place.repo), { recursive: true });
+  } finally {
+    model.close();
+  }
+}
+
+/** Copies a folder with neutral paths in place of this machine's, and the hashes that follow from that. */
+function copyOut(repo: string, folder: string, into: string, wanted: (name: string) => boolean = () => true): void {
+  const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+  const entries = fs.readdirSync(join(repo, folder), { recursive: true, withFileTypes: true });
+  const files = entries
+    .filter((entry: fs.Dirent) => entry.isFile())
+    .map((entry: fs.Dirent) => {
+      const path = join(entry.parentPath, entry.name);
+      const real = fs.readFileSync(path, "utf8");
+      const neutral = real.replaceAll(dirname(repo), "/example").replaceAll(top, "/example/banyan");
+      return { name: relative(join(repo, folder), path), real, neutral };
+    });
+  for (const { name, neutral } of files.filter((file) => wanted(file.name))) {
+    const text = files.reduce((text, file) => text.replaceAll(sha256(file.real), sha256(file.neutral)), neutral);
+    fs.mkdirSync(dirname(join(into, name)), { recursive: true });
+    fs.writeFileSync(join(into, name), text);
+  }
+}
+
+/** Bundles every ref, and the uncommitted work as the tree `refs/uncommitted`. */
+function bundle({ repo, env }: Scratch, file: string): void {
+  const git = (...args: string[]): string => execFileSync("git", args, { cwd: repo, env, encoding: "utf8" }).trim();
+  git("add", "--all");
+  git("update-ref", "refs/uncommitted", git("write-tree"));
+  git("bundle", "create", "--quiet", file, "--all");
+}
+
+if (process.argv[3] === "example") {
+  const into = join(top, ".banyan.example");
+  await record(example, ({ repo }: Scratch): void => {
+    for (const old of ["runs", "solutions"]) fs.rmSync(join(into, old), { recursive: true, force: true });
+    copyOut(repo, ".banyan", into, (name: string) => !/\.lock$|\/sessions\//.test(name));
+  });
+} else if (process.argv[3] === "runs") {
+  const version = execFileSync(banyan, ["--version"], { encoding: "utf8" }).trim().split(" ")[1];
+  const release = join(top, "tests/fixtures/runs", version);
+  if (fs.existsSync(release)) throw new Error(`${release} is frozen: record runs once for each version`);
+  const scenes = { completed, waiting, failed, interrupted: interrupted(), hosted, "no-workflow": noWorkflow };
+  for (const [name, scene] of Object.entries(scenes)) {
+    await record(scene, (place: Scratch): void => {
+      copyOut(place.repo, ".banyan/runs", join(release, name, "runs"));
+      bundle(place, join(release, name, "git.bundle"));
+    });
+  }
+} else {
+  console.error("usage: scripts/record example|runs");
+  process.exitCode = 2;
+}
