@@ -1,0 +1,35 @@
+# Banyan's config. Commit it. Every key is optional.
+
+# pi: pi                         # Pi's command or path
+# test_command: [cargo, test]    # detected when left out
+# verify_timeout: 10m            # for each check
+# worktree_setup: [npm, ci]      # prepares each worktree of a run with --jobs
+# generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
+# review: true                   # a reviewer judges each document and diff
+# read_only_commands: [just --list]   # more that a read-only step may run
+# sandbox: true                  # Landlock for driven read-only steps
+# sensitive: ["infra/**"]        # more paths that --auto leaves to a person
+# not_sensitive: ["docs/**"]
+# pre_commit: warn               # or block, for the hook of `banyan init --hook`
+
+# budget:
+#   max_children: 8
+#   depth: 3
+#   max_agents: 32
+#   max_tokens: 2000000          # no limit when left out
+#   max_cost_usd: 10             # no limit when left out
+
+# profiles:                      # planner, builder, researcher, reviewer, or your own
+#   builder:
+#     provider: anthropic        # Pi's own default when left out
+#     model: some-model
+#     thinking: medium
+#     timeout: 30m
+#     idle_timeout: 5m
+#     max_turns: 200
+#     retries: 1
+
+profiles:
+  planner: { provider: scripted, model: planner }
+  builder: { provider: scripted, model: builder }
+  reviewer: { provider: scripted, model: reviewer }
