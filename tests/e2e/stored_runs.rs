@@ -1,1 +1,133 @@
-//! Runs stored by a release open in every later one.
+//! Runs stored by earlier releases still open, and the open ones can be finished. Each is restored
+//! at a new path, so these are also runs whose repository has moved.
+
+use std::fs;
+
+use crate::example::{assert_neutral, shipped_files};
+use crate::support::*;
+
+const CALC: &str = "export const add = (a, b) => a + b;\nexport const mul = (a, b) => a * b;\n";
+
+/// The run of this name from each release, restored and seen to read as `status`.
+fn stored(name: &str, status: &str) -> Vec<Sandbox> {
+    let releases = fs::read_dir(format!("{PROJECT}/tests/fixtures/runs")).unwrap();
+    let folders = releases.map(|release| release.unwrap().path().join(name));
+    let restore = |folder: std::path::PathBuf| {
+        let s = Sandbox::without_git();
+        s.git(&["init", "--quiet", "--object-format=sha1"]);
+        let bundle = folder.join("git.bundle");
+        s.git(&["fetch", "--quiet", "--update-head-ok", bundle.to_str().unwrap(), "refs/*:refs/*"]);
+        s.git(&["read-tree", "--reset", "-u", "refs/uncommitted"]);
+        s.git(&["reset", "--quiet"]);
+        s.git(&["update-ref", "-d", "refs/uncommitted"]);
+        s.write(".git/info/exclude", "/.banyan/runs/\n");
+        let files = shipped_files(folder.join("runs"));
+        assert_neutral(&files);
+        files.iter().for_each(|(name, text)| s.write(format!(".banyan/runs/{name}"), text));
+        assert_reads(&s, status);
+        s
+    };
+    let sandboxes: Vec<Sandbox> = folders.filter(|folder| folder.is_dir()).map(restore).collect();
+    assert!(!sandboxes.is_empty(), "no release has a stored run called {name}");
+    sandboxes
+}
+
+#[track_caller]
+fn assert_reads(s: &Sandbox, status: &str) {
+    assert_eq!(s.status()["status"], status);
+    assert_eq!(column(&s.banyan(&["runs", "--json"]).exits(0).data()["runs"], "status"), [status]);
+    let objective = s.section("Objective");
+    for command in [&["show"][..], &["report"], &["report", "--format", "html"]] {
+        s.banyan(command).exits(0).says(objective.trim());
+    }
+    // However long ago the run was stored, its agents do not count as silent.
+    s.banyan(&["audit", "--silent-after", "100years"]).exits(0);
+}
+
+/// Scripts the rest of the unit, gives the command that goes on, and expects no second plan.
+fn finish_driven(s: &Sandbox, command: &str, first: Vec<Reply>) {
+    let (tokens, log) = (s.status()["usage"]["tokens"].as_u64().unwrap(), s.section("Log"));
+    s.model.queue("builder", first.into_iter().chain([write("src/calc.mjs", CALC), say("Done.")]));
+    let verdict = json!({"verdict": "pass", "summary": "It multiplies"});
+    s.model.queue("reviewer", [call("submit_review", verdict)]);
+
+    s.banyan(&[command]).exits(0);
+
+    assert_reads(s, "completed");
+    assert_eq!(s.unit_status("U1"), "done");
+    assert_eq!(s.read("src/calc.mjs"), CALC);
+    assert_eq!(s.model.calls("planner"), 0);
+    assert_has(&s.section("Log"), log.trim());
+    let spent = s.model.total_calls() as u64 * TOKENS_PER_REPLY;
+    assert!(s.status()["usage"]["tokens"].as_u64().unwrap() >= tokens + spent);
+}
+
+#[test]
+fn a_completed_run_keeps_its_proof_and_its_lesson() {
+    for s in stored("completed", "completed") {
+        assert_eq!(s.unit_status("U1"), "done");
+        s.banyan(&["report"]).exits(0).says("node --test test/mul.test.mjs").says("mul multiplies");
+        s.banyan(&["solutions", "validate", "--strict"]).exits(0);
+        s.banyan(&["solutions", "search", "operator"]).exits(0).says("copied from add");
+    }
+}
+
+#[test]
+fn a_waiting_run_is_approved_and_built() {
+    for s in stored("waiting", "waiting") {
+        let test = test_source("mul").replace("src/mul.mjs", "src/calc.mjs");
+        finish_driven(&s, "approve", vec![write(&test_path("mul"), &test), say("It is red.")]);
+    }
+}
+
+#[test]
+fn a_failed_run_is_resumed() {
+    for s in stored("failed", "failed") {
+        finish_driven(&s, "resume", Vec::new());
+        assert_eq!(s.section("Open questions").trim(), "");
+    }
+}
+
+#[test]
+fn an_interrupted_run_is_resumed() {
+    for s in stored("interrupted", "interrupted") {
+        finish_driven(&s, "resume", Vec::new());
+    }
+}
+
+#[test]
+fn a_hosted_run_still_holds_its_unit_and_finishes_it() {
+    for s in stored("hosted", "running") {
+        assert_eq!(s.status()["next_verb"], "unit-verify");
+        s.write("src/calc.mjs", CALC);
+        s.write("stray.txt", "");
+        s.banyan(&["check-boundary", "--unit", "U1"]).exits(1).says("stray.txt");
+        s.remove("stray.txt");
+
+        s.banyan(&["unit", "verify", "U1"]).exits(0);
+        let verdict = ["--verdict", "pass", "--summary", "It multiplies", "--as", "reviewer"];
+        s.banyan(&[&["review", "submit", "U1"][..], &verdict].concat()).exits(0);
+        s.banyan(&["unit", "finish", "U1"]).exits(0);
+        s.banyan(&["next"]).exits(0);
+
+        assert_reads(&s, "completed");
+    }
+}
+
+#[test]
+fn a_run_with_no_workflow_keeps_its_envelopes_and_is_closed() {
+    for s in stored("no-workflow", "running") {
+        let block = s.banyan(&["envelope", "show", "tester"]).exits(0).says("List the tests");
+        assert_lacks(&block.stdout, "/example/");
+        s.banyan(&["envelope", "close", "tester"]).exits(1);
+        s.banyan(&["artifact", "put", "briefs/scout.md", "Mine", "--as", "tester"]).exits(1);
+
+        s.banyan(&["artifact", "put", "briefs/tester.md", "One test", "--as", "tester"]).exits(0);
+        s.banyan(&["unit", "set", "tester-brief", "--status", "done", "--as", "tester"]).exits(0);
+        s.banyan(&["envelope", "close", "tester"]).exits(0);
+        s.banyan(&["question", "resolve", "Q1", "No"]).exits(0);
+        s.banyan(&["close"]).exits(0);
+
+        assert_reads(&s, "completed");
+    }
+}
