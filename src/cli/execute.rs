@@ -12,7 +12,7 @@ use crate::driver::AgentDriver;
 use crate::fs;
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
 use crate::ops::decide::{self, Verdict};
-use crate::ops::{self, Context, definitions, doctor, lifecycle, outputs, overview};
+use crate::ops::{self, Context, definitions, doctor, lifecycle, overview};
 use crate::process::Cancel;
 use crate::run::{self, Agent, Intent, Options, Run, WaitKind};
 use crate::workflow::{self, Engine};
@@ -52,7 +52,7 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
         },
         plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
     };
-    let flow = request.flow(&workspace, &config)?;
+    let flow = request.flow(&workspace, &config, &actor)?;
     let driver = doctor::driver(&workspace, &config);
     let cancel = Cancel::on_signals()?;
     if !args.hosted {
@@ -60,19 +60,19 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     }
     let context =
         Context::new(&workspace, lifecycle::open(&workspace, &config, &actor, flow)?, cancel)?;
-    let begin = |context: &Context| match &request.plan {
-        Some(json) => context.run.update(|tx| outputs::submit(context, tx, 0, &actor, json)),
-        None => Ok(()),
-    };
     if args.hosted {
-        return host(globals, "run", context, |context| hosted::step(context, || begin(context)));
+        return host(globals, "run", context, |context| hosted::step(context, || Ok(())));
     }
     let _held = context.run.claim()?;
-    execute(globals, "run", context, &driver, begin)
+    execute(globals, "run", context, &driver, |_| Ok(()))
 }
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
     let actor = person(globals)?;
+    // A kill inside a run's last write leaves nothing to resume, and a ledger that is a line short.
+    for run in run::all(&globals.workspace()?)? {
+        let _ = run.mend();
+    }
     let (workspace, run) = globals.select(Intent::Write(|state| state.flow.is_some()))?;
     take_up(globals, "resume", &workspace, run, |context| lifecycle::resume(context, &actor))
 }
@@ -125,7 +125,8 @@ fn take_up(
     let driver = doctor::driver(&context.workspace, &context.config);
     let planned = command != "reject"
         && flow.current().is_some_and(|at| {
-            flow.workflow.steps[at].kind == StepKind::Plan && flow.steps[at].output.is_some()
+            flow.workflow.steps[at].kind == StepKind::Plan
+                && (flow.steps[at].output.is_some() || flow.given_plan.is_some())
         });
     workflow::preflight(&driver, &context.config, flow, planned)?;
     execute(globals, command, context, &driver, begin)

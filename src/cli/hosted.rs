@@ -14,7 +14,7 @@ use crate::gate::review::{Review, Verdict};
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind, text};
 use crate::ops::review::{self, Target};
 use crate::ops::steps::{self, Need};
-use crate::ops::{self, Context, delegation, outputs, overview, watch};
+use crate::ops::{self, Context, delegation, outputs, overview};
 use crate::process::Cancel;
 use crate::run::{Intent, State};
 use crate::workflow::prompt;
@@ -48,17 +48,15 @@ pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
         }
         Some(Need::Review(target)) => format!(
             "{}\n\n# How to hand in the verdict\n\nAn agent other than the author judges this, and \
-             runs the next command with `--verdict pass` or `--verdict flag`, and `--summary TEXT`.",
-            review::prompt(context, &state, target)?.trim_end()
+             runs `banyan review submit {} --verdict pass|flag --summary TEXT --as NAME`.",
+            review::prompt(context, &state, target)?.trim_end(),
+            target.name(&state)
         ),
         Some(Need::Start(id) | Need::Build(id)) => {
             prompt::for_unit(context, &state, state.unit(id)?)?
         }
         _ => String::new(),
     };
-    if state.is_hosted() && matches!(need, Some(Need::Output(_) | Need::Start(_))) {
-        watch::begin(context)?;
-    }
     let text = match instructions.is_empty() {
         true => render::outcome(&view, overview::shown(context)?.as_deref()),
         false => {

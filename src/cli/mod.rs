@@ -48,6 +48,8 @@ use crate::{fs, process};
 
 /// Runs the command line and returns its exit status.
 pub fn main() -> ExitCode {
+    #[cfg(debug_assertions)]
+    fs::fault::arm(&std::env::var(fs::fault::VARIABLE).unwrap_or_default());
     let argv: Vec<OsString> = std::env::args_os().collect();
     let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
     match argv.get(1).and_then(|word| word.to_str()) {

@@ -136,7 +136,12 @@ pub fn say(line: &str) -> bool {
 }
 
 pub fn json(value: &impl Serialize) -> bool {
-    bytes((serde_json::to_string(value).unwrap_or_default() + "\n").as_bytes())
+    let mut line = String::new();
+    // JSON itself escapes only the first 32 control characters.
+    for c in serde_json::to_string(value).unwrap_or_default().chars() {
+        if text::is_control(c) { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
+    }
+    bytes((line + "\n").as_bytes())
 }
 
 pub fn warn(line: &str) {

@@ -9,7 +9,7 @@ use super::{hosted, render};
 use crate::model::{Code, Error, Result, UnitId, text};
 use crate::ops::changes::listed;
 use crate::ops::verify::{self, Mode};
-use crate::ops::{Context, advice, holds, plan, rollback, units, watch};
+use crate::ops::{Context, advice, holds, plan, rollback, units};
 use crate::run::{Phase, Stage, Unit};
 
 #[derive(Subcommand)]
@@ -70,7 +70,7 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
             .and_then(|()| verify::verify(&context, &actor, id, Mode::Claim))
             .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
         Finish(_) => units::finish(&context, id)
-            .and_then(|()| watch::begin(&context))
+
             .and_then(|()| {
             let lesson = crate::ops::recall::intervention(context.run.state()?.unit(id)?).map(|receipts| {
                 format!(" It needed its correction; if that holds a lesson, `banyan solutions stage` it with `intervention: {receipts}`.")

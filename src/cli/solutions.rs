@@ -121,6 +121,9 @@ pub enum LessonCommand {
 
 pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
     let workspace = globals.workspace()?;
+    if !matches!(command, LessonCommand::List) {
+        crate::ops::solutions::require_curator(&workspace, None, &globals.actor()?)?;
+    }
     let checkout = workspace.shared();
     let path = Store::of(checkout).shown(&rules::path(checkout));
     Ok(match command {

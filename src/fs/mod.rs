@@ -1,12 +1,17 @@
 //! Files that several processes share. A reader sees a whole old file or a whole new one, and
 //! every error names its path.
 
+#[cfg(debug_assertions)]
+pub mod fault;
 mod lock;
 mod read;
 mod write;
 
 pub use lock::Lock;
 pub use read::{decode, read_bytes, read_if_present, read_text, resolve};
-pub use write::{append, create, create_dir, edit, edit_after, rename, replace, replace_all};
+pub use write::{
+    STAGED, append, create, create_dir, edit, edit_after, is_staged, leftovers, remove, rename,
+    replace, replace_all, replace_with_link, replace_with_mode,
+};
 
 pub const MIB: u64 = 1024 * 1024;

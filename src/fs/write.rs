@@ -10,6 +10,19 @@ use tempfile::NamedTempFile;
 use super::{Lock, MIB, read};
 use crate::model::{Error, Result, failed};
 
+/// Starts the name of a file that is written but not yet in place.
+pub const STAGED: &str = ".banyan-staged";
+
+pub fn is_staged(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(STAGED.as_bytes()))
+}
+
+/// The staged files in `dir`. To whoever holds the lock on it, they are those of a killed writer.
+pub fn leftovers(dir: &Path) -> Vec<PathBuf> {
+    let paths = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| is_staged(path)).collect()
+}
+
 pub fn create_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(failed("create", path))
 }
@@ -18,9 +31,38 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     publish(stage(path, bytes)?, path)
 }
 
+pub fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let staged = stage(path, bytes)?;
+    staged
+        .as_file()
+        .set_permissions(Permissions::from_mode(mode))
+        .map_err(failed("write", path))?;
+    publish(staged, path)
+}
+
+pub fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
+    create_dir(parent(path))?;
+    let link = |at: &Path| std::os::unix::fs::symlink(target, at);
+    let staged = tempfile::Builder::new().prefix(STAGED).make_in(parent(path), link);
+    publish(staged.map_err(failed("write", path))?, path)
+}
+
+/// A file that is gone already is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    #[cfg(debug_assertions)]
+    super::fault::may_die();
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(failed("remove", path)),
+    }
+}
+
 /// Like `replace`, but false, with nothing written, when the name is taken.
 pub fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
-    match stage(path, bytes)?.persist_noclobber(path) {
+    let staged = stage(path, bytes)?;
+    #[cfg(debug_assertions)]
+    super::fault::may_die();
+    match staged.persist_noclobber(path) {
         Ok(_) => sync_parent(path).map(|()| true),
         Err(refused) if refused.error.kind() == std::io::ErrorKind::AlreadyExists => Ok(false),
         Err(refused) => Err(Error::io("write", path, &refused.error)),
@@ -75,6 +117,8 @@ pub fn append(path: &Path, text: &str) -> Result<()> {
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    #[cfg(debug_assertions)]
+    super::fault::may_die();
     fs::rename(from, to).map_err(failed("create", to))?;
     sync_parent(to)
 }
@@ -82,7 +126,10 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     create_dir(parent(path))?;
     let write = || {
+        #[cfg(debug_assertions)]
+        super::fault::may_fill()?;
         let mut staged = tempfile::Builder::new()
+            .prefix(STAGED)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(parent(path))?;
         if let Ok(old) = fs::metadata(path) {
@@ -95,7 +142,10 @@ fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     write().map_err(failed("write", path))
 }
 
-fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
+fn publish<F>(staged: NamedTempFile<F>, path: &Path) -> Result<()> {
+    #[cfg(debug_assertions)]
+    super::fault::may_die();
+
     staged.persist(path).map_err(|refused| Error::io("write", path, &refused.error))?;
     sync_parent(path)
 }

@@ -16,6 +16,10 @@ fn names<'a>(lines: &str, output: &'a str) -> BTreeSet<&'a str> {
     pattern(lines).captures_iter(output).filter_map(name).collect()
 }
 
+pub fn names_a_test(output: &str) -> bool {
+    [FAILED, PASSED].into_iter().any(|lines| pattern(lines).is_match(output))
+}
+
 /// For a suite that failed both times: the tests that fail only now. When the first run named no
 /// failure, it broke before any test ran, so nothing is known to have passed.
 pub fn newly_failing<'a>(before: &str, after: &'a str) -> Vec<&'a str> {

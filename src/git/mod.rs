@@ -1,6 +1,7 @@
 //! Everything asked of `git` itself. Paths are bytes, git 2.39 is enough, and only `commit`
 //! touches the user's index or branch.
 
+mod branch;
 mod changes;
 mod commit;
 mod content;
@@ -57,28 +58,36 @@ impl Git {
 
     /// The commit that `revision` names.
     pub fn resolve(&self, revision: &str) -> Result<String> {
-        let commit = format!("{revision}^{{commit}}");
-        line(&mut self.command(["rev-parse", "--verify", "--end-of-options", &commit])).map_err(
-            |error| {
-                if !error.message.contains("Needed a single revision") {
-                    return error;
-                }
-                Error::new(Code::Git, format!("{revision:?} is not a commit in this repository"))
-                    .hint("Check the name, or fetch it with `git fetch`.")
-            },
-        )
+        self.find(revision)?.ok_or_else(|| {
+            Error::new(Code::Git, format!("{revision:?} is not a commit in this repository"))
+                .hint("Check the name, or fetch it with `git fetch`.")
+        })
     }
 
     pub fn head(&self) -> Result<String> {
-        self.resolve("HEAD").map_err(|error| match error.message.contains("is not a commit") {
-            true => Error::new(Code::NoCommit, "this repository has no commit yet")
-                .hint("Make one with `git add -A && git commit -m \"First commit\"`, then run this again."),
-            false => error,
+        self.find("HEAD")?.ok_or_else(|| {
+            Error::new(Code::NoCommit, "this repository has no commit yet")
+                .hint("Make one with `git add -A && git commit -m \"First commit\"`, then run this again.")
         })
+    }
+
+    pub fn find(&self, revision: &str) -> Result<Option<String>> {
+        let commit = format!("{revision}^{{commit}}");
+        let mut command = self.command(["rev-parse", "--verify", "--end-of-options", &commit]);
+        match line(command.env("LC_ALL", "C")) {
+            Err(error) if error.message.contains("Needed a single revision") => Ok(None),
+            found => found.map(Some),
+        }
     }
 }
 
 fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    #[cfg(debug_assertions)]
+    if command.get_args().any(|word| {
+        ["update-ref", "commit", "worktree", "--reset"].iter().any(|verb| word == *verb)
+    }) {
+        crate::fs::fault::may_die();
+    }
     let missing = |cause| {
         Error::new(Code::Git, format!("cannot run git: {cause}")).hint("Install git 2.39 or later.")
     };
@@ -100,8 +109,17 @@ fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     }
     let words = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
     let words = text::tail(String::from_utf8_lossy(words).trim(), 2000);
-    Err(Error::new(Code::Git, format!("git failed: {words}"))
-        .hint("Mend what git names, then run this again."))
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let hint = if says(&["No space left", "quota exceeded"]) {
+        "Free some disk space, then run this again."
+    } else if says(&["Read-only file system", "ermission"]) {
+        "Banyan stores snapshots in the git directory, so give this user access to it (a sandbox must list it as writable), then run this again."
+    } else if says(&["does not have a commit checked out"]) {
+        "That folder is a repository with no commit. Commit in it, ignore it in .gitignore or remove its .git, then run this again."
+    } else {
+        "Mend what git names, then run this again."
+    };
+    Err(Error::new(Code::Git, format!("git failed: {words}")).hint(hint))
 }
 
 fn line(command: &mut Command) -> Result<String> {

@@ -1,8 +1,10 @@
 //! Puts files back as a snapshot had them. A tree alone is not enough for that: git keeps only one
 //! bit of a mode, and filters such as `eol` change the bytes on the way in.
 
-use std::collections::BTreeMap;
-use std::fs::Permissions;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::path::Path;
+
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Git, Tree, fields, run};
 use crate::fs;
-use crate::model::{RepoPath, Result, failed};
+use crate::model::{RepoPath, Result};
 
 /// A larger file comes back through git's filters, as a checkout would give it.
 const LARGEST_EXACT: u64 = fs::MIB;
@@ -69,10 +71,16 @@ impl Git {
         wanted: impl Fn(&RepoPath) -> bool,
         changes: &[Change],
     ) -> Result<()> {
+        let folders: BTreeSet<&Path> =
+            changes.iter().filter_map(|change| change.path.as_path().parent()).collect();
+        for leftover in folders.into_iter().flat_map(|folder| fs::leftovers(&self.top.join(folder)))
+        {
+            fs::remove(&leftover)?;
+        }
         let (added, changed): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| change.is_added());
         for path in added.iter().map(|change| self.top.join(change.path.as_path())) {
-            remove(&path)?;
+            fs::remove(&path)?;
             path.ancestors()
                 .skip(1)
                 .take_while(|dir| *dir != self.top && std::fs::remove_dir(dir).is_ok())
@@ -83,24 +91,17 @@ impl Git {
             let mut bytes = self
                 .read(exact.unfiltered.as_ref().unwrap_or(tree), &change.path)?
                 .unwrap_or_default();
-            let was_link = change.old.starts_with("120000");
-            if was_link || path.is_symlink() {
-                remove(&path)?;
-            }
-            fs::create_dir(path.parent().unwrap_or(&self.top))?;
-            if was_link {
-                std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(&bytes), &path)
-                    .map_err(failed("restore", &path))?;
+            if change.old.starts_with("120000") {
+                fs::replace_with_link(&path, Path::new(OsStr::from_bytes(&bytes)))?;
                 continue;
             }
             if exact.large.contains(&change.path) || !wanted(&change.path) {
                 let mut command = self.command(["cat-file", "--filters", "--path"]);
                 bytes = run(command.arg(change.path.as_path()).arg(&change.old[7..]), &[])?;
             }
-            fs::replace(&path, &bytes)?;
+
             let mode = exact.modes.get(&change.path).copied().unwrap_or(usual_mode(&change.old));
-            std::fs::set_permissions(&path, Permissions::from_mode(mode))
-                .map_err(failed("restore", &path))?;
+            fs::replace_with_mode(&path, &bytes, mode)?;
         }
         Ok(())
     }
@@ -108,11 +109,4 @@ impl Git {
 
 fn usual_mode(entry: &str) -> u32 {
     if entry.starts_with("100755") { 0o755 } else { 0o644 }
-}
-
-fn remove(path: &std::path::Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removed => removed.map_err(failed("remove", path)),
-    }
 }

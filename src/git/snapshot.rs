@@ -1,5 +1,6 @@
 //! Snapshots: git trees of the working tree, written through a temporary index.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
@@ -7,7 +8,7 @@ use std::process::Command;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Git, fields, line, run};
+use super::{Git, fields, line, nul_joined, run};
 use crate::model::{RepoPath, Result, failed};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,8 +50,67 @@ impl Git {
                     .and_then(|_| File::options().write(true).open(index)?.set_modified(modified))
                     .map_err(failed("copy", &users))?;
             }
-            run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[]).map(drop)
+            let submodules = self.unmark(index)?;
+            run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[])?;
+            let edited: Result<Vec<_>> =
+                submodules.into_iter().map(|path| self.edited_submodule(path)).collect();
+            self.put(index, edited?.iter().flatten())
         })
+    }
+
+    /// Clears the marks that make git overlook a file which is on disk, and returns the submodules.
+    fn unmark(&self, index: &Path) -> Result<Vec<RepoPath>> {
+        let listing = run(&mut self.on_index(index, &["ls-files", "-z", "-v", "--stage"]), &[])?;
+        let (mut marked, mut submodules) = (Vec::new(), Vec::new());
+        for record in fields(&listing) {
+            let path = || {
+                RepoPath::new(record.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default())
+            };
+            if record[2..].starts_with(b"160000") {
+                submodules.push(path());
+            } else if record[0] == b'h'
+                || b"Ss".contains(&record[0]) && self.top.join(path().as_path()).exists()
+            {
+                marked.push(path());
+            }
+        }
+        if !marked.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                run(
+                    &mut self.on_index(index, &["update-index", flag, "-z", "--stdin"]),
+                    &nul_joined(&marked),
+                )?;
+            }
+        }
+        Ok(submodules)
+    }
+
+    /// A tree holds only a submodule's commit, so one with uncommitted edits gets the id of its own
+    /// snapshot in place of that.
+    fn edited_submodule(&self, path: RepoPath) -> Result<Option<Change>> {
+        let mut inner = Self { top: self.top.join(path.as_path()), ..self.clone() };
+        if !inner.top.join(".git").exists() || inner.uncommitted()?.is_empty() {
+            return Ok(None);
+        }
+        inner.git_dir = line(&mut inner.command(["rev-parse", "--absolute-git-dir"]))?.into();
+        Ok(Some(Change {
+            path,
+            old: String::new(),
+            new: format!("160000 {}", inner.snapshot()?.0),
+        }))
+    }
+
+    /// Gives each path the new side of its change.
+    fn put<'a>(&self, index: &Path, changes: impl IntoIterator<Item = &'a Change>) -> Result<()> {
+        let entry = |change: &Change| {
+            [change.new.as_bytes(), b"\t", change.path.as_bytes(), b"\0"].concat()
+        };
+        let entries: Vec<u8> = changes.into_iter().flat_map(entry).collect();
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let args = ["update-index", "--add", "--replace", "-z", "--index-info"];
+        run(&mut self.on_index(index, &args), &entries).map(drop)
     }
 
     /// `base` with the new side of each change.
@@ -59,22 +119,24 @@ impl Git {
         base: &Tree,
         changes: impl IntoIterator<Item = &'a Change>,
     ) -> Result<Tree> {
-        let entry = |change: &Change| {
-            [change.new.as_bytes(), b"\t", change.path.as_bytes(), b"\0"].concat()
-        };
-        let entries: Vec<u8> = changes.into_iter().flat_map(entry).collect();
-        if entries.is_empty() {
+        let mut changes = changes.into_iter().peekable();
+        if changes.peek().is_none() {
             return Ok(base.clone());
         }
         self.write_tree(|index| {
             run(&mut self.on_index(index, &["read-tree", &base.0]), &[])?;
-            run(
-                &mut self
-                    .on_index(index, &["update-index", "--add", "--replace", "-z", "--index-info"]),
-                &entries,
-            )
-            .map(drop)
+            self.put(index, changes)
         })
+    }
+
+    /// `base` with each path given this side of a change.
+    pub fn with_sides(&self, base: &Tree, sides: &BTreeMap<RepoPath, String>) -> Result<Tree> {
+        let change = |(path, side): (&RepoPath, &String)| Change {
+            path: path.clone(),
+            old: String::new(),
+            new: side.clone(),
+        };
+        self.with_changes(base, &sides.iter().map(change).collect::<Vec<_>>())
     }
 
     fn write_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
@@ -103,6 +165,10 @@ impl Git {
             return Ok(Vec::new());
         }
         self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", &old.0, &new.0])
+    }
+
+    pub fn committed_since(&self, commit: &str) -> Result<Vec<Change>> {
+        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", commit, "HEAD", "--"])
     }
 
     /// What the next commit would change.

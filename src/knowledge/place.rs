@@ -85,9 +85,11 @@ impl Shelf {
         scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, path)| path)
     }
 
-    /// Writes `source` under the first name that is free, and never over another file.
+    /// Writes `source` under the first name that is free, and never over another file. The caller
+    /// holds the store's lock.
     pub fn add(&self, stem: &str, source: &str) -> Result<PathBuf> {
         let folder = self.folder(source);
+        fs::leftovers(&folder).iter().try_for_each(|leftover| fs::remove(leftover))?;
         let mut path = PathBuf::new();
         for name in names(stem) {
             path = folder.join(name);

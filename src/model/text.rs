@@ -10,12 +10,16 @@ pub fn fold(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Spells out the characters that could drive a terminal or reorder a line, except `keep`.
+/// Whether it could drive a terminal or reorder a line.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the control characters, except `keep`.
 pub fn escape_controls(text: &str, keep: &[char]) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (c.is_control() || reorders) && !keep.contains(&c) {
+        if is_control(c) && !keep.contains(&c) {
             out.extend(c.escape_default());
         } else {
             out.push(c);

@@ -9,11 +9,11 @@ use crate::boundary::Boundary;
 use crate::git::Change;
 use crate::markdown::code;
 use crate::model::{RepoPath, Result, sha256, text};
-use crate::run::{ByProduct, Phase, State, Unit};
+use crate::run::{ByProduct, State, Unit};
 
 /// The rules by which a unit is judged, so never a by-product.
 pub fn is_config(path: &RepoPath) -> bool {
-    path.as_bytes() == b".banyan/config.yaml"
+    path.as_bytes() == b".banyan/config.yaml" || path.as_path().starts_with(".banyan/workflows")
 }
 
 #[derive(Default)]
@@ -63,14 +63,22 @@ impl Sorter {
     }
 
     pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<Self> {
-        let is_neighbour = |other: &&Unit| {
+        let shares_tree = |other: &&Unit| {
             let (Some(own), Some(theirs)) = (&unit.start, &other.start) else { return false };
-            let finished_since =
-                other.phase == Phase::Complete && other.ended.is_some_and(|ended| ended > own.time);
-            other.card.id != unit.card.id
-                && own.worktree == theirs.worktree
-                && (other.is_under_way() || finished_since)
+            other.card.id != unit.card.id && own.worktree == theirs.worktree
         };
+        let (at_work, mut finished): (Vec<&Unit>, Vec<&Unit>) =
+            state.units.iter().filter(shares_tree).partition(|other| other.is_under_way());
+        finished.retain(|other| other.ended > unit.start.as_ref().map(|own| own.time));
+        finished.sort_by_key(|other| other.ended);
+        // A unit that finished meanwhile accounts for what it proved, and for no later edit.
+        let mut excused = BTreeMap::new();
+        for receipt in finished.iter().filter_map(|other| other.receipts.last()) {
+            let changes = context.git.diff(&receipt.tree_before, &receipt.tree_after)?;
+            let own = changes.into_iter().filter(|change| receipt.changed.contains(&change.path));
+            excused.extend(own.map(|change| (change.path, change.new)));
+        }
+        excused.extend(unit.excused.clone());
         let files_of = |other: &Unit| {
             let accepted = other
                 .accepted
@@ -80,8 +88,8 @@ impl Sorter {
         };
         Ok(Self {
             accepted: unit.accepted.clone(),
-            neighbours: Boundary::new(state.units.iter().filter(is_neighbour).flat_map(files_of))?,
-            excused: unit.excused.clone(),
+            neighbours: Boundary::new(at_work.into_iter().flat_map(files_of))?,
+            excused,
             ..Self::within(context, state, unit.boundary()?)
         })
     }
@@ -115,7 +123,10 @@ impl Sorter {
         let from_checks =
             self.known.get(path).is_some_and(|known| known.created || known.left == change.new);
         !(self.boundary.names(path) || self.accepted.contains(path) || is_config(path))
-            && (banyans || from_checks || self.generated.is_match(path.as_path()))
+            && (banyans
+                || crate::fs::is_staged(path.as_path())
+                || from_checks
+                || self.generated.is_match(path.as_path()))
     }
 
     /// Learns that the checks wrote `change`, unless another unit's builder may have, meanwhile.

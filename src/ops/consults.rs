@@ -4,7 +4,7 @@
 use super::steps;
 use crate::markdown::block;
 use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, text};
-use crate::run::{Consult, State, Tx, WaitKind};
+use crate::run::{Consult, State, Tx, Unit, WaitKind};
 
 /// For each agent, over its whole life.
 const MOST_ASKS: usize = 3;
@@ -54,7 +54,8 @@ fn for_person(state: &State) -> impl Iterator<Item = (&Consult, Option<&UnitId>)
 }
 
 pub fn is_asking(state: &State, unit: &UnitId) -> bool {
-    for_person(state).any(|(_, asking)| asking == Some(unit))
+    state.unit(unit).is_ok_and(Unit::is_under_way)
+        && for_person(state).any(|(_, asking)| asking == Some(unit))
 }
 
 fn wait_for(tx: &mut Tx, consult: &Consult, unit: Option<UnitId>) {

@@ -2,7 +2,7 @@
 
 use super::{Context, changes, consults, holds, require_open};
 use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, sha256};
-use crate::run::{Phase, Receipt, Stage, Tx, WaitKind, Waiting};
+use crate::run::{Phase, Receipt, Stage, State, Tx, WaitKind, Waiting};
 
 pub enum Verdict {
     Approve,
@@ -35,13 +35,9 @@ pub fn decide(
             changed_since_shown("what the run waits for").hint("Read it again, then decide.")
         );
     }
-    let is_delegated = state.agent(person).is_some_and(|agent| agent.parent.is_some());
-    if is_delegated && waiting.kind != WaitKind::Question {
-        return Err(Error::new(
-            Code::NotOwner,
-            format!("{person} is an agent, and a person decides this"),
-        )
-        .hint("Tell whoever gave you the work that the run is waiting."));
+    super::branch::require_same(context)?;
+    if waiting.kind != WaitKind::Question {
+        require_person(&state, person)?;
     }
     if let (Verdict::Approve, Some(id)) = (
         verdict,
@@ -84,11 +80,25 @@ pub fn decide(
         };
         match &waiting.unit {
             Some(id) => on_unit(tx, person, id, &waiting, feedback)?,
+            None if waiting.kind == WaitKind::Unreceipted => {
+                on_unreceipted(tx, person, &waiting, feedback)?
+            }
             None => on_output(tx, person, &waiting, feedback)?,
         }
         holds::raise(tx, &context.config);
         Ok(())
     })
+}
+
+pub fn require_person(state: &State, actor: &Actor) -> Result<()> {
+    if state.agent(actor).is_some_and(|agent| agent.parent.is_some()) {
+        return Err(Error::new(
+            Code::NotOwner,
+            format!("{actor} is an agent, and a person decides this"),
+        )
+        .hint("Tell whoever gave you the work."));
+    }
+    Ok(())
 }
 
 fn changed_since_shown(what: &str) -> Error {
@@ -116,10 +126,31 @@ fn on_output(
         return Err(changed_since_shown(path.as_str()));
     }
     step.approved = waiting.hash.clone();
+    step.strays.clear();
+    step.sensitive.clear();
     match waiting.details.is_empty() {
         true => tx.log(person, format!("approved {path}")),
         false => tx.overrule(person, format!("approved {path}"), &waiting.details.join(" ")),
     }
+    Ok(())
+}
+
+fn on_unreceipted(
+    tx: &mut Tx,
+    person: &Actor,
+    waiting: &Waiting,
+    feedback: Option<&String>,
+) -> Result<()> {
+    if feedback.is_some() {
+        return Err(Error::new(Code::WrongState, "no unit made these changes, so there is none to send back")
+            .hint("Undo them and run `banyan approve`, which then looks again; or end the run with `banyan kill`."));
+    }
+    tx.state.flow_mut()?.approved_unreceipted = waiting.hash.clone();
+    tx.overrule(
+        person,
+        format!("approved although {}", waiting.reason),
+        &waiting.details.join("; "),
+    );
     Ok(())
 }
 

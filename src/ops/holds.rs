@@ -15,7 +15,7 @@ pub struct Hold {
 }
 
 pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
-    let (id, receipt) = (&unit.card.id, unit.receipts.last()?);
+    let (id, receipt) = (&unit.card.id, unit.receipts.last().filter(|_| unit.is_under_way())?);
     let hold = |kind: WaitKind, reason: String, details: Vec<String>| {
         // A checkpoint's details hold durations, which differ from one check to the next.
         let doubts = if kind == WaitKind::Checkpoint { &[][..] } else { &details };

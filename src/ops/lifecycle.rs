@@ -1,7 +1,7 @@
 //! Opening a run with a workflow, stopping it, and taking it up again.
 
 use super::new_run::Facts;
-use super::{Context, decide, require_open, residuals, rows, units, watch};
+use super::{Context, branch, decide, require_open, residuals, rows, units, watch};
 use crate::ledger::Ledger;
 use crate::model::{
     Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
@@ -21,13 +21,16 @@ pub struct Request {
 
 impl Request {
     /// Refuses what could not be carried out, before anything is made.
-    pub fn flow(&self, workspace: &Workspace, config: &Config) -> Result<Flow> {
-        workspace.git()?.head()?;
+    pub fn flow(&self, workspace: &Workspace, config: &Config, actor: &Actor) -> Result<Flow> {
+        let git = workspace.git()?;
+        git.head()?;
         let flow = Flow {
             objective: self.objective.clone(),
             workflow: self.workflow.clone(),
             options: self.options.clone(),
             worktree: workspace.place(),
+            branch: Some(git.branch()?),
+            given_plan: self.plan.clone().map(|plan| (actor.clone(), plan)),
             test_command: workspace.test_command(config),
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
@@ -35,6 +38,9 @@ impl Request {
 
             watched_since: None,
             paused_at: None,
+            unreceipted: Default::default(),
+            approved_unreceipted: None,
+            together: Vec::new(),
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };
         if let Some(plan) = &self.plan {
@@ -104,16 +110,33 @@ pub fn stop(context: &Context, error: &Error) -> Result<()> {
     })
 }
 
+/// Why an execution really ended, when `error` came of someone's damage to the run's own files.
+/// They are put back first.
+pub fn recover(context: &Context, error: Error) -> Error {
+    match context.run.restore() {
+        Ok(restored) if !restored.is_empty() => {
+            let message = format!(
+                "the run's own files were edited or deleted while it ran, so Banyan put back its copy of {}",
+                text::list(restored.iter().map(crate::markdown::code), 10)
+            );
+            Error::new(Code::OutOfBounds, message)
+                .hint("Look at what else the agent changed, then run `banyan resume`.")
+        }
+        _ => error,
+    }
+}
+
 /// Ends a run for good, and stops the process that is executing it.
 pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
     require_open(tx.run, &tx.state)?;
+    decide::require_person(&tx.state, person)?;
     tx.state.set_status(RunStatus::Killed);
     tx.log(person, format!("run killed: {reason}"));
-    tx.state.agents.iter_mut().filter(|agent| agent.is_live()).for_each(|agent| {
-        agent.process.iter().for_each(|process| process.interrupt());
+    for agent in tx.state.agents.iter_mut().filter(|agent| agent.is_live()) {
+        tx.interrupts.extend(agent.process.clone());
         agent.end(AgentStatus::Stopped);
-    });
-    tx.run.executor().iter().for_each(|process| process.interrupt());
+    }
+    tx.interrupts.extend(tx.run.executor());
     Ok(())
 }
 
@@ -121,6 +144,7 @@ pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
 pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     let state = context.run.state()?;
     require_open(&context.run, &state)?;
+    branch::require_same(context)?;
     for process in state.agents.iter().filter_map(|agent| agent.process.as_ref()) {
         process.end();
     }

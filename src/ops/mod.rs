@@ -7,6 +7,7 @@ pub mod artifacts;
 pub mod assess;
 pub mod audit;
 pub mod board;
+mod branch;
 pub mod changes;
 pub mod consults;
 pub mod decide;
@@ -63,6 +64,13 @@ impl Context {
     /// A run with a workflow works in the worktree where it began, wherever it is called from.
     pub fn new(here: &Workspace, run: Run, cancel: Cancel) -> Result<Self> {
         let workspace = match run.state()?.flow {
+            Some(Flow { worktree: Some(gone), .. }) if !gone.exists() => {
+                return Err(lost_worktree(
+                    &gone,
+                    "the run",
+                    "end the run with `banyan kill --reason TEXT`",
+                ));
+            }
             Some(flow) => Workspace::discover(flow.worktree.as_ref().unwrap_or(&here.main))?,
             None => here.clone(),
         };
@@ -71,13 +79,20 @@ impl Context {
 
     /// The same, in the worktree where `unit` was started.
     pub fn for_unit(&self, unit: &Unit) -> Result<Self> {
+        let id = &unit.card.id;
         let place = unit
             .start
             .as_ref()
             .map(|start| start.worktree.as_ref().unwrap_or(&self.workspace.main));
-        place
-            .filter(|place| **place != self.workspace.worktree)
-            .map_or(Ok(self.clone()), |place| self.at(place))
+        match place {
+            Some(gone) if !gone.exists() => Err(lost_worktree(
+                gone,
+                id.as_str(),
+                &format!("begin again with `banyan unit rollback {id}`"),
+            )),
+            Some(place) if *place != self.workspace.worktree => self.at(place),
+            _ => Ok(self.clone()),
+        }
     }
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
@@ -91,6 +106,14 @@ impl Context {
         self.git.keep(self.run.id.as_str(), &tree)?;
         Ok(tree)
     }
+}
+
+fn lost_worktree(path: &std::path::Path, whose: &str, otherwise: &str) -> Error {
+    Error::new(
+        Code::NotFound,
+        format!("{whose} began in the worktree {}, which is gone", path.display()),
+    )
+    .hint(format!("Put it back with `git worktree add`, or {otherwise}."))
 }
 
 pub fn require_open(run: &Run, state: &State) -> Result<()> {

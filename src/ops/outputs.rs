@@ -86,7 +86,10 @@ pub fn store(tx: &mut Tx, at: usize, author: &Actor, content: String) -> Result<
     let path = tx.state.flow()?.workflow.steps[at].output_path()?.clone();
     let hash = Some(tx.put_artifact(&path, author, content.into_bytes()));
     reopen(tx, at)?;
-    tx.state.flow_mut()?.steps[at].output = hash;
+    let step = &mut tx.state.flow_mut()?.steps[at];
+    // Going back to an approved text is no way round a person: the one between may have moved units.
+    step.approved.take_if(|approved| Some(&*approved) != hash.as_ref());
+    step.output = hash;
     tx.state.failure = None;
     Ok(())
 }
@@ -116,7 +119,7 @@ pub fn take_file(context: &Context, tx: &mut Tx, at: usize, caller: &Actor) -> R
     if flow.steps[at].returned.as_ref() == Some(&sha256(&bytes)) {
         return Err(refuse("has not changed since it was sent back"));
     }
-    let author = tx.state.artifacts.get(path).map_or(caller, |artifact| &artifact.owner).clone();
+    let author = super::artifacts::owner(&tx.state, path).unwrap_or(caller.clone());
     submit(context, tx, at, &author, &fs::decode(&bytes, &full)?)
 }
 

@@ -39,10 +39,7 @@ pub fn submit(tx: &mut Tx, config: &Config, at: usize, author: &Actor, json: &st
 /// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.
 fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
     let flow = tx.state.flow_mut()?;
-    let new = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
-    let old = std::mem::replace(&mut flow.plan_in_ledger, new.clone());
-    tx.edit(Edit::Plan { old, new });
-    let flow = tx.state.flow_mut()?;
+    flow.plan_in_ledger = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
     for (_, building) in flow
         .workflow
         .steps
@@ -66,7 +63,7 @@ fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
             {
                 Unit { card: card.clone(), phase: Phase::Applied, ..unit }
             }
-            Some(unit) if unit.is_under_way() && unit.start.is_some() => {
+            Some(unit) if unit.phase != Phase::Complete && unit.start.is_some() => {
                 Unit { card: card.clone(), phase: Phase::Applied, ..unit }
             }
             Some(unit) => {

@@ -8,7 +8,7 @@ use super::Context;
 use super::changes::{self, Sorter};
 use crate::boundary::Boundary;
 use crate::fs;
-use crate::model::{Code, Error, RepoPath, Result, failed};
+use crate::model::{Code, Error, RepoPath, Result};
 use crate::run::{Phase, Unit};
 use crate::workspace::Workspace;
 
@@ -47,28 +47,28 @@ pub fn install(workspace: &Workspace, binary_dir: &Path) -> Result<(PathBuf, boo
     let path = if is_shared { String::new() } else { format!("PATH=\"$PATH\":{quoted} ") };
     let check = format!("{path}{CALL} --root . || [ $? -ne 1 ] || exit 1\n");
 
+    let (aside, is_there) = (folder.join(EARLIER), |path: &Path| path.symlink_metadata().is_ok());
     let text = match old.as_deref().and_then(|old| shell_script(&hook, old)) {
         // In place, because hook managers dispatch on the script's name; first, because it may `exec`.
         Some((first, rest)) => format!("{first}\n{check}{rest}"),
-        None if hook.symlink_metadata().is_err() => format!("#!/bin/sh\n{check}"),
+        None if !is_there(&hook) && !is_there(&aside) => format!("#!/bin/sh\n{check}"),
         None => {
-            let aside = folder.join(EARLIER);
-            if aside.symlink_metadata().is_ok() {
+            if is_there(&hook) && is_there(&aside) {
                 let message = format!("{} is in the way", aside.display());
                 return Err(Error::new(Code::Io, message).hint("Move it, and run this again."));
             }
-            fs::rename(&hook, &aside)?;
+            // A killed `init` may have moved it already.
+            if is_there(&hook) {
+                fs::rename(&hook, &aside)?;
+            }
             let earlier = format!("earlier=\"$(dirname \"$0\")/{EARLIER}\"");
             format!(
                 "#!/bin/sh\n{check}{earlier}\n[ ! -x \"$earlier\" ] || exec \"$earlier\" \"$@\"\n"
             )
         }
     };
-    fs::replace(&hook, text.as_bytes())?;
-    if !is_executable(&hook) {
-        std::fs::set_permissions(&hook, PermissionsExt::from_mode(0o755))
-            .map_err(failed("write", &hook))?;
-    }
+    let mode = hook.metadata().map_or(0o755, |meta| meta.permissions().mode());
+    fs::replace_with_mode(&hook, text.as_bytes(), mode)?;
     Ok((hook, true))
 }
 

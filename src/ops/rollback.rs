@@ -1,7 +1,7 @@
 //! Undoes a unit: its files go back to what they were when it started, and nothing else is touched.
 
 use super::changes::{self, Sorter, listed, paths};
-use super::{Context, holds};
+use super::{Context, holds, watch};
 use crate::boundary::Boundary;
 use crate::git::Change;
 use crate::markdown::code;
@@ -34,7 +34,15 @@ pub fn rollback(
             refuse(format!("{} builds on it", later.card.id)).hint("Roll that one back first.")
         );
     }
-    let context = &context.for_unit(unit)?;
+    if start.worktree.as_ref().is_some_and(|place| !place.exists()) {
+        return context.run.update(|tx| {
+            tx.state.unit_mut(id)?.unstart();
+            tx.log(actor, format!("rolled back {id}, whose worktree is gone"));
+            holds::raise(tx, &context.config);
+            Ok(Default::default())
+        });
+    }
+    let (home, context) = (context, &context.for_unit(unit)?);
     let undone = context.kept_snapshot()?;
     let work = changes::so_far(context, &state, unit)?;
     if let Some(receipt) = unit.receipts.iter().skip(start.earlier_receipts).next_back() {
@@ -55,6 +63,7 @@ pub fn rollback(
         return Err(refuse(format!("{} is no longer a directory", code(stray)))
             .hint("Move it out of the way first."));
     }
+    watch::end(home)?;
     let described = Boundary::new(&start.files)?;
     let restore = |changes: &[Change]| {
         context.git.restore(&start.tree, &start.exact, |path| described.contains(path), changes)
@@ -74,7 +83,14 @@ pub fn rollback(
         for other in tx.state.units.iter_mut().filter(|other| other.is_under_way()) {
             other.excused.extend(work.inside.iter().map(|it| (it.path.clone(), it.old.clone())));
         }
+        if let Some(flow) = &mut tx.state.flow {
+            flow.note_unreceipted(&work.strays);
+            flow.watched_since = None;
+        }
         let unit = tx.state.unit_mut(id)?;
+        for stray in &work.strays {
+            unit.left_behind.entry(stray.path.clone()).or_insert(stray.old.clone());
+        }
         unit.unstart();
         let left = if strays.is_empty() {
             String::new()
@@ -92,5 +108,6 @@ pub fn rollback(
         holds::raise(tx, &context.config);
         Ok(())
     })?;
+    watch::keep_up(home)?;
     Ok((restored, strays))
 }

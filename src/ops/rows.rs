@@ -4,7 +4,7 @@ use super::new_run::placeholder_row;
 use super::{delegation, require_open};
 use crate::boundary::Boundary;
 use crate::ledger::{Cells, Edit, Ledger, Row};
-use crate::model::{Actor, Card, Code, Error, Result, RowStatus, UnitId, text};
+use crate::model::{Actor, Card, Code, Error, Result, RowStatus, RunStatus, UnitId, text};
 use crate::run::{Phase, Run, State, Tx, Unit};
 
 pub struct NewRow {
@@ -33,7 +33,10 @@ pub fn add(tx: &mut Tx, actor: &Actor, new: NewRow) -> Result<()> {
     };
     // A writer killed between the state and the ledger leaves a card with no row.
     let is_cut_short = |unit: &Unit| {
-        unit.card.id == new.id && unit.owner == new.owner && unit.row_status() == RowStatus::Pending
+        unit.card.id == new.id
+            && unit.owner == new.owner
+            && unit.phase == Phase::Pending
+            && unit.receipts.is_empty()
     };
     if tx.state.flow.is_none() && find(&new.id).is_none() && tx.state.units.iter().any(is_cut_short)
     {
@@ -142,6 +145,10 @@ pub fn set(tx: &mut Tx, actor: &Actor, id: &str, changes: Changes) -> Result<()>
         said.push("has a new card".into());
     }
     tx.log(actor, format!("{} {}", cells.unit, text::list(said, 4)));
+    let waits_for_it = tx.state.waiting.iter().flat_map(|on| &on.unit).any(|unit| unit.is(id));
+    if waits_for_it && changes.status == Some(RowStatus::Abandoned) {
+        tx.state.set_status(RunStatus::Running);
+    }
     let in_workflow = tx.state.flow.is_some();
     tx.edit(Edit::PutRows { rows: vec![cells], expected: Some(row.cells) });
     match tx.state.units.iter_mut().find(|unit| unit.card.id.is(id)) {

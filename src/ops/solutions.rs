@@ -251,7 +251,7 @@ pub fn stale(workspace: &Workspace, mark: bool) -> Result<(Vec<Stale>, Vec<Error
 }
 
 /// An agent may only stage: what enters the store is read by every later run.
-fn require_curator(workspace: &Workspace, meant: Option<&Run>, claimed: &Actor) -> Result<()> {
+pub fn require_curator(workspace: &Workspace, meant: Option<&Run>, claimed: &Actor) -> Result<()> {
     for run in run::all(workspace)? {
         let matters =
             |state: &State| !state.status.is_final() || meant.is_some_and(|it| it.id == run.id);

@@ -2,12 +2,12 @@
 //! what it needs next.
 
 use super::review::{self, MOST_ROUNDS, Target};
-use super::{Context, holds, outputs, require_open, residuals, suite, watch};
+use super::{Context, branch, holds, outputs, require_open, residuals, suite, watch};
 use crate::gate::contract;
 use crate::model::{
-    self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, text,
+    self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
 };
-use crate::run::{Phase, State, Tx, Unit, WaitKind, Waiting};
+use crate::run::{self, Phase, State, Tx, Unit, WaitKind, Waiting};
 use crate::workspace::Config;
 
 #[derive(Debug, PartialEq)]
@@ -82,23 +82,31 @@ pub fn unit_need(state: &State, config: &Config, unit: &Unit) -> Option<Need> {
 }
 
 pub fn advance(context: &Context) -> Result<Need> {
+    // A kill may have come between making a hosted run and binding it.
+    if run::bound(&context.workspace).is_none() && context.run.state()?.is_hosted() {
+        run::bind(&context.workspace, &context.run)?;
+    }
     loop {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
+        branch::require_same(context)?;
         let state = context.run.update(|tx| {
             outputs::reopen_changed(context, tx)?;
+            if let Some((author, plan)) = tx.state.flow_mut()?.given_plan.take() {
+                outputs::submit(context, tx, 0, &author, &plan)?;
+            }
             super::consults::raise(tx);
             holds::raise(tx, &context.config);
             residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
         })?;
         if let Some(need) = need(&state, &context.config) {
-            return Ok(need);
+            return watch::keep_up(context).map(|()| need);
         }
         let flow = state.flow()?;
         match flow.current().map(|at| (at, flow.workflow.steps[at].kind)) {
-            None => context.run.update(complete_run)?,
+            None => complete_run(context)?,
             Some((at, StepKind::Units)) => pass_units(context, &state, at)?,
             Some((at, StepKind::Demonstration)) => {
                 last_check(context, || demonstrate(context, &state, at))?
@@ -109,7 +117,10 @@ pub fn advance(context: &Context) -> Result<Need> {
 }
 
 fn pass_output(context: &Context, at: usize) -> Result<()> {
-    let strays = watch::end(context)?;
+    watch::end(context)?;
+    let flow = context.run.state()?.flow()?.clone();
+    let mut strays = watch::unreceipted(context, &flow)?;
+    strays.retain(|path| flow.steps[at].strays.contains(path));
     let waits = context.run.update(|tx| {
         let flow = tx.state.flow()?;
         let (step, progress, auto) =
@@ -131,6 +142,7 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
                 flagged.reasons.join(" ")
             ));
         }
+        concerns.extend(progress.sensitive);
         if step.kind == StepKind::Plan {
             concerns.extend(
                 context
@@ -182,10 +194,14 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
         return Err(Error::new(Code::UnitFailed, message)
             .hint(format!("Its changes are in {place}. Mend them or leave them, then run `banyan resume` for another attempt.")));
     }
+    let is_over = |unit: &&Unit| matches!(unit.phase, Phase::Complete | Phase::Abandoned);
+    if let Some(unit) = state.units.iter().find(|unit| !is_over(unit)) {
+        return Err(Error::new(Code::UnitFailed, format!("{} is not done, and cannot move", unit.card.id))
+            .hint("`banyan status` shows what it depends on. Mend the plan's file, then run `banyan resume`."));
+    }
     last_check(context, || {
-        if state.jobs() > 1 {
-            super::worktrees::verify_together(context)?;
-        }
+        super::units::require_in_tree(context, state)?;
+        suite::verify_together(context)?;
         suite::close(context)
     })?;
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
@@ -260,20 +276,39 @@ pub fn skip(tx: &mut Tx, actor: &Actor, id: &str, reason: &str) -> Result<()> {
     Ok(())
 }
 
-fn complete_run(tx: &mut Tx) -> Result<()> {
-    tx.state.set_status(RunStatus::Completed);
-    let proven = tx.state.units.iter().filter(|unit| unit.phase == Phase::Complete).count();
-    let usage = tx.state.usage();
-    let spent = if usage.tokens > 0 { format!("; {usage}") } else { String::new() };
-    tx.note(format!("run completed: {} proven{spent}", text::count(proven, "unit")));
-    let staged = super::solutions::candidates(tx.run);
-    if !staged.is_empty() {
-        tx.note(format!(
-            "waiting for promotion with `banyan solutions promote`: {}",
-            text::list(staged, 10)
-        ));
-    }
-    Ok(())
+fn complete_run(context: &Context) -> Result<()> {
+    watch::end(context)?;
+    let flow = context.run.state()?.flow()?.clone();
+    let unreceipted = watch::unreceipted(context, &flow)?;
+    let concerns = watch::concerns(context, &flow, &unreceipted)?;
+    let hash = Some(sha256(concerns.join("\n")));
+    context.run.update(|tx| {
+        if !concerns.is_empty() && flow.approved_unreceipted != hash {
+            let reason = "changes outside every unit weaken the tests or are security-class";
+            wait(tx, WaitKind::Unreceipted, reason, concerns, hash);
+            return Ok(());
+        }
+        tx.state.set_status(RunStatus::Completed);
+        tx.state.flow_mut()?.unreceipted.retain(|path, _| unreceipted.contains(path));
+        let proven = tx.state.units.iter().filter(|unit| unit.phase == Phase::Complete).count();
+        let usage = tx.state.usage();
+        let spent = if usage.tokens > 0 { format!("; {usage}") } else { String::new() };
+        tx.note(format!("run completed: {} proven{spent}", text::count(proven, "unit")));
+        if !unreceipted.is_empty() {
+            tx.note(format!(
+                "no receipt covers the changes to {}",
+                super::changes::listed(&unreceipted)
+            ));
+        }
+        let staged = super::solutions::candidates(tx.run);
+        if !staged.is_empty() {
+            tx.note(format!(
+                "waiting for promotion with `banyan solutions promote`: {}",
+                text::list(staged, 10)
+            ));
+        }
+        Ok(())
+    })
 }
 
 /// Stops the run for a person, at its current step.

@@ -1,7 +1,9 @@
 //! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
 
+use std::collections::BTreeMap;
+
 use super::changes::{Sorter, listed, paths};
-use super::{Context, holds, require_open, review, rows, suite, verify, watch, worktrees};
+use super::{Context, branch, holds, require_open, review, rows, suite, verify, watch, worktrees};
 use crate::boundary::Boundary;
 use crate::fs::Lock;
 use crate::gate;
@@ -23,6 +25,7 @@ pub fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Resu
     } else {
         Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
     };
+    branch::require_same(context)?;
     match (state.is_driven(), repair && actor.is_trunk()) {
         (true, true) => return Ok(lock),
         (true, false) => {
@@ -99,6 +102,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Validated);
         (unit.card, unit.start) = (card, Some(start));
+        tx.state.flow.iter_mut().for_each(|flow| flow.watched_since = None);
         tx.state.failure = None;
         tx.log(actor, line);
         Ok(())
@@ -213,7 +217,39 @@ pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option
     Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
 }
 
+/// Refuses when a finished unit's whole change has been taken back, as by a stash or a reset.
+pub fn require_in_tree(context: &Context, state: &State) -> Result<()> {
+    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
+    let receipts: Vec<_> =
+        finished.filter_map(|unit| Some((&unit.card.id, unit.receipts.last()?))).collect();
+    let mut writers = BTreeMap::<&RepoPath, usize>::new();
+    for path in receipts.iter().flat_map(|(_, receipt)| &receipt.changed) {
+        *writers.entry(path).or_default() += 1;
+    }
+    let now = context.git.snapshot()?;
+    for (id, receipt) in &receipts {
+        // Another unit may take back what this one did.
+        let own: Vec<_> =
+            receipt.changed.iter().filter(|path| writers[path] == 1).cloned().collect();
+        if !own.is_empty()
+            && !context
+                .git
+                .diff(&receipt.tree_before, &now)?
+                .iter()
+                .any(|change| own.contains(&change.path))
+        {
+            let message = format!("the work of {id} is no longer in the tree: {}", listed(&own));
+            return Err(Error::new(Code::Regression, message).hint(format!(
+                "Bring it back (git keeps it as tree {}), or have it built again with `banyan unit rollback {id}`. Then go on.",
+                receipt.tree_after.short()
+            )));
+        }
+    }
+    Ok(())
+}
+
 pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
+    branch::require_same(context)?;
     let state = context.run.state()?;
     let unit = state.unit(id)?;
     let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?);
@@ -236,7 +272,17 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     let context = if isolated { context } else { own };
     let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
     let committed = commits.then(|| commit(context, unit, start, receipt));
+    let rewritten = match committed {
+        Some(Ok(_)) => context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?,
+        _ => Vec::new(),
+    };
+    let rewritten: Vec<_> =
+        rewritten.iter().filter(|it| receipt.changed.contains(&it.path)).collect();
     context.run.update(|tx| {
+        if !rewritten.is_empty() {
+            tx.note(format!("a git hook rewrote {} after {id} was verified", listed(&paths(rewritten.clone()))));
+            tx.state.flow_mut()?.note_unreceipted(rewritten);
+        }
         if moved {
             tx.note(format!("HEAD moved while {id} was under way; the unit is judged by its files, whatever was committed"));
         }
@@ -252,7 +298,8 @@ unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place(
         unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())
-    })
+    })?;
+    watch::keep_up(context)
 }
 
 /// The commit, or why there is none. The work is proven either way.

@@ -4,12 +4,12 @@
 use std::os::unix::fs::MetadataExt;
 
 use super::changes::{Sorted, Sorter, is_config, listed, paths};
-use super::{Context, holds, suite, weakening};
+use super::{Context, branch, holds, suite, weakening};
 use crate::boundary::Boundary;
 use crate::gate::runner;
 use crate::git::{Change, Git, Tree};
 use crate::markdown::code;
-use crate::model::{self, Actor, Code, Error, Result, UnitId, text};
+use crate::model::{self, Actor, Code, Error, Result, RowStatus, UnitId, text};
 use crate::process::CANNOT_START;
 use crate::run::{Phase, Ran, Receipt, Run, Stage, Start, State, Tx, Unit};
 
@@ -28,6 +28,7 @@ pub fn verify(
     id: &UnitId,
     mode: Mode,
 ) -> Result<Option<Receipt>> {
+    branch::require_same(context)?;
     let state = context.run.state()?;
     let unit = state.unit(id)?;
     let (start, context) = (started(unit)?, &context.for_unit(unit)?);
@@ -77,7 +78,7 @@ pub fn verify(
         strays: paths(&sorted.strays),
         by_products: paths(&sorted.by_products),
         weakened: if is_green {
-            weakened(context, unit, start, &sorted, &tree_after)?
+            weakened(context, &state, unit, start, &sorted, &checked)?
         } else {
             Vec::new()
         },
@@ -147,19 +148,30 @@ fn command_faults(run: &Run, stage: Stage, commands: &[Ran]) -> Result<Vec<Strin
 }
 
 /// Against the start for the tests that were there, and against the red tree for the new ones.
+/// By-products count here, or a verify command could do the weakening.
 fn weakened(
     context: &Context,
+    state: &State,
     unit: &Unit,
     start: &Start,
     sorted: &Sorted,
     after: &Tree,
 ) -> Result<Vec<String>> {
     let mut lines = Vec::new();
+    let suite = state.flow.as_ref().and_then(|flow| super::test_command(&context.config, flow));
+    let commands: Vec<_> = unit
+        .card
+        .verify
+        .iter()
+        .chain(suite.filter(|suite| !unit.card.verify.contains(suite)))
+        .cloned()
+        .collect();
+    let first = context.git.with_sides(&start.tree, &unit.left_behind)?;
     for before in
-        [Some(&start.tree), unit.red_receipt().map(|red| &red.tree_after)].into_iter().flatten()
+        [Some(&first), unit.red_receipt().map(|red| &red.tree_after)].into_iter().flatten()
     {
         let before = context.git.with_changes(before, &sorted.others)?;
-        let mut found = weakening::find(&context.git, &before, after, &unit.card.verify)?;
+        let mut found = weakening::find(&context.git, &before, after, &commands)?;
         found.retain(|line| !lines.contains(line));
         lines.append(&mut found);
     }
@@ -193,6 +205,10 @@ fn unapproved_security_work(
 pub fn started(unit: &Unit) -> Result<&Start> {
     let id = &unit.card.id;
     let (why, hint) = match (&unit.start, unit.phase) {
+        _ if unit.marked == Some(RowStatus::Abandoned) => (
+            "is abandoned",
+            format!("Take it up again with `banyan unit set {id} --status in-progress`."),
+        ),
         (Some(start), Phase::Validated | Phase::Applied | Phase::Verified) => return Ok(start),
         (_, Phase::Blocked) => (
             "is blocked, with no correction left",

@@ -4,8 +4,9 @@
 use super::Context;
 use super::changes::{Sorter, listed, paths};
 use crate::boundary::Boundary;
+use crate::git::Change;
 use crate::model::{RepoPath, Result};
-use crate::run::Unit;
+use crate::run::{Flow, State, Unit};
 
 /// Remembers the tree, unless a watch is on already.
 pub fn begin(context: &Context) -> Result<()> {
@@ -16,7 +17,16 @@ pub fn begin(context: &Context) -> Result<()> {
     context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.watched_since = Some(tree)))
 }
 
-/// Logs and returns what changed since `begin`, beyond what the current step may write.
+/// A hosted agent is never away, so its run is watched whenever no unit is under way.
+fn is_always_watched(state: &State) -> bool {
+    state.is_hosted() && !state.status.is_final() && !state.units.iter().any(Unit::is_under_way)
+}
+
+pub fn keep_up(context: &Context) -> Result<()> {
+    if is_always_watched(&context.run.state()?) { begin(context) } else { Ok(()) }
+}
+
+/// Records and returns what changed since `begin`, beyond what the current step may write.
 pub fn end(context: &Context) -> Result<Vec<RepoPath>> {
     let state = context.run.state()?;
     let Some((flow, before)) =
@@ -24,25 +34,61 @@ pub fn end(context: &Context) -> Result<Vec<RepoPath>> {
     else {
         return Ok(Vec::new());
     };
+    super::branch::require_same(context)?;
     let allowed = Boundary::new(flow.current_step().iter().flat_map(|step| &step.files))?;
-    let changes = context.git.diff(before, &context.git.snapshot()?)?;
-    let sorted = Sorter::within(context, &state, allowed).sort(changes);
+    let goes_on = is_always_watched(&state);
+    let now = if goes_on { context.kept_snapshot()? } else { context.git.snapshot()? };
+    let sorted = Sorter::within(context, &state, allowed).sort(context.git.diff(before, &now)?);
     let (inside, strays) = (paths(&sorted.inside), paths(&sorted.strays));
+    let authored = flow.current().filter(|&at| flow.workflow.steps[at].kind.has_output());
     context.run.update(|tx| {
         if !inside.is_empty() {
             tx.note(format!("the step changed {}", listed(&inside)));
         }
-        if !strays.is_empty() {
-            let is_authored = flow.current_step().is_some_and(|step| step.kind.has_output());
-            let when = match is_authored || state.units.iter().any(Unit::is_under_way) {
+        let outside: Vec<&Change> = sorted.strays.iter().chain(&sorted.others).collect();
+        if !outside.is_empty() {
+            let when = match authored.is_some() || state.units.iter().any(Unit::is_under_way) {
                 true => "during a read-only step",
                 false => "outside any unit, so with no receipt",
             };
-            tx.note(format!("changed {when}: {}", listed(&strays)));
+            tx.note(format!("changed {when}: {}", listed(&paths(outside.iter().copied()))));
         }
-        tx.state.flow_mut().map(|flow| flow.watched_since = None)
+        let flow = tx.state.flow_mut()?;
+        flow.note_unreceipted(outside);
+        if let Some(step) = authored.map(|at| &mut flow.steps[at]) {
+            if flow.options.hosted {
+                step.strays.extend(strays.clone());
+            }
+            step.sensitive.extend(context.config.sensitive().among(&inside));
+        }
+        flow.watched_since = goes_on.then_some(now);
+        Ok(())
     })?;
     Ok(strays)
+}
+
+/// The paths that changed outside every unit, and have not been put back.
+pub fn unreceipted(context: &Context, flow: &Flow) -> Result<Vec<RepoPath>> {
+    if flow.unreceipted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let now = context.git.snapshot()?;
+    Ok(paths(&context.git.diff(&context.git.with_sides(&now, &flow.unreceipted)?, &now)?))
+}
+
+/// What a unit would have been held for, had it made the `unreceipted` changes.
+pub fn concerns(context: &Context, flow: &Flow, unreceipted: &[RepoPath]) -> Result<Vec<String>> {
+    if unreceipted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let now = context.git.snapshot()?;
+    let before = context.git.with_sides(&now, &flow.unreceipted)?;
+    let suite = Vec::from_iter(super::test_command(&context.config, flow).cloned());
+    let mut lines = super::weakening::find(&context.git, &before, &now, &suite)?;
+    if flow.options.auto {
+        lines.extend(context.config.sensitive().among(unreceipted));
+    }
+    Ok(lines)
 }
 
 /// Remembers the tree as a driven execution leaves it part-way through a unit.

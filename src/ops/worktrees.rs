@@ -105,36 +105,3 @@ pub fn sweep(home: &Context) -> Result<()> {
     }
     Ok(())
 }
-
-/// Units that passed apart must pass together, whether or not the repository has a test command.
-pub fn verify_together(home: &Context) -> Result<()> {
-    let state = home.run.state()?;
-    let flow = state.flow()?;
-    let suite =
-        flow.baseline.as_ref().filter(|before| before.ran.passed()).map(|before| &before.ran.argv);
-    let mut done: Vec<&Argv> = suite.into_iter().collect();
-    for unit in state.units.iter().filter(|unit| unit.phase == Phase::Complete) {
-        for argv in &unit.card.verify {
-            if done.contains(&argv) {
-                continue;
-            }
-            done.push(argv);
-            let ran = suite::observe(
-                home,
-                argv,
-                &format!("together-{}", done.len()),
-                &format!("{} on the combined tree", unit.card.id),
-            )?
-            .ran;
-            if !ran.passed() {
-                let message = format!(
-                    "{} passed alone, but on the combined tree {}",
-                    unit.card.id,
-                    ran.describe()
-                );
-                return Err(Error::new(Code::Regression, message).hint(suite::remedy(flow, &ran)));
-            }
-        }
-    }
-    Ok(())
-}

@@ -77,6 +77,8 @@ pub fn create(workspace: &Workspace, draft: &Draft) -> Result<Run> {
         let mut places = (1..).map(|copy| shelf.join(format!("{}.{copy}", run.id)));
         fs::rename(&run.dir, &places.find(|place| !place.exists()).unwrap_or(shelf.clone()))?;
     }
+    // A run that was deleted by hand may have had this id.
+    run.drop_spare();
     fs::rename(aside.path(), &run.dir)?;
     let _ = aside.keep();
     Ok(run)

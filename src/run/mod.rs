@@ -6,7 +6,9 @@ mod create;
 mod impasse;
 mod remove;
 mod select;
+mod spare;
 mod state;
+mod stored;
 mod transaction;
 mod unit;
 
@@ -21,7 +23,9 @@ pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use remove::Bin;
 pub use select::{Intent, all, select};
-pub use state::{Artifact, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting};
+pub use state::{
+    Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
+};
 pub use transaction::{Tx, WAITING};
 pub use unit::{ByProduct, CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
 
@@ -35,6 +39,7 @@ use crate::workspace::Workspace;
 const LEDGER: &str = "ledger.md";
 const STATE: &str = "state.json";
 const ACTIVITY: &str = "activity.log";
+const LOCK: &str = ".lock";
 const EXECUTION_LOCK: &str = ".execution.lock";
 pub const ARTIFACT_LIMIT: u64 = 64 * fs::MIB;
 
@@ -68,6 +73,7 @@ type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 pub struct Run {
     pub id: RunId,
     pub dir: PathBuf,
+    spare: Option<PathBuf>,
     listener: Option<Listener>,
 }
 
@@ -79,7 +85,8 @@ impl Run {
     }
 
     fn at(workspace: &Workspace, id: RunId) -> Self {
-        Self { dir: workspace.runs_dir().join(id.as_str()), id, listener: None }
+        let spare = workspace.spares_dir().map(|dir| dir.join(id.as_str()));
+        Self { dir: workspace.runs_dir().join(id.as_str()), spare, id, listener: None }
     }
 
     pub fn listen(&mut self, listener: impl Fn(&Event) + Send + Sync + 'static) {
@@ -98,10 +105,6 @@ impl Run {
 
     pub fn ledger(&self) -> Result<String> {
         fs::read_text(&self.ledger_path(), 256 * fs::MIB)
-    }
-
-    pub fn state(&self) -> Result<State> {
-        State::load(&self.dir.join(STATE))
     }
 
     /// Where `path` really leads. One that a symlink takes out of the run is refused.

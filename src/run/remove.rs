@@ -37,7 +37,7 @@ impl Bin {
 
     /// `last_look` runs while nobody can execute or change the run, and an error keeps the run.
     pub fn take(&self, run: &Run, last_look: impl FnOnce() -> Result<()>) -> Result<()> {
-        let locks = (run.claim()?, Lock::acquire(&run.dir.join(".lock"))?);
+        let locks = (run.claim()?, Lock::acquire(&run.dir.join(super::LOCK))?);
         last_look()?;
         fs::create_dir(&self.dir)?;
         fs::rename(&run.dir, &self.dir.join(run.id.as_str()))?;

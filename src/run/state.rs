@@ -1,15 +1,14 @@
-//! `state.json`: what Banyan itself knows of a run. An absent file is an empty state; an unreadable
-//! or newer one is an error, because starting afresh would refill the budgets.
+//! What Banyan itself knows of a run. It is stored as `state.json`, so a new field needs a default.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit};
-use crate::fs;
-use crate::git::Tree;
+
+use crate::git::{Change, Tree};
 use crate::model::StepKind;
 use crate::model::{
     Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
@@ -17,8 +16,6 @@ use crate::model::{
 };
 
 use crate::workspace::TestCommand;
-
-const VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +42,7 @@ pub struct State {
     pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that say which lessons a prompt carried, so that each is logged once.
     pub recalled: std::collections::BTreeSet<String>,
+    pub echo: Echo,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,17 +53,29 @@ pub struct Flow {
     pub options: Options,
     /// `None` for the main checkout, so that a repository can be moved.
     pub worktree: Option<PathBuf>,
+    /// A commit, for a run that began on no branch.
+    pub branch: Option<String>,
+    /// A plan from `--plan` and who gave it, until the run has taken it in.
+    pub given_plan: Option<(Actor, String)>,
     pub test_command: Option<TestCommand>,
     /// One for each step of `workflow`.
     pub steps: Vec<StepState>,
     /// The repository's tests before the first unit, and after the last.
     pub baseline: Option<SuiteRun>,
     pub closing: Option<SuiteRun>,
+    /// The units' own commands, run again on the combined tree.
+    #[serde(default)]
+    pub together: Vec<(UnitId, Ran)>,
 
     /// The tree when work that may not change source began.
     pub watched_since: Option<Tree>,
     /// The tree when the execution last stopped part-way through a unit.
     pub paused_at: Option<Tree>,
+    /// What changed outside every unit, and what each path held before.
+    #[serde(default)]
+    pub unreceipted: BTreeMap<RepoPath, String>,
+    /// The hash of what a person was shown of those changes, and let pass.
+    pub approved_unreceipted: Option<String>,
     /// What the ledger's Plan section was last given.
     pub plan_in_ledger: String,
 }
@@ -89,6 +99,10 @@ pub struct StepState {
     pub approved: Option<String>,
     /// The output changed behind Banyan's back, so even `--auto` waits for a person.
     pub edited: bool,
+    /// What a hosted agent changed during the step and may not, until a person has seen it.
+    pub strays: Vec<RepoPath>,
+    /// The security-class files among those that it may change and did, likewise.
+    pub sensitive: Vec<String>,
     /// The verdict that stands on `output`, and every verdict so far.
     pub review: Option<Judgement>,
     pub verdicts: Vec<Judgement>,
@@ -130,12 +144,14 @@ pub enum WaitKind {
     Security,
     Conflict,
     Blocked,
+    /// Changes outside every unit, at the end of the run.
+    Unreceipted,
 }
 
 impl WaitKind {
     /// Whether it follows from a unit's record.
     pub fn is_hold(self) -> bool {
-        !matches!(self, Self::Approval | Self::Question)
+        !matches!(self, Self::Approval | Self::Question | Self::Unreceipted)
     }
 }
 
@@ -161,56 +177,15 @@ pub struct Artifact {
     pub sha256: String,
 }
 
-#[derive(Serialize)]
-struct Versioned<'a> {
-    version: u64,
-    #[serde(flatten)]
-    state: &'a State,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    version: u64,
+/// What the last change of state also wrote to the ledger, in case a kill came between the two.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Echo {
+    pub log: Vec<String>,
+    /// The Plan section that it replaced.
+    pub plan: Option<String>,
 }
 
 impl State {
-    pub(super) fn load(path: &Path) -> Result<Self> {
-        let Some(bytes) = fs::read_if_present(path, 256 * fs::MIB)? else {
-            return Ok(Self::default());
-        };
-        let refuse = |why: String, hint: &str| {
-            Error::new(Code::StateUnreadable, format!("{} {why}", path.display())).hint(hint)
-        };
-        let damaged = |why: String| {
-            let hint = "Restore or correct the file. It is never reset, because that would refill the run's budgets.";
-            refuse(format!("is damaged: {why}"), hint)
-        };
-        let text = fs::decode(&bytes, path)?;
-        let Version { version } =
-            serde_json::from_str(&text).map_err(|e| damaged(e.to_string()))?;
-        if version > VERSION {
-            let why =
-                format!("has version {version}, which is newer than this Banyan reads ({VERSION})");
-            return Err(refuse(why, "Upgrade Banyan."));
-        }
-        let state: Self = serde_json::from_str(&text).map_err(|e| damaged(e.to_string()))?;
-        match &state.flow {
-            Some(flow) if flow.steps.len() != flow.workflow.steps.len() => {
-                Err(damaged("its steps do not match its workflow".into()))
-            }
-            _ => Ok(state),
-        }
-    }
-
-    pub(super) fn to_json(&self) -> Result<Vec<u8>> {
-        let mut bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, state: self })
-            .map_err(|cause| {
-                Error::new(Code::Io, format!("cannot store the run's state: {cause}"))
-            })?;
-        bytes.push(b'\n');
-        Ok(bytes)
-    }
-
     pub fn flow(&self) -> Result<&Flow> {
         self.flow.as_ref().ok_or_else(no_workflow)
     }
@@ -303,6 +278,12 @@ impl Flow {
     /// The first step that is not finished.
     pub fn current(&self) -> Option<usize> {
         self.steps.iter().position(|step| !step.status.is_finished())
+    }
+
+    pub fn note_unreceipted<'a>(&mut self, changes: impl IntoIterator<Item = &'a Change>) {
+        for change in changes {
+            self.unreceipted.entry(change.path.clone()).or_insert(change.old.clone());
+        }
     }
 
     pub fn current_step(&self) -> Option<&Step> {

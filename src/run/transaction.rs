@@ -1,10 +1,14 @@
 //! One change to a run: files first, then `state.json` (the commit point), then the ledger. A
 //! refusal, by the caller, an ambiguous ledger or a full disk, writes nothing.
 
-use super::{ACTIVITY, Artifact, Event, Run, STATE, State, Unit, WaitKind, activity_line};
+use super::{
+    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Unit, WaitKind, activity_line,
+};
 use crate::fs::{self, Lock};
 use crate::ledger::{self, Edit, Section};
-use crate::model::{self, Actor, Result, RunPath, sha256};
+use crate::markdown;
+use crate::model::{self, Actor, Result, RunPath, failed, sha256, text};
+use crate::process::ProcessId;
 
 /// Starts the open question that mirrors `State::waiting`.
 pub const WAITING: &str = "Waiting for a person:";
@@ -18,12 +22,17 @@ pub struct Tx<'a> {
     activity: String,
     log: Vec<(Actor, String)>,
     repair: bool,
+    /// Asked to stop once the change is made.
+    pub interrupts: Vec<ProcessId>,
 }
 
 impl Run {
     pub fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let lock = Lock::acquire(&self.dir.join(".lock"))?;
+        let lock = Lock::acquire(&self.dir.join(LOCK))?;
         let old = self.state()?;
+        // An edit would otherwise begin a new one, with nothing of the run in it.
+        self.ledger_path().metadata().map_err(failed("read", &self.ledger_path()))?;
+        let leftovers = fs::leftovers(&self.dir);
         let mut tx = Tx {
             run: self,
             state: old.clone(),
@@ -33,12 +42,24 @@ impl Run {
             activity: String::new(),
             log: Vec::new(),
             repair: false,
+            interrupts: Vec::new(),
         };
+        if !leftovers.is_empty() {
+            tx.catch_up()?;
+        }
         let value = change(&mut tx)?;
         let events = tx.commit(&lock, &old)?;
+        for leftover in leftovers {
+            let _ = fs::remove(&leftover);
+        }
         drop(lock);
         events.iter().for_each(|event| self.emit(event));
         Ok(value)
+    }
+
+    /// Completes the write of a process that was killed inside it, if there is one.
+    pub fn mend(&self) -> Result<()> {
+        if fs::leftovers(&self.dir).is_empty() { Ok(()) } else { self.update(|_| Ok(())) }
     }
 
     /// Logs one of Banyan's own observations.
@@ -104,19 +125,36 @@ impl Tx<'_> {
         self.repair = true;
     }
 
+    /// Gives the ledger what a killed writer had committed to the state alone.
+    fn catch_up(&mut self) -> Result<()> {
+        self.repair_ledger();
+        let (ledger, Echo { log, plan }) = (self.run.ledger()?, self.state.echo.clone());
+        if log.last().is_some_and(|line| !ledger.contains(&markdown::block(&text::fold(line)))) {
+            let new = self.state.flow.as_ref().map(|flow| flow.plan_in_ledger.clone());
+            self.edits.extend(plan.zip(new).map(|(old, new)| Edit::Plan { old, new }));
+            self.edits.push(Edit::Append(Section::Log, log));
+        }
+        Ok(())
+    }
+
     fn commit(mut self, lock: &Lock, old: &State) -> Result<Vec<Event>> {
-        self.mirror(old);
+        let replaced_plan = self.mirror(old);
         let time = model::now();
-        if !self.log.is_empty() {
-            let lines = self.log.iter().map(|(actor, text)| ledger::log_line(time, actor, text));
-            self.edits.push(Edit::Append(Section::Log, lines.collect()));
+        let log: Vec<String> =
+            self.log.iter().map(|(actor, text)| ledger::log_line(time, actor, text)).collect();
+        if !log.is_empty() {
+            self.edits.push(Edit::Append(Section::Log, log.clone()));
+        }
+        let has_moved = self.state != *old;
+        if has_moved {
+            self.state.echo = Echo { log, plan: replaced_plan };
         }
         let store = || {
             let mut files = Vec::new();
             for (path, bytes) in &self.files {
                 files.push((self.run.path(path)?, bytes.as_slice()));
             }
-            let state = (self.state != *old).then(|| self.state.to_json()).transpose()?;
+            let state = has_moved.then(|| self.state.to_json()).transpose()?;
             files.extend(state.as_deref().map(|json| (self.run.dir.join(STATE), json)));
             fs::replace_all(&files)
         };
@@ -126,9 +164,13 @@ impl Tx<'_> {
             let change = |text: &str| ledger::apply(text, &self.edits);
             fs::edit_after(lock, &self.run.ledger_path(), store, change)?;
         }
+        let mut written: Vec<&str> = self.files.iter().map(|(path, _)| path.as_str()).collect();
+        written.extend(has_moved.then_some(STATE));
+        written.extend((!self.edits.is_empty()).then_some(LEDGER));
+        self.run.keep_spare(lock, &self.state, &written);
         for (path, line) in &self.lines {
             fs::edit(lock, &self.run.path(path)?, |text| {
-                let newline = crate::markdown::newline(text);
+                let newline = markdown::newline(text);
                 let start = if text.is_empty() || text.ends_with('\n') { "" } else { newline };
                 Ok(format!("{text}{start}{line}{newline}"))
             })?;
@@ -137,13 +179,18 @@ impl Tx<'_> {
             // The write itself is done; failing now would invite a second one.
             let _ = fs::append(&self.run.dir.join(ACTIVITY), &self.activity);
         }
+        self.interrupts.iter().for_each(ProcessId::interrupt);
         let steps = self.step_events(old);
         let log = self.log.into_iter().map(|(actor, message)| Event::Log { actor, message });
         Ok(log.chain(steps).collect())
     }
 
-    /// The rows of units with a card, and what the run waits for, follow the state.
-    fn mirror(&mut self, old: &State) {
+    /// The plan, the rows of units with a card, and what the run waits for follow the state. Returns
+    /// the plan that was replaced.
+    fn mirror(&mut self, old: &State) -> Option<String> {
+        let plan = |state: &State| Some(state.flow.as_ref()?.plan_in_ledger.clone());
+        let plans = plan(old).zip(plan(&self.state)).filter(|(old, new)| old != new);
+        self.edits.extend(plans.clone().map(|(old, new)| Edit::Plan { old, new }));
         let is_new = |at: usize, unit: &Unit| {
             old.units.get(at).is_none_or(|was| was.cells() != unit.cells())
         };
@@ -171,6 +218,7 @@ impl Tx<'_> {
                 self.edits.push(Edit::Append(Section::Questions, vec![line]));
             }
         }
+        plans.map(|(old, _)| old)
     }
 
     fn step_events(&self, old: &State) -> Vec<Event> {

@@ -42,6 +42,9 @@ pub struct Unit {
     pub conflicts: Vec<RepoPath>,
     /// What a person changed outside the unit's files while it was paused, and to what.
     pub excused: BTreeMap<RepoPath, String>,
+    /// The strays that a rollback left in the tree, and what each path held before.
+    #[serde(default)]
+    pub left_behind: BTreeMap<RepoPath, String>,
     pub receipts: Vec<Receipt>,
     pub commit: Option<String>,
 }
@@ -162,6 +165,7 @@ impl Unit {
             ended: None,
             conflicts: Vec::new(),
             excused: BTreeMap::new(),
+            left_behind: BTreeMap::new(),
             receipts: Vec::new(),
             commit: None,
         }
@@ -232,6 +236,7 @@ impl Unit {
     /// Started, and neither finished nor given up.
     pub fn is_under_way(&self) -> bool {
         matches!(self.phase, Phase::Validated | Phase::Applied | Phase::Verified | Phase::Blocked)
+            && self.marked != Some(RowStatus::Abandoned)
     }
 
     pub fn row_status(&self) -> RowStatus {

@@ -177,7 +177,10 @@ impl Engine<'_> {
             state,
             names: vec![assignment.name.clone()],
             files: assignment.writable(),
-            place: format!("the work of {}", assignment.name),
+            place: match &assignment.unit {
+                Some(unit) if assignment.builds => format!("unit {unit}"),
+                _ => format!("the task of {}", assignment.name),
+            },
         };
         let verdict = match (action, scratch) {
             (Action::Write(path), _) => seat.write(context.git.top(), path),

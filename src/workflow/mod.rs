@@ -12,7 +12,7 @@ pub mod prompt;
 mod tools;
 
 use crate::driver::AgentDriver;
-use crate::model::{Profile, Result, Step, StepKind};
+use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
 use crate::ops::steps::{self, Need};
 use crate::ops::{Context, lifecycle, watch, worktrees};
 use crate::process::Cancel;
@@ -39,6 +39,16 @@ pub fn preflight(
         !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
     });
     let ahead: Vec<&Step> = ahead.map(|(step, _)| step).collect();
+    for step in ahead.iter().filter(|step| step.kind == StepKind::Units) {
+        let name = step.profile_name()?;
+        if config.profile(name)?.workspace == Access::ReadOnly {
+            return Err(Error::new(
+                Code::ConfigInvalid,
+                format!("step {} builds, but its profile {name} is read-only", step.id),
+            )
+            .hint(format!("Set profiles.{name}.workspace to read-write.")));
+        }
+    }
     let is_judged = config.review()
         && ahead.iter().any(|step| step.kind.is_document() || step.kind == StepKind::Units);
     let names = ahead
@@ -58,7 +68,7 @@ impl<'a> Engine<'a> {
     /// Goes on until the run is over or waits for a person. An error is recorded as the reason why
     /// the run stopped. The caller holds the run.
     pub fn execute(&self) -> Result<()> {
-        let outcome = self.drive();
+        let outcome = self.drive().map_err(|error| lifecycle::recover(self.context, error));
         if let Err(error) = &outcome {
             // If even this cannot be written, the run reads as interrupted, which resumes the same way.
             let _ = lifecycle::stop(self.context, error);

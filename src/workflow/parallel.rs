@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use super::Engine;
 use super::build::Shift;
 use crate::model::{Code, Error, Result, UnitId};
+use crate::ops::steps::Need;
 use crate::ops::{consults, steps, suite, worktrees};
 use crate::run::{Phase, State, Unit};
 
@@ -67,10 +68,15 @@ impl Engine<'_> {
             running.contains(id)
                 || other.is_under_way() && other.phase != Phase::Blocked && !failed.contains(id)
         };
+        // A kill may have left half of such a unit in the tree that a new worktree would copy.
+        let is_merging = state.units.iter().any(|unit| {
+            let need = steps::unit_need(state, &self.context.config, unit);
+            matches!(need, Some(Need::Finish(id)) if !failed.contains(&id))
+        });
         for unit in state.units.iter().filter(|unit| {
             !tried.contains(&unit.card.id) && steps::can_move(state, &self.context.config, unit)
         }) {
-            let (own, mut free) = (unit.boundary()?, true);
+            let (own, mut free) = (unit.boundary()?, unit.phase != Phase::Pending || !is_merging);
             for other in
                 state.units.iter().filter(holds_files).filter(|_| unit.phase == Phase::Pending)
             {

@@ -78,6 +78,10 @@ impl Workspace {
         self.main.join(".banyan/runs")
     }
 
+    pub fn spares_dir(&self) -> Option<PathBuf> {
+        Some(self.repository.as_ref()?.common_dir.join("banyan"))
+    }
+
     /// The checkout that holds committed files such as the config. A bare repository has none of
     /// its own, so there it is the current worktree.
     pub fn shared(&self) -> &Path {

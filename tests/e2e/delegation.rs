@@ -135,7 +135,7 @@ fn readers_run_side_by_side_and_writers_in_turn() {
         log.find("writer.1: returned").unwrap() < log.find("spawned writer.2").unwrap(),
         "{log}"
     );
-    assert_eq!(log.matches("denied a write by writer").count(), 2, "{log}");
+    assert_eq!(log.matches("denied writer").count(), 2, "{log}");
     let refusal = &s.model.last("builder").tool_results()[4];
     assert_has(refusal, "README.md is not among the files");
     assert_has(refusal, "do the work inline");

@@ -41,6 +41,7 @@ mod rollback;
 mod scale;
 mod search;
 mod setup;
+mod shortcuts;
 mod skills;
 mod solutions_validate;
 mod solutions_write;

@@ -11,9 +11,7 @@ fn is_about(request: &Request, name: &str) -> bool {
 /// Answers each builder with `work` for the function that its unit names, then stops it.
 pub fn builders(s: &Sandbox, work: impl Fn(&str) -> Reply + Send + Sync + 'static) {
     s.model.respond("builder", move |request| {
-        let name = ["mul", "sub", "pow"]
-            .into_iter()
-            .find(|name| is_about(request, name));
+        let name = ["mul", "sub", "pow"].into_iter().find(|name| is_about(request, name));
         if request.is_prompt() { work(name.unwrap()) } else { say("Done.") }
     });
 }

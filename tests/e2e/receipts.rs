@@ -244,3 +244,18 @@ fn the_advice_passes_over_an_abandoned_unit_and_follows_a_plain_rows_dependents(
 
     follow(&s, &s.banyan(&["status", "--json"]), "unit start U2").exits(0);
 }
+
+#[test]
+fn a_blocked_unit_that_is_abandoned_holds_up_neither_the_run_nor_its_files() {
+    let s = Sandbox::new();
+    loose(&s, &[]);
+    (0..2).for_each(|_| drop(act(&s, "verify", "U1").exits(1)));
+    assert_eq!(s.status()["status"], "waiting");
+
+    s.banyan(&["unit", "set", "U1", "--status", "abandoned"]).exits(0);
+
+    assert_eq!(s.status()["status"], "running");
+    begin(&s, "U2", "mul", &[]);
+    make(&s, "mul");
+    act(&s, "verify", "U2").exits(0);
+}

@@ -6,12 +6,12 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use crate::receipts::{act, add, loose, make};
 use crate::support::*;
 
-fn chmod(s: &Sandbox, path: &str, mode: u32) {
+pub fn chmod(s: &Sandbox, path: &str, mode: u32) {
     fs::set_permissions(s.path(path), Permissions::from_mode(mode)).unwrap();
 }
 
 /// Every entry under a directory, with its mode and its bytes or target.
-fn listing(s: &Sandbox, directory: &str) -> Vec<String> {
+pub fn listing(s: &Sandbox, directory: &str) -> Vec<String> {
     let mut lines = Vec::new();
     for entry in s.path(directory).read_dir().unwrap().flatten() {
         let (path, meta) = (entry.path(), entry.metadata().unwrap());

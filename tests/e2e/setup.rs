@@ -85,3 +85,13 @@ fn a_run_needs_a_repository_with_a_commit() {
     s.git(&["init", "--quiet"]);
     assert_refused(&s, "NO_COMMIT", "git commit");
 }
+
+#[test]
+fn a_builder_that_cannot_write_is_refused_before_any_model_is_called() {
+    let s = Sandbox::new();
+    s.configure("profiles: {builder: {workspace: read-only}}");
+
+    s.banyan(&["run", OBJECTIVE]).exits(2).says("profiles.builder.workspace");
+
+    assert_eq!((s.run_ids().len(), s.model.total_calls()), (0, 0));
+}

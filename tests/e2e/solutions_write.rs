@@ -11,7 +11,7 @@ const NEW: &str = "solutions new --module m --problem-type logic_error --compone
     --root-cause scope_issue --resolution-type code_fix";
 
 #[track_caller]
-fn stage(s: &Sandbox, name: &str, source: &str) -> String {
+pub fn stage(s: &Sandbox, name: &str, source: &str) -> String {
     s.write(s.outside(name), source);
     s.banyan(&["solutions", "stage", &s.outside(name)]).exits(0).stdout.trim().into()
 }
@@ -21,7 +21,7 @@ fn promote(s: &Sandbox) -> Output {
 }
 
 /// A proven lesson that shares nothing but its keys with one on another topic.
-fn about(topic: &str) -> String {
+pub fn about(topic: &str) -> String {
     let head = bug_with(PROVEN).split("## Problem").next().unwrap().to_owned();
     let head = head.replace("Token refresh hangs", topic).replace("The suite never ends", topic);
     format!("{head}{topic}\n")

@@ -49,7 +49,12 @@ pub fn follow(s: &Sandbox, mut output: Output) -> (Output, Vec<String>) {
         }
         match argv[..] {
             ["approve", ..] => waited.push(step.to_owned()),
-            ["review", ..] => argv.extend(["--verdict", "pass", "--summary", "It is specific"]),
+            ["next", ..] if reply["data"]["next_verb"] == "fix-gate" => {
+                let advice = reply["next"]["reason"].as_str().unwrap();
+                let target = advice.split("review submit ").nth(1).unwrap().split(' ').next();
+                output = judge(s, target.unwrap(), "pass", "reviewer");
+                continue;
+            }
             ["unit", "verify", id, ..] => {
                 let name = if id == "U1" { "mul" } else { "sub" };
                 s.write(source_path(name), source(name));

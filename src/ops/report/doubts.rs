@@ -28,6 +28,11 @@ pub fn all<'a>(
     let mut doubts = Vec::from_iter(unfinished(view, ledger));
     doubts.extend(unproven(state, view));
     doubts.extend(stale.cloned());
+    let unreceipted = state.flow.iter().flat_map(|flow| flow.unreceipted.keys());
+    doubts.extend(sentence(
+        "Changed outside every unit, so with no receipt",
+        unreceipted.map(code).collect(),
+    ));
     doubts.extend(altered(run, state));
     doubts.extend(verdicts(config, state));
     let is_untested = match &state.flow {
@@ -39,6 +44,17 @@ pub fn all<'a>(
     };
     doubts.extend(is_untested.then(|| format!("The repository as a whole is {NO_TEST_COMMAND}.")));
     doubts.extend(state.flow.as_ref().and_then(failing_tests));
+    let broken = state.flow.iter().flat_map(|flow| &flow.together).filter(|(_, ran)| !ran.passed());
+    doubts.extend(
+        broken.map(|(id, ran)| {
+            format!("{id} was proven, but on the combined tree {}.", ran.describe())
+        }),
+    );
+    let overruled = state.units.iter().filter(|unit| is_passed_after_a_flag(unit));
+    doubts.extend(sentence(
+        "Flagged, and then passed with no change",
+        overruled.map(|unit| unit.card.id.to_string()).collect(),
+    ));
     doubts
 }
 
@@ -114,6 +130,16 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
         judge(unit.card.id.to_string(), &unit.receipts.last()?.review, is_owed)
     });
     steps.chain(units).collect()
+}
+
+fn is_passed_after_a_flag(unit: &Unit) -> bool {
+    let is_judged =
+        |receipt: &Receipt, passed| receipt.review.as_ref().is_some_and(|it| it.passed == passed);
+    proof(unit).filter(|last| is_judged(last, true)).is_some_and(|last| {
+        unit.receipts
+            .iter()
+            .any(|it| is_judged(it, false) && it.change_sha256 == last.change_sha256)
+    })
 }
 
 fn failing_tests(flow: &Flow) -> Option<String> {

@@ -107,7 +107,9 @@ fn whole_checks(flow: &Flow) -> Vec<(String, &Ran)> {
     let shown = flow.workflow.steps.iter().zip(&flow.steps);
     let shown = shown.map(|(step, now)| (format!("Step {}", step.id), &now.demonstration));
     let all = suites.into_iter().map(|(label, suite)| (label.to_owned(), suite)).chain(shown);
-    all.filter_map(|(label, suite)| Some((label, &suite.as_ref()?.ran))).collect()
+    let together =
+        flow.together.iter().map(|(id, ran)| (format!("{id} on the combined tree"), ran));
+    all.filter_map(|(label, suite)| Some((label, &suite.as_ref()?.ran))).chain(together).collect()
 }
 
 /// Those of its red receipt, and of its last.
