@@ -9,15 +9,21 @@ import { delimiter, dirname, join } from "node:path";
 import type { ScriptedModel } from "./scripted-model.ts";
 
 export interface Scratch {
+  /** Holds the repository and the home, and whatever else must stay out of the repository. */
+  top: string;
   repo: string;
   env: NodeJS.ProcessEnv;
   /** Runs a command in the repository, on this terminal, and throws on any other exit status. */
   run(argv: string[], expected?: number): Promise<void>;
 }
 
-/** Commits `files` to a new repository. */
-export async function scratch(model: ScriptedModel, files: Record<string, string>): Promise<Scratch> {
-  const top = realpathSync(mkdtempSync(join(tmpdir(), "banyan-")));
+/** Commits `files` to a new repository somewhere under `parent`. */
+export async function scratch(
+  model: ScriptedModel,
+  files: Record<string, string>,
+  parent: string = tmpdir(),
+): Promise<Scratch> {
+  const top = realpathSync(mkdtempSync(join(parent, "banyan-")));
   const repo = join(top, "repo");
   const home = join(top, "home");
   const env: NodeJS.ProcessEnv = {
@@ -33,7 +39,8 @@ export async function scratch(model: ScriptedModel, files: Record<string, string
   writeAll(repo, files);
   writeAll(home, {
     "pi/models.json": model.modelsJson,
-    ".gitconfig": "[user]\nname = Banyan\nemail = banyan@example.invalid\n",
+    // A large commit would otherwise leave git packing objects in the background.
+    ".gitconfig": "[user]\nname = Banyan\nemail = banyan@example.invalid\n[maintenance]\nauto = false\n",
   });
   mkdirSync(join(home, "tmp"));
 
@@ -45,10 +52,10 @@ export async function scratch(model: ScriptedModel, files: Record<string, string
   await run(["git", "init", "--quiet", "--initial-branch=main"]);
   await run(["git", "add", "--all"]);
   await run(["git", "commit", "--quiet", "--message", "Start"]);
-  return { repo, env, run };
+  return { top, repo, env, run };
 }
 
-function writeAll(directory: string, files: Record<string, string>): void {
+export function writeAll(directory: string, files: Record<string, string>): void {
   for (const [name, content] of Object.entries(files)) {
     const path = join(directory, name);
     mkdirSync(dirname(path), { recursive: true });

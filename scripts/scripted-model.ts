@@ -5,13 +5,22 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 
+/** In tokens. So large that Pi never asks for a summary, which no script expects. */
+const CONTEXT: number = 100_000_000;
+
 export interface ToolCall {
   name: string;
   arguments: unknown;
 }
 
-/** A final message, or the tool calls of one turn. */
-export type Reply = string | ToolCall[];
+/** Text that arrives piece by piece, then the turn's tool calls. */
+export interface Streamed {
+  pieces: string[];
+  calls: ToolCall[];
+}
+
+/** A final message, the tool calls of one turn, or a turn in many pieces. */
+export type Reply = string | ToolCall[] | Streamed;
 
 export interface ChatRequest {
   model: string;
@@ -60,7 +69,7 @@ export async function serve(scripts: Record<string, Script>): Promise<ScriptedMo
 
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   const cost = { input: 1, output: 2, cacheRead: 0, cacheWrite: 0 };
-  const models = Object.keys(scripts).map((id: string) => ({ id, contextWindow: 128000, maxTokens: 4096, cost }));
+  const models = Object.keys(scripts).map((id: string) => ({ id, contextWindow: CONTEXT, maxTokens: 4096, cost }));
   return {
     modelsJson: JSON.stringify({
       providers: { scripted: { baseUrl, api: "openai-completions", apiKey: "none", models } },
@@ -75,22 +84,29 @@ export async function serve(scripts: Record<string, Script>): Promise<ScriptedMo
 
 /** One whole response. Usage is estimated at four characters a token. */
 function events(reply: Reply, serial: number, promptLength: number): string {
-  const delta =
+  const { pieces, calls }: Streamed =
     typeof reply === "string"
-      ? { role: "assistant", content: reply }
-      : {
-          role: "assistant",
-          tool_calls: reply.map((tool: ToolCall, index: number) => ({
-            index,
-            id: `call_${serial}_${index}`,
-            type: "function",
-            function: { name: tool.name, arguments: JSON.stringify(tool.arguments) },
-          })),
-        };
+      ? { pieces: [reply], calls: [] }
+      : "pieces" in reply
+        ? reply
+        : { pieces: [], calls: reply };
+  const deltas: object[] = [
+    ...pieces.map((content: string) => ({ content })),
+    ...calls.map((tool: ToolCall, index: number) => ({
+      tool_calls: [
+        {
+          index,
+          id: `call_${serial}_${index}`,
+          type: "function",
+          function: { name: tool.name, arguments: JSON.stringify(tool.arguments) },
+        },
+      ],
+    })),
+  ];
   const chunks = [
-    { choices: [{ index: 0, delta }] },
+    ...deltas.map((delta: object) => ({ choices: [{ index: 0, delta: { role: "assistant", ...delta } }] })),
     {
-      choices: [{ index: 0, delta: {}, finish_reason: typeof reply === "string" ? "stop" : "tool_calls" }],
+      choices: [{ index: 0, delta: {}, finish_reason: calls.length === 0 ? "stop" : "tool_calls" }],
       usage: {
         prompt_tokens: Math.ceil(promptLength / 4),
         completion_tokens: Math.ceil(JSON.stringify(reply).length / 4),

@@ -1,0 +1,151 @@
+// Time and memory at a usual size and at ten times that. The two sizes take turns.
+
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Scratch, writeAll } from "../scratch.ts";
+import { writeStore } from "./corpus.ts";
+import { ANYTHING, type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
+import { CONFIG, CONFIG_PATH, names, type Place, plan, project, source, times } from "./place.ts";
+import { question } from "./search.ts";
+import type { Row } from "./tables.ts";
+
+/** Fills a repository to `size`, and returns what measures each piece of work in it once. */
+type Prepare = (place: Place, scratch: Scratch, size: number) => Promise<() => Promise<Record<string, Sample>>>;
+
+export async function scale(place: Place): Promise<Row[]> {
+  return [
+    ...(await grow(place, 10_000, "log lines", 11, longLog)),
+    ...(await grow(place, 1000, "runs", 11, manyRuns)),
+    ...(await grow(place, 2000, "solutions", 5, largeStore)),
+    ...(await grow(place, 20, "units", 1, longPlan)),
+  ];
+}
+
+async function grow(place: Place, size: number, noun: string, rounds: number, prepare: Prepare): Promise<Row[]> {
+  const files: Record<string, string> = { [CONFIG_PATH]: `${CONFIG}review: false\n` };
+  const small = await prepare(place, await project(place, files), size);
+  const large = await prepare(place, await project(place, files), size * 10);
+  const turns: Record<string, Sample>[][] = [];
+  while (turns.length < rounds) turns.push([await small(), await large()]);
+
+  const input: string = `${size.toLocaleString("en")} → ${(size * 10).toLocaleString("en")} ${noun}`;
+  return Object.keys(turns[0][0]).map((work: string): Row => {
+    const at = (side: number): Sample => medians(turns.map((turn): Sample => turn[side][work]));
+    return { kind: "scale", work, input, small: at(0), large: at(1) };
+  });
+}
+
+function each(place: Place, scratch: Scratch, jobs: Record<string, Job>): () => Promise<Record<string, Sample>> {
+  return async (): Promise<Record<string, Sample>> => {
+    const samples: Sample[] = await measure(place, scratch, Object.values(jobs));
+    return Object.fromEntries(Object.keys(jobs).map((work: string, at: number) => [work, samples[at]]));
+  };
+}
+
+/** Opens a run with no workflow, runs `then` on it, and returns its directory. */
+async function opened(place: Place, scratch: Scratch, ...then: string[][]): Promise<string> {
+  const jobs: Job[] = [["new-run", "first", "--date", "2020-01-01"], ...then].map(
+    (args: string[]): Job => ({ argv: [place.banyan, ...args], answer: ANYTHING }),
+  );
+  await measure(place, scratch, jobs);
+  return join(scratch.repo, ".banyan/runs/2020-01-01-001-first");
+}
+
+const longLog: Prepare = async (place, scratch, size) => {
+  const ledger: string = join(await opened(place, scratch), "ledger.md");
+  const line = (at: number): string =>
+    `- 2020-01-01T10:00:00Z scout: read \`src/file${at}.mjs\` and noted its callers\n`;
+  const lines: string = times(size, line).join("");
+  writeFileSync(ledger, readFileSync(ledger, "utf8").replace("## Log\n\n", `## Log\n\n${lines}`));
+  let logged: number = size + 1;
+  function countsEveryLine(stdout: string): boolean {
+    const { log, log_omitted } = JSON.parse(stdout).data;
+    return log.length + log_omitted === ++logged && log.at(-1).endsWith("One more");
+  }
+  return each(place, scratch, {
+    "`log`": { argv: [place.banyan, "log", "One more"], answer: NOTHING },
+    "`status`": { argv: [place.banyan, "status", "--json"], answer: countsEveryLine },
+  });
+};
+
+/** Every run but the newest is over, and none is bound, so each must be read to find that one. */
+const manyRuns: Prepare = async (place, scratch, size) => {
+  const first: string = await opened(place, scratch, ["kill", "--reason", "It is a sample"]);
+  const [ledger, state] = ["ledger.md", "state.json"].map((name: string) => readFileSync(join(first, name), "utf8"));
+  for (let at: number = 1; at < size; at++) {
+    const day: string = new Date(Date.UTC(2020, 0, 2 + Math.floor(at / 10))).toISOString().slice(0, 10);
+    writeAll(join(first, `../${day}-${`${1 + (at % 10)}`.padStart(3, "0")}-old`), {
+      "ledger.md": ledger,
+      "state.json": state,
+    });
+  }
+  const { banyan } = place;
+  let total: number = size;
+  const turn = each(place, scratch, {
+    "`new-run`": { argv: [banyan, "new-run", "newest"], answer: /"created": ?true/ },
+    "`log`": { argv: [banyan, "log", "One more"], answer: NOTHING },
+    "`status`": { argv: [banyan, "status"], answer: /-newest[\s\S]*One more/ },
+    "`runs --json`": {
+      argv: [banyan, "runs", "--json"],
+      answer: (out) => JSON.parse(out).data.runs.length === ++total,
+    },
+  });
+  return async (): Promise<Record<string, Sample>> => {
+    const samples: Record<string, Sample> = await turn();
+    await measure(place, scratch, [{ argv: [banyan, "kill", "--reason", "It is measured"], answer: /killed/ }]);
+    return samples;
+  };
+};
+
+const largeStore: Prepare = async (place, scratch, size) => {
+  writeStore(scratch.repo, size);
+  return each(place, scratch, { "`solutions search`": question(place) });
+};
+
+/** A chain of units whose check costs next to nothing, so that the time is Banyan's. */
+const longPlan: Prepare = async (place, scratch, size) => {
+  const all: string[] = names(size);
+  const card = (name: string): object => ({
+    verify: [["grep", "-q", name, `src/${name}.mjs`]],
+    depends_on: name === all[0] ? [] : [`U${all.indexOf(name)}`],
+  });
+  const sources = all.map((name: string) => [`${name}.mjs`, source(name)]);
+  writeAll(scratch.top, { "plan.json": plan(all, card), ...Object.fromEntries(sources) });
+  const banyan = (answer: Job["answer"], ...args: string[]): Job => ({
+    argv: [place.banyan, ...args, "--json"],
+    answer,
+  });
+  const ok: RegExp = /"ok":true/;
+  const unit = (name: string, at: number): Job[] => [
+    banyan(ok, "unit", "start", `U${at + 1}`),
+    { argv: ["cp", join(scratch.top, `${name}.mjs`), "src"], answer: NOTHING },
+    banyan(ok, "unit", "verify", `U${at + 1}`),
+    banyan(ok, "unit", "finish", `U${at + 1}`),
+  ];
+  function isProven(stdout: string): boolean {
+    const { status, units } = JSON.parse(stdout).data;
+    return status === "completed" && units.filter((it: { verified: boolean }) => it.verified).length === size;
+  }
+  const total = (samples: Sample[]): Sample => ({
+    ms: samples.reduce((sum: number, { ms }: Sample): number => sum + ms, 0),
+    mb: Math.max(...samples.map(({ mb }: Sample): number => mb)),
+  });
+
+  return async (): Promise<Record<string, Sample>> => {
+    const open: Job = banyan(ok, "run", "Add the functions", "--hosted", "--auto");
+    const submit: Job = banyan(/"step":"build"/, "plan", "submit", join(scratch.top, "plan.json"));
+    const drop: Job = banyan(ok, "kill", "--reason", "It is measured");
+    const tries: Sample[] = await measure(place, scratch, times(5, (): Job[] => [open, submit, drop]).flat());
+
+    const jobs: Job[] = [open, submit, ...all.flatMap(unit), banyan(isProven, "next")];
+    const samples: Sample[] = (await measure(place, scratch, jobs)).filter(
+      (_, at: number) => jobs[at].argv[0] !== "cp",
+    );
+    const ofUnit = (at: number): Sample => total(samples.slice(2 + 3 * at, 5 + 3 * at));
+    return {
+      "`plan submit`": medians(tries.filter((_, at: number): boolean => at % 3 === 1)),
+      "`unit start`, `verify` and `finish` of one unit": medians(times(size, ofUnit)),
+      "A hosted run, from opening to completion": total(samples),
+    };
+  };
+};
