@@ -1,79 +1,81 @@
 //! The files that a piece of work may change: exact paths and `dir/**`, and nothing cleverer, so
 //! that a person can tell at a glance what is allowed.
 
-use std::fmt;
+use std::collections::BTreeSet;
 
-use crate::model::{Error, RepoPath, Result};
+use crate::model::{CURLY_QUOTES, Error, RepoPath, Result, text};
 
-#[derive(Debug, Clone, PartialEq)]
-enum Entry {
-    File(String),
-    /// With its trailing slash.
-    Tree(String),
-}
+const LONGEST: usize = 4096;
 
-impl Entry {
-    fn parse(typed: &str) -> Result<Self> {
-        let refuse = |why: &str| {
-            Error::usage(format!("the boundary entry {typed:?} {why}"))
-                .hint("An entry is an exact path or dir/**, from the repository's top.")
-        };
-        let slashed = typed.trim().replace('\\', "/");
-        let tree = slashed.strip_suffix("/**");
-        let parts = tree.unwrap_or(&slashed).split('/').filter(|part| !matches!(*part, "" | "."));
-        let parts: Vec<&str> = parts.collect();
-        let path = parts.join("/");
-        if slashed.starts_with('/') || slashed.starts_with("~/") || slashed.get(1..3) == Some(":/")
-        {
-            Err(refuse("is an absolute path"))
-        } else if parts.contains(&"..") {
-            Err(refuse("leaves the repository or holds `..`"))
-        } else if path.is_empty() || path == "**" {
-            Err(refuse("names no file, or the whole repository"))
-        } else if path.contains('*') {
-            Err(refuse("has a `*` that is not a final `/**`"))
-        } else if slashed.ends_with('/') {
-            Err(refuse(&format!("is a directory; write {path}/**")))
-        } else {
-            Ok(if tree.is_some() { Self::Tree(path + "/") } else { Self::File(path) })
-        }
-    }
-
-    fn covers(&self, other: &Self) -> bool {
-        match other {
-            Self::File(file) => self.contains(file.as_bytes()),
-            Self::Tree(dir) => matches!(self, Self::Tree(own) if dir.starts_with(own)),
-        }
-    }
-
-    fn contains(&self, path: &[u8]) -> bool {
-        match self {
-            Self::File(file) => path == file.as_bytes(),
-            Self::Tree(dir) => path.starts_with(dir.as_bytes()),
-        }
+/// An entry as a key: a file's path, or a directory's with its trailing slash.
+fn parse(typed: &str) -> Result<String> {
+    let refuse = |why: &str| {
+        let shown: String = typed.chars().take(200).collect();
+        Error::usage(format!("the boundary entry {shown:?} {why}"))
+            .hint("An entry is an exact path or dir/**, from the repository's top.")
+    };
+    let slashed = typed.trim().replace('\\', "/");
+    let tree = slashed.strip_suffix("/**");
+    let parts = tree.unwrap_or(&slashed).split('/').filter(|part| !matches!(*part, "" | "."));
+    let parts: Vec<&str> = parts.collect();
+    let path = parts.join("/");
+    let key = if tree.is_some() { format!("{path}/") } else { path.clone() };
+    if slashed.len() > LONGEST {
+        Err(refuse(&format!("is longer than the limit of {LONGEST} bytes")))
+    } else if slashed.starts_with('/') || key.starts_with("~/") || key.get(1..3) == Some(":/") {
+        Err(refuse("is an absolute path"))
+    } else if parts.contains(&"..") {
+        Err(refuse("leaves the repository or holds `..`"))
+    } else if path.is_empty() || path == "**" {
+        Err(refuse("names no file, or the whole repository"))
+    } else if path.contains('*') {
+        Err(refuse("has a `*` that is not a final `/**`"))
+    } else if slashed.ends_with('/') {
+        Err(refuse(&format!("is a directory; write {path}/**")))
+    } else if key.trim() != key {
+        Err(refuse("names a path that starts or ends with white space"))
+    } else {
+        Ok(key)
     }
 }
 
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(file) => f.write_str(file),
-            Self::Tree(dir) => write!(f, "{dir}**"),
-        }
+fn shown(key: &str) -> String {
+    if key.ends_with('/') { format!("{key}**") } else { key.into() }
+}
+
+/// What makes a line look like more than a path. A leading `./` says that it is one.
+fn decoration(line: &str) -> Option<&'static str> {
+    let first = line.split(char::is_whitespace).next().unwrap_or_default();
+    if line.starts_with("./") {
+        None
+    } else if first != line && crate::markdown::is_list_marker(first) {
+        Some("a list marker")
+    } else if line.starts_with(['"', '\'', '`']) || line.starts_with(CURLY_QUOTES) {
+        Some("quotes")
+    } else if line.contains(" #") || line.contains("\t#") {
+        Some("a comment")
+    } else if line.contains(',') && !line.contains('{') {
+        Some("a comma")
+    } else {
+        line.starts_with('!').then_some("a `!`")
     }
 }
 
 /// The default is empty, and allows nothing.
 #[derive(Debug, Clone, Default)]
-pub struct Boundary(Vec<Entry>);
+pub struct Boundary {
+    in_order: Vec<String>,
+    keys: BTreeSet<Vec<u8>>,
+}
 
 impl Boundary {
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        entries
-            .into_iter()
-            .map(|entry| Entry::parse(entry.as_ref()))
-            .collect::<Result<_>>()
-            .map(Self)
+        Self::of(entries.into_iter().map(|entry| parse(entry.as_ref())))
+    }
+
+    fn of(keys: impl Iterator<Item = Result<String>>) -> Result<Self> {
+        let in_order: Vec<String> = keys.collect::<Result<_>>()?;
+        Ok(Self { keys: in_order.iter().map(|key| key.clone().into_bytes()).collect(), in_order })
     }
 
     pub fn from_list(list: &str) -> Result<Self> {
@@ -81,13 +83,28 @@ impl Boundary {
     }
 
     /// One entry a line; blank lines and `#` lines are skipped.
-    pub fn from_lines(text: &str) -> Result<Self> {
-        let lines = text.split(['\n', '\r']).map(str::trim);
-        Self::new(lines.filter(|line| !line.is_empty() && !line.starts_with('#')))?.not_empty()
+    pub fn from_lines(source: &str) -> Result<Self> {
+        let source = source.replace("\r\n", "\n");
+        let lines = (1..).zip(source.split(['\n', '\r']).map(str::trim));
+        let entry = |(number, line): (usize, &str)| {
+            let key = match decoration(line) {
+                Some(what) => Err(Error::usage(format!("{:?} has {what}", text::clip(line, 200)))
+                    .hint(
+                        "Write one bare path a line. If that is the file's name, put ./ before it.",
+                    )),
+                None => parse(line),
+            };
+            key.map_err(|error| Error {
+                message: format!("line {number} of the boundary list: {}", error.message),
+                ..error
+            })
+        };
+        let is_entry = |line: &str| !(line.is_empty() || line.starts_with('#'));
+        Self::of(lines.filter(|(_, line)| is_entry(line)).map(entry))?.not_empty()
     }
 
     fn not_empty(self) -> Result<Self> {
-        if self.0.is_empty() {
+        if self.in_order.is_empty() {
             return Err(
                 Error::usage("the boundary is empty").hint("List at least one path or dir/**.")
             );
@@ -96,32 +113,79 @@ impl Boundary {
     }
 
     pub fn entries(&self) -> Vec<String> {
-        self.0.iter().map(Entry::to_string).collect()
+        self.in_order.iter().map(|key| shown(key)).collect()
+    }
+
+    /// Whether `key` or a directory above it is listed.
+    fn covers(&self, key: &[u8]) -> bool {
+        let mut slashes = (0..key.len()).filter(|&at| key[at] == b'/');
+        self.keys.contains(key) || slashes.any(|at| self.keys.contains(&key[..=at]))
     }
 
     pub fn contains(&self, path: &RepoPath) -> bool {
-        self.0.iter().any(|entry| entry.contains(path.as_bytes()))
+        self.covers(path.as_bytes())
     }
 
     /// An entry that `outer` does not cover.
     pub fn beyond(&self, outer: &Self) -> Option<String> {
-        self.0
-            .iter()
-            .find(|entry| !outer.0.iter().any(|wider| wider.covers(entry)))
-            .map(Entry::to_string)
+        self.in_order.iter().find(|key| !outer.covers(key.as_bytes())).map(|key| shown(key))
     }
 
     /// An entry that shares a path with `other`.
     pub fn overlap(&self, other: &Self) -> Option<String> {
-        let meets =
-            |own: &&Entry| other.0.iter().any(|theirs| own.covers(theirs) || theirs.covers(own));
-        self.0.iter().find(meets).map(Entry::to_string)
+        let holds_one = |dir: &[u8]| {
+            other.keys.range(dir.to_vec()..).next().is_some_and(|key| key.starts_with(dir))
+        };
+        let meets = |key: &[u8]| other.covers(key) || key.ends_with(b"/") && holds_one(key);
+        self.in_order.iter().find(|key| meets(key.as_bytes())).map(|key| shown(key))
     }
 
     /// Whether `path` is listed itself, and not only through its directory.
     pub fn names(&self, path: &RepoPath) -> bool {
-        self.0
-            .iter()
-            .any(|entry| matches!(entry, Entry::File(_)) && entry.contains(path.as_bytes()))
+        !path.as_bytes().ends_with(b"/") && self.keys.contains(path.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz::{self, Dice};
+
+    #[test]
+    fn an_accepted_entry_stays_inside_and_reads_back() {
+        const PIECES: &[&str] =
+            &["a", "é", "/", "\\", ".", "..", "./", "/**", "*", " ", "~", "c:", ",", "#", "\n"];
+        let check = |typed: &str| {
+            let read =
+                [Boundary::new([typed]), Boundary::from_list(typed), Boundary::from_lines(typed)];
+            for entries in read.iter().flatten().map(Boundary::entries) {
+                assert_eq!(Boundary::new(&entries).map(|it| it.entries()).as_ref(), Ok(&entries));
+                let mut parts = entries.iter().flat_map(|entry| entry.split('/'));
+                assert!(parts.all(|part| !matches!(part, "" | "." | "..")), "{typed:?}");
+            }
+        };
+        ["./ a", "a /.", "./~/a", "./c:/**"].into_iter().for_each(check);
+        fuzz::cases(2000, |dice| check(&dice.text(PIECES, 7)));
+    }
+
+    #[test]
+    fn lookups_agree_with_a_comparison_of_every_pair() {
+        let path =
+            |dice: &mut Dice| dice.text(&["a/", "b/", "a.b/"], 2) + dice.pick(&["a", "ab", "b"]);
+        let covers = |entry: &str, other: &str| {
+            entry.strip_suffix("**").map_or(entry == other, |dir| other.starts_with(dir))
+        };
+        fuzz::cases(500, |dice| {
+            let [ours, theirs]: [Vec<String>; 2] =
+                [(); 2].map(|()| (0..3).map(|_| path(dice) + dice.pick(&["", "/**"])).collect());
+            let (own, other) = (Boundary::new(&ours).unwrap(), Boundary::new(&theirs).unwrap());
+            let file = path(dice);
+            let first = |test: &dyn Fn(&str) -> bool| ours.iter().find(|it| test(it)).cloned();
+            let meets = |a: &str| theirs.iter().any(|b| covers(a, b) || covers(b, a));
+            assert_eq!(own.overlap(&other), first(&meets));
+            assert_eq!(own.beyond(&other), first(&|a| !theirs.iter().any(|b| covers(b, a))));
+            let is_inside = own.contains(&RepoPath::new(file.as_bytes()));
+            assert_eq!(is_inside, first(&|a| covers(a, &file)).is_some());
+        });
     }
 }

@@ -6,6 +6,8 @@ mod cli;
 mod driver;
 mod envelope;
 mod fs;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod guard;

@@ -2,6 +2,8 @@
 
 mod admit;
 pub mod parse;
+#[cfg(test)]
+mod tests;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

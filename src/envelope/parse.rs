@@ -72,8 +72,8 @@ pub fn blocks(text: &str) -> Vec<Block> {
             let (indent, content) = (margin(line), &line[margin(line)..]);
             block.lines = first..=number;
             block.closed = indent <= base && marker(content) == Some(true);
-            if !block.closed && !content.trim().is_empty() && !content.starts_with("```") {
-                body.push((number, indent, content));
+            if !block.closed && !line[indent.min(base)..].trim().is_empty() {
+                body.push((number, indent, line));
             }
         }
         block.fields = fields(&body);
@@ -82,11 +82,17 @@ pub fn blocks(text: &str) -> Vec<Block> {
     blocks
 }
 
-/// `body` holds each line's number, indentation and content. Keys stand where the first line does.
+/// `body` holds each line's number, indentation and text. Keys stand where the first line does.
 fn fields(body: &[(usize, usize, &str)]) -> Vec<Field> {
-    let column = body.first().map_or(0, |&(_, indent, _)| indent);
+    let is_fence = |indent: usize, line: &str| line[indent..].starts_with("```");
+    let first = body.iter().find(|&&(_, indent, line)| !is_fence(indent, line));
+    let column = first.map_or(0, |&(_, indent, _)| indent);
     let (mut fields, mut limits) = (Vec::<Field>::new(), Vec::new());
-    for &(number, indent, content) in body {
+    for &(number, indent, line) in body {
+        if indent <= column && is_fence(indent, line) {
+            continue;
+        }
+        let content = &line[indent.min(column)..];
         match (KEY.captures(content).filter(|_| indent <= column), fields.last_mut()) {
             (Some(found), _) => fields.push(Field::new(&found[1], &found[2], number)),
             (None, Some(last)) => {

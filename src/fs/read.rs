@@ -2,7 +2,10 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
 
 use crate::model::{Code, Error, Result, failed};
 
@@ -13,12 +16,26 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     })
 }
 
+/// A pipe is read to its end, as `<(command)` needs. A directory or a device is refused.
 pub fn read_if_present(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let file = match File::open(path) {
+    // Without NONBLOCK, opening a pipe that has no writer never returns.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-        opened => opened.map_err(failed("read", path))?,
+        opened => File::from(opened.map_err(failed("read", path))?),
     };
-    let size = file.metadata().map_err(failed("read", path))?.len();
+    let metadata = file.metadata().map_err(failed("read", path))?;
+    let (size, is_pipe) = (metadata.len(), metadata.file_type().is_fifo());
+    let refuse = |what: &str| {
+        Error::new(Code::Io, format!("{} is {what}, not a file", path.display()))
+            .hint("Name a file, or put one in its place, and run the command again.")
+    };
+    if is_pipe {
+        rustix::fs::fcntl_setfl(&file, OFlags::empty())
+            .map_err(|cause| Error::io("read", path, &cause.into()))?;
+    } else if !metadata.is_file() {
+        return Err(refuse(if metadata.is_dir() { "a directory" } else { "a device" }));
+    }
     let mut bytes = Vec::new();
     if size <= limit {
         bytes.reserve(size as usize + 1);
@@ -31,6 +48,9 @@ pub fn read_if_present(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
             Error::new(Code::Io, message).hint("Check that it is the right file, or shorten it.")
         );
     }
+    if is_pipe && bytes.is_empty() {
+        return Err(refuse("a pipe with nothing in it"));
+    }
     Ok(Some(bytes))
 }
 
@@ -42,7 +62,13 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 pub fn decode(bytes: &[u8], path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err(not_utf8(path)),
+        (text, ..) => {
+            let sound = text.split(['\0', char::REPLACEMENT_CHARACTER]).next().unwrap_or_default();
+            let what = if text[sound.len()..].starts_with('\0') { "a NUL" } else { "a stray" };
+            let mut error = not_utf8(path);
+            error.message += &format!(": line {} has {what} byte", sound.matches('\n').count() + 1);
+            Err(error)
+        }
     }
 }
 

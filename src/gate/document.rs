@@ -9,6 +9,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::pattern;
+use crate::markdown;
 use crate::model::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -25,8 +26,9 @@ static FRONTMATTER: LazyLock<Regex> = LazyLock::new(|| {
 static MARKER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\[\s*fill\s*(?:\]|[:：][^\]\n]*\]?)|\[(?-i:FILL)\s[^\]\n]*\]?"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)"));
-static HTML_CODE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?is)<pre\b.*?</pre>|<code\b.*?</code>"));
+/// Two patterns, because as one, each `<code>` after an unclosed `<pre>` would scan to the end.
+static HTML_PRE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?is)<pre(?-u:\b).*?</pre>"));
+static HTML_CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?is)<code(?-u:\b).*?</code>"));
 static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"</?[a-zA-Z][^<>]*>|&nbsp;"));
 static EMBED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)<(?:img|video|svg)\b"));
 static BOX: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\[[ \t\u{a0}]*\](?:\s|\z)"));
@@ -78,7 +80,8 @@ impl Piece {
 
 /// In the order of their lines.
 pub fn check(source: &str) -> Vec<Fault> {
-    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let source = markdown::as_meant(&source);
     let mut reader = Reader::new(&source);
     let front = FRONTMATTER.find(&source).map_or(0, |found| found.end());
     reader.markers_in(0..front);
@@ -244,7 +247,8 @@ impl<'a> Reader<'a> {
     fn html(&mut self, range: Range<usize>, prose: &mut Vec<Range<usize>>) {
         let blank = |found: &regex::Captures| " ".repeat(found[0].len());
         let visible = COMMENT.replace_all(&self.source[range.clone()], blank);
-        let outside_code = HTML_CODE.replace_all(&visible, blank);
+        let outside_pre = HTML_PRE.replace_all(&visible, blank);
+        let outside_code = HTML_CODE.replace_all(&outside_pre, blank);
         let shifted = |it: regex::Match| range.start + it.start()..range.start + it.end();
         prose.extend(MARKER.find_iter(&outside_code).map(shifted));
         self.is_open = false;

@@ -8,10 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::text;
+use crate::model::{json, text};
 
 /// Findings this many lines apart, or fewer, can be the same one.
 const NEAR: u64 = 3;
+const MOST_FINDINGS: usize = 10_000;
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Merged {
@@ -73,7 +74,7 @@ pub enum Owner {
 
 /// One reviewer's file, or all that is wrong with it.
 pub fn check(source: &str) -> Result<Merged, Vec<String>> {
-    let Value::Object(object) = json(source).map_err(|fault| vec![fault])? else {
+    let Value::Object(object) = json::read(source).map_err(|fault| vec![fault])? else {
         return Err(vec!["it must be one object with reviewer and findings".into()]);
     };
     let mut faults = Vec::new();
@@ -82,6 +83,9 @@ pub fn check(source: &str) -> Result<Merged, Vec<String>> {
     let items = top.take("findings", "a list", |value| value.as_array().cloned());
     let residual_risks = top.texts("residual_risks").unwrap_or_default();
     let testing_gaps = top.texts("testing_gaps").unwrap_or_default();
+    if items.as_ref().is_some_and(|items| items.len() > MOST_FINDINGS) {
+        return Err(vec![format!("it has more findings than the limit of {MOST_FINDINGS}")]);
+    }
     let mut findings = Vec::new();
     for (at, item) in items.iter().flatten().enumerate() {
         let prefix = format!("findings[{at}].");
@@ -94,23 +98,6 @@ pub fn check(source: &str) -> Result<Merged, Vec<String>> {
     }
     let review = Merged { reviewers, findings, residual_risks, testing_gaps };
     if faults.is_empty() { Ok(review) } else { Err(faults) }
-}
-
-/// The JSON may stand under a title or in a fence. What is above it becomes blank lines, so that
-/// an error names the file's own line.
-fn json(source: &str) -> Result<Value, String> {
-    let lines: Vec<&str> = source.lines().collect();
-    let start = lines.iter().position(|line| line.trim_start().starts_with(['{', '[']));
-    let start = start.ok_or("it holds no JSON object")?;
-    let body = "\n".repeat(start) + &lines[start..].join("\n");
-    let mut values = serde_json::Deserializer::from_str(&body).into_iter();
-    let value = values.next().transpose().map_err(|cause| format!("it is not JSON: {cause}"))?;
-    let rest = body[values.byte_offset()..].trim_start();
-    if rest.is_empty() || rest.starts_with("```") && !rest.contains("\"findings\"") {
-        return Ok(value.unwrap_or_default());
-    }
-    let line = crate::markdown::line_number(&body, body.len() - rest.len());
-    Err(format!("more follows the JSON from line {line}; a file holds one review"))
 }
 
 struct Fields<'a> {

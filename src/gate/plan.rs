@@ -1,17 +1,17 @@
 //! Whether a plan can be carried out and proven.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::boundary::Boundary;
-use crate::model::{Argv, Card, Code, Decision, Error, Plan, Result, text};
+use crate::model::{Argv, Card, Code, Decision, Error, Plan, Result, UnitId, json, text};
 
 const MOST_UNITS: usize = 1000;
+const MOST_SHOWN: usize = 50;
 
 /// Returns the plan with its units in dependency order and every default written out, so that what
 /// a person approves is what runs. Every fault is reported at once.
-pub fn check(json: &str, test_command: Option<&Argv>) -> Result<Plan> {
-    let mut plan: Plan =
-        serde_json::from_str(json).map_err(|cause| refuse(&[cause.to_string()]))?;
+pub fn check(source: &str, test_command: Option<&Argv>) -> Result<Plan> {
+    let mut plan: Plan = json::read(source).map_err(|fault| refuse(&[fault]))?;
     if plan.decision == Decision::NeedsClarification {
         plan.questions.retain(|question| !question.trim().is_empty());
         return match plan.questions.is_empty() {
@@ -72,22 +72,36 @@ pub fn settle_card(card: &mut Card, test_command: Option<&Argv>) -> Vec<String> 
 
 /// Keeps the given order wherever the dependencies allow it.
 fn sort(units: &mut [Card]) -> Option<String> {
-    let mut placed = HashSet::new();
-    for at in 0..units.len() {
-        let is_ready = |card: &Card| {
-            card.depends_on.iter().all(|id| placed.contains(&id.as_str().to_lowercase()))
-        };
-        let Some(next) = units[at..].iter().position(is_ready) else {
-            let stuck = text::list(units[at..].iter().map(|card| &card.id), 10);
-            return Some(format!("the dependencies of {stuck} form a cycle"));
-        };
-        units[at..=at + next].rotate_right(1);
-        placed.insert(units[at].id.as_str().to_lowercase());
+    let key = |id: &UnitId| id.as_str().to_ascii_lowercase();
+    let index: HashMap<String, usize> = units.iter().map(|card| key(&card.id)).zip(0..).collect();
+    let mut waits: Vec<usize> = units.iter().map(|card| card.depends_on.len()).collect();
+    let mut followers = vec![Vec::new(); units.len()];
+    for (at, card) in units.iter().enumerate() {
+        card.depends_on.iter().for_each(|id| followers[index[&key(id)]].push(at));
     }
+    let mut ready: BTreeSet<usize> = (0..units.len()).filter(|&at| waits[at] == 0).collect();
+    let (mut rank, mut placed) = (vec![0; units.len()], 0);
+    while let Some(at) = ready.pop_first() {
+        (rank[at], placed) = (placed, placed + 1);
+        for &follower in &followers[at] {
+            waits[follower] -= 1;
+            ready.extend((waits[follower] == 0).then_some(follower));
+        }
+    }
+    if placed < units.len() {
+        let stuck = units.iter().zip(waits).filter(|(_, waits)| *waits > 0);
+        let stuck = text::list(stuck.map(|(card, _)| &card.id), 10);
+        return Some(format!("the dependencies of {stuck} form a cycle"));
+    }
+    units.sort_by_cached_key(|card| rank[index[&key(&card.id)]]);
     None
 }
 
 fn refuse(faults: &[String]) -> Error {
-    Error::new(Code::PlanInvalid, format!("the plan is refused: {}", faults.join("; ")))
+    let mut shown = faults[..faults.len().min(MOST_SHOWN)].join("; ");
+    if faults.len() > MOST_SHOWN {
+        shown += &format!("; and {} more", faults.len() - MOST_SHOWN);
+    }
+    Error::new(Code::PlanInvalid, format!("the plan is refused: {shown}"))
         .hint("Correct the plan and submit it again.")
 }

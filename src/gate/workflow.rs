@@ -1,8 +1,8 @@
 //! Whether a workflow file can be run. Each fault has its line.
 
 use crate::boundary::Boundary;
-use crate::model::yaml::{self, Fault};
-use crate::model::{Step, StepKind, Workflow, text};
+use crate::model::yaml::{self, line_of};
+use crate::model::{Fault, Step, StepKind, Workflow, text};
 use crate::references::TEMPLATES;
 
 const VERSION: u32 = 1;
@@ -15,14 +15,14 @@ pub fn check(source: &str, profiles: &[&str]) -> Result<Workflow, Vec<Fault>> {
     }
     let lines: Vec<&str> = source.lines().collect();
     let whole = |key, message| vec![Fault { line: line_of(&lines, 0, key), message }];
-    let Head { version } = yaml::parse(source).map_err(|fault| vec![fault])?;
+    let Head { version } = yaml::read(source).map_err(|fault| vec![fault])?;
     if version != VERSION {
         return Err(whole(
             "version",
             format!("version {version} is not one that this Banyan reads; use {VERSION}"),
         ));
     }
-    let workflow: Workflow = yaml::parse(source).map_err(|fault| vec![fault])?;
+    let workflow: Workflow = yaml::read(source).map_err(|fault| vec![fault])?;
     if !(1..=MOST_STEPS).contains(&workflow.steps.len()) {
         return Err(whole("steps", format!("a workflow has between 1 and {MOST_STEPS} steps")));
     }
@@ -141,10 +141,4 @@ fn step_starts(lines: &[&str]) -> Vec<usize> {
         .collect();
     let outermost = items.first().map(indent);
     items.into_iter().filter(|at| Some(indent(at)) == outermost).collect()
-}
-
-fn line_of(lines: &[&str], from: usize, key: &str) -> usize {
-    let key = format!("{key}:");
-    let holds = |at: &usize| lines[*at].trim_start_matches([' ', '-']).starts_with(&key);
-    (from..lines.len()).find(holds).unwrap_or(from) + 1
 }

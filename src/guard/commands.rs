@@ -4,7 +4,7 @@ use super::Verdict;
 use crate::model::Argv;
 
 /// A command that is not listed is a person's, so a new one is safe until someone adds it.
-const AGENTS: [&str; 31] = [
+const AGENTS: [&str; 32] = [
     "artifact",
     "assess",
     "audit",
@@ -23,6 +23,7 @@ const AGENTS: [&str; 31] = [
     "new-run",
     "next",
     "plan",
+    "pre-commit",
     "progress",
     "question",
     "report",

@@ -31,6 +31,12 @@ impl Candidate {
         let front = read(source)?;
         let solution = front.without(&contract::STAGING_KEYS);
         require_valid(&solution, validate::check(&solution, false))?;
+        let mut kept = front.values.clone();
+        contract::STAGING_KEYS.iter().for_each(|key| drop(kept.remove(key)));
+        if read(&solution)?.values != kept {
+            let why = "the staging keys cannot be taken out alone: start each key on its own line, with a letter";
+            return Err(invalid(&[Finding::error(1, why)]));
+        }
         let intervention = front.words("intervention");
         let is_causal = front.text("problem_type").is_some_and(contract::is_bug)
             || front.text("root_cause").is_some();
@@ -67,4 +73,59 @@ fn invalid(findings: &[Finding]) -> Error {
         findings.iter().map(|it| format!("\n  line {}: {}", it.line, it.message)).collect();
     Error::new(Code::GateFailed, format!("it is not a valid solution:{lines}"))
         .hint("Mend each fault and try again.")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fuzz::{self, NOISE, Shown};
+    use crate::knowledge::lesson::Lesson;
+
+    const SOLUTION: &str = "---\nmodule: auth\ndate: 2026-06-10\nproblem_type: convention\n\
+        component: 'tooling'\nseverity: low\nintervention: |\n  a change\nsymptoms:\n  - \"one\"\n\
+        tags: [a, b]\nextra: {k: v}\n---\nBody\n";
+
+    #[test]
+    fn a_damaged_document_is_faulted_on_its_own_lines_or_promoted_with_its_values() {
+        fuzz::cases(500, |dice| {
+            let source = Shown(dice.mutate(SOLUTION));
+            let lines = 1..=source.0.split(['\n', '\r']).count();
+            for finding in validate::check(&source.0, true) {
+                assert!(lines.contains(&finding.line), "{finding:?}");
+            }
+            let Ok(candidate) = staged(&source.0).and_then(|it| Candidate::of(&it)) else { return };
+            let (mut before, after) =
+                (read(&source.0).unwrap(), read(&candidate.solution).unwrap());
+            contract::STAGING_KEYS.iter().for_each(|key| drop(before.values.remove(key)));
+            assert_eq!((&before.values, before.body()), (&after.values, after.body()));
+        });
+    }
+
+    #[test]
+    fn a_key_is_not_lost_with_the_staging_key_above_it() {
+        assert!(Candidate::of(SOLUTION).is_ok());
+        for hidden in ["\n-symptoms", "\u{2028}symptoms"] {
+            assert!(Candidate::of(&SOLUTION.replace("\nsymptoms", hidden)).is_err());
+        }
+    }
+
+    #[test]
+    fn a_lesson_of_any_text_is_valid_and_reads_back() {
+        fuzz::cases(300, |dice| {
+            let words = dice.text(NOISE, 6) + dice.pick(&["a", "no", "1"]);
+            let fields = json!({
+                "title": words, "module": words, "component": words, "symptoms": [words],
+                "problem_type": "convention", "severity": "low", "body": "Body",
+                "extra": {&words: [words]},
+            });
+            let source = Shown(serde_json::from_value::<Lesson>(fields.clone()).unwrap().render());
+            assert_eq!(validate::check(&source.0, false), []);
+            let values = serde_json::to_value(read(&source.0).unwrap().values).unwrap();
+            for key in ["title", "module", "component", "symptoms", "extra"] {
+                assert_eq!(values[key], fields[key]);
+            }
+        });
+    }
 }

@@ -89,6 +89,12 @@ pub const ROOT_CAUSES: &[&str] = &[
     "incomplete_setup",
 ];
 
+/// Every key that has a rule.
+pub fn keys() -> impl Iterator<Item = &'static str> {
+    let scalars = REQUIRED.into_iter().chain(REQUIRED_FOR_BUGS).chain(STAGING_KEYS);
+    scalars.chain(LISTS.map(|(key, _)| key)).chain(["rails_version", "framework_version"])
+}
+
 pub fn problem_types() -> Vec<&'static str> {
     BUG_TRACK.iter().chain(&KNOWLEDGE_TRACK).map(|(name, _)| *name).collect()
 }

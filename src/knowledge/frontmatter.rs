@@ -1,19 +1,16 @@
 //! A solution's frontmatter as values and as source ranges. One broken key hides no other, and an
 //! edit keeps every byte outside the keys that it touches.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_yaml::{Mapping, Value};
 
 use super::validate::Finding;
 use crate::markdown::{self, Line};
-use crate::model::yaml;
+use crate::model::{Fault, yaml};
 
 const LONGEST: usize = 64 * 1024;
-/// Each alias can multiply the work of the ones before it.
-const MOST_ALIASES: usize = 8;
 
 /// A top-level key and the lines under it.
 pub struct Entry<'a> {
@@ -44,7 +41,8 @@ impl<'a> Frontmatter<'a> {
             );
             return Err(Finding::error(1, message));
         }
-        let anchors = aliased(&source[block.clone()])?;
+        let anchors = yaml::aliases(&source[block.clone()])
+            .map_err(|fault| Finding::error(fault.line + 1, fault.message))?;
         let entries = entries(source, block.clone())?;
         let mut this =
             Self { source, entries, anchors, faults: Vec::new(), values: Mapping::new(), closing };
@@ -55,12 +53,13 @@ impl<'a> Frontmatter<'a> {
         Ok(this)
     }
 
-    fn read_each(&mut self, whole: yaml::Fault) {
-        for (at, entry) in self.entries.iter().enumerate() {
+    fn read_each(&mut self, whole: Fault) {
+        let mut first_lines = HashMap::new();
+        for entry in &self.entries {
             let text = &self.source[entry.range.clone()];
-            if let Some(first) = self.entries[..at].iter().find(|other| other.key == entry.key) {
-                let message =
-                    format!("`{}` is already set on line {}: keep one", entry.key, first.line);
+            let first = *first_lines.entry(entry.key).or_insert(entry.line);
+            if first != entry.line {
+                let message = format!("`{}` is already set on line {first}: keep one", entry.key);
                 self.faults.push(Finding::error(entry.line, message));
                 continue;
             }
@@ -133,6 +132,9 @@ pub fn body_of(source: &str) -> &str {
 
 fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
     let start = source.len() - source.trim_start_matches('\u{feff}').len();
+    if markdown::has_bare_returns(source) {
+        return Err(Finding::error(1, "lines end with a bare CR: save the file with LF or CRLF"));
+    }
     let mut lines = markdown::lines(source, start..source.len());
     let is_fence = |line: &Line| line.text.trim_end() == "---";
     let Some(opening) = lines.next().filter(is_fence) else {
@@ -141,9 +143,6 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
                 at + 2,
                 "frontmatter only counts on line 1: move what is above this `---` into the body",
             ),
-            None if source[start..].starts_with("---\r") => {
-                Finding::error(1, "lines end with a bare CR: save the file with LF or CRLF")
-            }
             None => Finding::error(
                 1,
                 format!(
@@ -157,25 +156,6 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
         Finding::error(1, "the frontmatter is never closed: add a `---` line after its last key")
     })?;
     Ok((opening.range.end..closing.range.start, closing.range))
-}
-
-fn aliased(block: &str) -> Result<Vec<&str>, Finding> {
-    static MARK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[&*][0-9A-Za-z_-]+").expect("a fixed pattern"));
-    let (mut defined, mut used) = (std::collections::HashSet::new(), Vec::new());
-    for mark in MARK.find_iter(block) {
-        match mark.as_str().split_at(1) {
-            ("&", name) => drop(defined.insert(name)),
-            (_, name) if defined.contains(name) => used.push(name),
-            _ => {}
-        }
-        if used.len() > MOST_ALIASES {
-            let message =
-                format!("more YAML aliases than the limit of {MOST_ALIASES}: write the values out");
-            return Err(Finding::error(markdown::line_number(block, mark.start()) + 1, message));
-        }
-    }
-    Ok(used)
 }
 
 fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Finding> {
@@ -198,9 +178,12 @@ fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Finding>
     Ok(entries)
 }
 
-fn refusal(line: usize, fault: &yaml::Fault) -> Finding {
+fn refusal(line: usize, fault: &Fault) -> Finding {
     // The parser's own line numbers count from the key, not from the top of the file.
     let why = fault.message.split(" at line ").next().unwrap_or_default();
+    if why.contains("than the limit of") {
+        return Finding::error(line, format!("{why}: write the value more simply"));
+    }
     let fix = "quote the whole value, and indent with spaces";
     Finding::error(line, format!("YAML cannot read this ({why}): {fix}"))
 }

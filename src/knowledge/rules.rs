@@ -19,7 +19,7 @@ pub fn path(checkout: &Path) -> PathBuf {
 
 /// Each top-level list item, with its place in the file.
 fn items(source: &str) -> Vec<(Range<usize>, String)> {
-    let body = source.trim_start_matches('\u{feff}');
+    let body = &markdown::as_meant(source.trim_start_matches('\u{feff}'));
     let shift = source.len() - body.len();
     let mut items: Vec<(Range<usize>, String)> = Vec::new();
     // Only at the top is `---` the start of frontmatter; further down it is a line between rules.

@@ -1,5 +1,7 @@
 //! The v1 contract, checked. Every fault in a document is found at once, with its line and its fix.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_yaml::Value;
@@ -45,7 +47,7 @@ fn check_as(source: &str, strict: bool, is_candidate: bool) -> Vec<Finding> {
     let rules = Rules { front: &front, strict, is_candidate };
     let fields = front.entries.iter().flat_map(|entry| rules.field(entry));
     // A trap explains whatever else goes wrong on its line.
-    let trapped: Vec<_> = findings.iter().filter(|it| it.is_error).map(|it| it.line).collect();
+    let trapped: HashSet<_> = findings.iter().filter(|it| it.is_error).map(|it| it.line).collect();
     findings.extend(
         front.faults.iter().cloned().chain(fields).filter(|it| !trapped.contains(&it.line)),
     );
@@ -117,6 +119,14 @@ impl Rules<'_> {
 
     fn field(&self, entry: &Entry) -> Vec<Finding> {
         let (key, line) = (entry.key, entry.line);
+        let Some(known) = contract::keys().find(|known| known.eq_ignore_ascii_case(key)) else {
+            return Vec::new();
+        };
+        // A required key in another case is reported as missing.
+        if known != key && self.required().all(|required| required != known) {
+            let message = format!("`{key}` is not read as `{known}`: write it in lower case");
+            return vec![Finding { line, is_error: self.is_candidate, message }];
+        }
         let is_first = self.front.entry(key).is_some_and(|first| first.line == line);
         let Some(value) = self.front.values.get(key).filter(|_| is_first) else {
             return Vec::new();

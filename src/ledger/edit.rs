@@ -185,7 +185,12 @@ impl Ledger<'_> {
             let start = span.start + indent;
             // A backslash would escape the bar right after it.
             let pad = if value.trim_end().ends_with('\\') { " " } else { "" };
-            splices.push((start..start + cell.trim().len(), markdown::cell(value) + pad));
+            // At the start of a line, the value could open a heading or a fence.
+            let opens_line =
+                span.start == old.range.start && !value.starts_with(char::is_alphabetic);
+            let bar = if opens_line { "| " } else { "" };
+            let text = format!("{bar}{}{pad}", markdown::cell(value));
+            splices.push((start..start + cell.trim().len(), text));
         }
         Ok(splices)
     }

@@ -4,7 +4,10 @@
 mod edit;
 mod scaffold;
 mod table;
+#[cfg(test)]
+mod tests;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 pub use edit::{Edit, apply};
@@ -86,34 +89,48 @@ pub fn log_line(time: Time, actor: &Actor, message: &str) -> String {
 pub struct Ledger<'a> {
     source: &'a str,
     outline: Outline,
+    /// Each heading that opens a section, by its index in the outline, in order.
+    sections: Vec<(usize, Section)>,
+    line_ends: OnceCell<Vec<usize>>,
+}
+
+/// Level two wins, and a `### Log` inside a section of the user's own is part of that section.
+fn sections(outline: &Outline) -> Vec<(usize, Section)> {
+    let mut found = Vec::new();
+    let mut above: Vec<(u8, Option<Section>)> = Vec::new();
+    for (at, heading) in outline.headings.iter().enumerate() {
+        let named = Section::named(&heading.key);
+        above.retain(|(level, _)| *level < heading.level);
+        if above.last() != Some(&(2, None)) {
+            found.extend(named.map(|section| (at, section)));
+        }
+        above.push((heading.level, named));
+    }
+    for section in Section::ALL {
+        let is_usual = |at: usize| outline.headings[at].level == 2;
+        if found.iter().any(|&(at, named)| named == section && is_usual(at)) {
+            found.retain(|&(at, named)| named != section || is_usual(at));
+        }
+    }
+    found
 }
 
 impl<'a> Ledger<'a> {
     pub fn parse(source: &'a str) -> Self {
-        Self { source, outline: Outline::of(source) }
+        let outline = Outline::of(source);
+        Self { source, sections: sections(&outline), outline, line_ends: OnceCell::new() }
     }
 
-    /// The headings for `section`. Level two wins, and a `### Log` inside a section of the user's
-    /// own is part of that section.
     fn headings(&self, section: Section) -> Vec<usize> {
-        let all = &self.outline.headings;
-        let named = (0..all.len()).filter(|&at| Section::named(&all[at].key) == Some(section));
-        let (usual, mut others): (Vec<usize>, Vec<usize>) =
-            named.partition(|&at| all[at].level == 2);
-        others.retain(|&at| {
-            let parent = all[..at].iter().rfind(|above| above.level < all[at].level);
-            parent.is_none_or(|parent| parent.level != 2 || Section::named(&parent.key).is_some())
-        });
-        if usual.is_empty() { others } else { usual }
+        self.sections.iter().filter(|(_, named)| *named == section).map(|(at, _)| *at).collect()
     }
 
     /// The text under a heading, up to the next section of the ledger at any level.
     fn span(&self, at: usize) -> Range<usize> {
         let body = self.outline.body(at);
-        let later = Section::ALL.into_iter().flat_map(|section| self.headings(section));
-        let starts =
-            later.filter(|&other| other > at).map(|i| self.outline.headings[i].range.start);
-        body.start..starts.fold(body.end, usize::min)
+        let next = self.sections.get(self.sections.partition_point(|(other, _)| *other <= at));
+        let next = next.map(|(next, _)| self.outline.headings[*next].range.start);
+        body.start..next.map_or(body.end, |next| next.min(body.end))
     }
 
     fn spans(&self, section: Section) -> Vec<Range<usize>> {
@@ -122,7 +139,7 @@ impl<'a> Ledger<'a> {
 
     /// The one place where `section` can be written, if it exists.
     fn writable(&self, section: Section) -> Result<Option<Range<usize>>> {
-        if !self.source.contains('\n') && self.source.trim_end().contains('\r') {
+        if markdown::has_bare_returns(self.source) {
             let why = "the lines end in a bare carriage return";
             return Err(self.ambiguous(0, why, "Save the file with LF or CRLF line ends"));
         }
@@ -152,7 +169,8 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn line(&self, offset: usize) -> usize {
-        markdown::line_number(self.source, offset)
+        let find = || self.source.match_indices('\n').map(|(at, _)| at).collect();
+        self.line_ends.get_or_init(find).partition_point(|&end| end < offset) + 1
     }
 
     /// The lines of `span` that are not in a code block or comment.

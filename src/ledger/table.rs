@@ -146,7 +146,8 @@ impl Ledger<'_> {
             let spans = cell_spans(&line);
             let piped = line.text.trim_start().starts_with('|');
             let follows = tables.last().is_some_and(|table| table.end == line.range.start);
-            let is_header = lines.peek().is_some_and(|next| is_delimiter(next.text));
+            let is_header = !is_delimiter(line.text)
+                && lines.peek().is_some_and(|next| is_delimiter(next.text));
             if spans.len() < 2
                 || !(piped || is_header || follows)
                 || line.text.starts_with("Statuses:")
@@ -165,7 +166,8 @@ impl Ledger<'_> {
                         rows: Vec::new(),
                     });
                 }
-                (_, Some(table)) if inside && !is_header => {
+                // A row of dashes, left as a placeholder, makes no header of the row above it.
+                (_, Some(table)) if inside && (follows || !is_header) => {
                     table.end = line.range.end;
                     let cell = |at: Option<usize>| at.and_then(|at| values.get(at)).cloned();
                     let [unit, owner, status, artifact] =

@@ -55,6 +55,12 @@ fn is_delimiter(piece: &str, at: usize, mark: char) -> bool {
 /// Cuts a line into prose and code spans. In `escaped` text, a backslash hides a backtick.
 pub fn split_code(line: &str, escaped: bool) -> Vec<(&str, bool)> {
     let ticks = |at: usize| line[at..].bytes().take_while(|&byte| byte == b'`').count();
+    let starts = line.match_indices('`').filter(|(at, _)| !line[..*at].ends_with('`'));
+    let mut runs: Vec<(usize, usize)> = starts.map(|(at, _)| (ticks(at), at)).collect();
+    if runs.is_empty() {
+        return vec![(line, false)];
+    }
+    runs.sort_unstable();
     let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
     while let Some(&byte) = line.as_bytes().get(at) {
         if byte != b'`' {
@@ -62,13 +68,12 @@ pub fn split_code(line: &str, escaped: bool) -> Vec<(&str, bool)> {
             continue;
         }
         let width = ticks(at);
-        let mut runs = line[at + width..].match_indices('`').map(|(found, _)| at + width + found);
-        match runs.find(|&end| !line[..end].ends_with('`') && ticks(end) == width) {
-            Some(end) => {
+        match runs.get(runs.partition_point(|run| *run < (width, at + width))) {
+            Some(&(found, end)) if found == width => {
                 pieces.extend([(&line[start..at], false), (&line[at..end + width], true)]);
                 (start, at) = (end + width, end + width);
             }
-            None => at += width,
+            _ => at += width,
         }
     }
     pieces.push((&line[start..], false));

@@ -4,4 +4,4 @@ mod escape;
 mod outline;
 
 pub use escape::{block, cell, code, fenced, inline, is_list_marker, plain, split_code};
-pub use outline::{Line, Outline, line_number, lines, newline};
+pub use outline::{Line, Outline, as_meant, has_bare_returns, line_number, lines, newline};

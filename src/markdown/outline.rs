@@ -1,5 +1,6 @@
 //! A document's headings, and the ranges in which text is not structure.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
@@ -29,7 +30,7 @@ impl Outline {
         let mut outline = Self { len: source.len(), ..Self::default() };
         let mut depth = 0;
         // A `<placeholder>` is not HTML, which would swallow the heading under it.
-        let masked = body.replace('<', "\u{1}").replace("\u{1}!--", "<!--");
+        let masked = as_meant(body).replace('<', "\u{1}").replace("\u{1}!--", "<!--");
         for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
             let range = range.start + shift..range.end + shift;
             match event {
@@ -91,7 +92,8 @@ pub struct Line<'a> {
 
 pub fn lines(source: &str, within: Range<usize>) -> impl Iterator<Item = Line<'_>> {
     let mut start = within.start;
-    source[within].split_inclusive('\n').map(move |line| {
+    let end = if has_bare_returns(source) { '\r' } else { '\n' };
+    source[within].split_inclusive(end).map(move |line| {
         let range = start..start + line.len();
         start = range.end;
         Line { text: line.trim_end_matches(['\r', '\n']), range }
@@ -108,4 +110,26 @@ pub fn newline(source: &str) -> &'static str {
         Some((first, _)) if first.ends_with('\r') => "\r\n",
         _ => "\n",
     }
+}
+
+/// Whether every line ends in a carriage return alone.
+pub fn has_bare_returns(source: &str) -> bool {
+    !source.contains('\n') && source.trim_end().contains('\r')
+}
+
+/// `source` for a parser, with every offset kept: a bare carriage return ends a line, and a
+/// no-break space after the mark of a heading or an item is a space.
+pub fn as_meant(source: &str) -> Cow<'_, str> {
+    if !source.contains('\r') && !source.contains('\u{a0}') {
+        return source.into();
+    }
+    let mut meant = String::with_capacity(source.len());
+    for (at, c) in source.char_indices() {
+        match c {
+            '\r' if !source[at..].starts_with("\r\n") => meant.push('\n'),
+            '\u{a0}' if meant.ends_with(['#', '-', '*', '+', '.', ')']) => meant.push_str("  "),
+            _ => meant.push(c),
+        }
+    }
+    meant.into()
 }

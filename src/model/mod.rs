@@ -1,21 +1,26 @@
 //! Checked values that every layer shares. Nothing here touches the disk.
 
 mod error;
+mod fault;
+pub mod json;
 mod names;
 mod path;
 mod plan;
 mod profile;
 mod status;
 pub mod text;
+mod typed;
 mod workflow;
 pub mod yaml;
 
 pub use error::{Code, Error, Result, failed};
+pub use fault::{CURLY_QUOTES, Fault};
 pub use names::{Actor, RunId, Slug, UnitId};
 pub use path::{RepoPath, RunPath};
 pub use plan::{Argv, Card, Checkpoint, Decision, Plan, Tdd};
 pub use profile::{Access, Budget, Profile, Usage};
 pub use status::{RowStatus, RunStatus, StepStatus};
+pub use typed::Scalar;
 pub use workflow::{Step, StepKind, Workflow};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -5,17 +5,16 @@ use std::str::FromStr;
 
 use chrono::NaiveDate;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Error, Result};
+use super::{Error, Result, Scalar};
 
 /// Declares a checked name. Letter case never tells two names apart, because people and some
-/// file systems do not.
+/// file systems do not. `$tidy` is applied to one that is read from a file.
 macro_rules! name {
-    ($(#[$doc:meta])* $name:ident, $what:literal, $valid:expr, $rule:literal) => {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $tidy:expr, $valid:expr, $rule:literal) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-        #[serde(try_from = "String")]
+        #[derive(Debug, Clone, Serialize, JsonSchema)]
         #[schemars(inline)]
         pub struct $name(String);
 
@@ -37,6 +36,14 @@ macro_rules! name {
                     return Ok(Self(text));
                 }
                 Err(Error::usage(format!("{text:?} is not a valid {}: use {}", $what, $rule)))
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str(Scalar("a name in quotes", |text: &str| {
+                    Self::try_from($tidy(text.trim())).map_err(|error| error.message)
+                }))
             }
         }
 
@@ -78,18 +85,20 @@ fn is_slug(text: &str) -> bool {
 
 name!(
     /// Whoever writes to a run: the trunk, a lead or a child.
-    Actor, "actor name", |text| is_word(text, 160),
+    Actor, "actor name", str::to_owned, |text| is_word(text, 160),
     "up to 160 letters, digits, '.', '_' and '-', starting with a letter or digit"
 );
 name!(
     UnitId,
     "unit id",
+    str::to_owned,
     |text| is_word(text, 64),
     "up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"
 );
 name!(
     Slug,
     "slug",
+    str::to_ascii_lowercase,
     is_slug,
     "up to 200 lower-case letters and digits joined by single hyphens, such as add-oauth-login"
 );

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Error, Result, text};
+use super::{Error, Result, Scalar, text};
 
 /// A path from the repository's top, as the bytes that git gives.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -77,8 +77,7 @@ impl From<String> for RepoPath {
 }
 
 /// A file's path from its run's directory, which it cannot leave.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct RunPath(String);
 
@@ -104,11 +103,10 @@ impl FromStr for RunPath {
     }
 }
 
-impl TryFrom<String> for RunPath {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
+impl<'de> Deserialize<'de> for RunPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parse = |text: &str| text.parse().map_err(|error: Error| error.message);
+        deserializer.deserialize_str(Scalar("a path", parse))
     }
 }
 

@@ -93,6 +93,12 @@ impl Argv {
         if self.0.first().is_none_or(|program| program.trim().is_empty()) {
             return Some("a command is empty".into());
         }
+        if let [line] = &self.0[..]
+            && line.split('/').next().is_some_and(|start| start.trim().contains(' '))
+        {
+            let words: Vec<&str> = line.split_whitespace().collect();
+            return Some(format!("{line:?} is one word, so it names no program: write {words:?}"));
+        }
         let operator = self.0.iter().find(|word| OPERATORS.contains(&word.as_str()))?;
         Some(format!(
             "`{self}` holds `{operator}`, but no shell reads it: give each command separately, or use sh -c"

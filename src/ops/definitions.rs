@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{Code, Error, Result, Workflow, text};
+use crate::model::{Code, Error, Result, Workflow, text, yaml};
 use crate::workspace::{Config, Workspace};
 use crate::{fs, gate, references};
 
@@ -33,22 +33,26 @@ pub fn all(workspace: &Workspace) -> Vec<Definition> {
 
 pub fn load(workspace: &Workspace, config: &Config, name: &str) -> Result<Workflow> {
     let all = all(workspace);
-    let found = all
-        .iter()
-        .find(|definition| definition.name.eq_ignore_ascii_case(name))
-        .ok_or_else(|| {
-            Error::new(Code::NotFound, format!("there is no workflow {name:?}")).hint(format!(
-                "Use one of {}.",
-                text::list(all.iter().map(|definition| &definition.name), 20)
-            ))
-        })?;
+    let mut named = all.iter().filter(|definition| definition.name.eq_ignore_ascii_case(name));
+    let found = named.next().ok_or_else(|| {
+        Error::new(Code::NotFound, format!("there is no workflow {name:?}")).hint(format!(
+            "Use one of {}.",
+            text::list(all.iter().map(|definition| &definition.name), 20)
+        ))
+    })?;
+    if let (Some(one), Some(other)) = (&found.path, named.next().and_then(|it| it.path.as_ref())) {
+        let message = format!("{} and {} have the same name", one.display(), other.display());
+        return Err(
+            Error::new(Code::WorkflowInvalid, message).hint("Remove or rename one of them.")
+        );
+    }
     found.load(config)
 }
 
 impl Definition {
     pub fn source(&self) -> Result<String> {
         match &self.path {
-            Some(path) => fs::read_text(path, fs::MIB),
+            Some(path) => fs::read_text(path, yaml::LARGEST),
             None => {
                 Ok(references::named(references::WORKFLOWS, &self.name).unwrap_or_default().into())
             }

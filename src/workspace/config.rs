@@ -12,10 +12,16 @@ use serde::de::{self, Deserializer, Visitor};
 
 use crate::fs;
 use crate::gate::security::Sensitive;
-use crate::model::{Access, Argv, Budget, Code, Error, Profile, Result, text, yaml};
+use crate::model::{
+    Access, Argv, Budget, CURLY_QUOTES, Code, Error, Fault, Profile, Result, Scalar, text, yaml,
+};
 
 pub const CONFIG_TEMPLATE: &str = include_str!("../../references/templates/config.yaml");
 const ROLES: [&str; 4] = ["planner", "builder", "researcher", "reviewer"];
+/// Within these, a list of patterns always compiles.
+const MOST_PATTERNS: usize = 200;
+const LONGEST_PATTERN: usize = 256;
+const MOST_BRACES: usize = 16;
 const GENERATED: &[&str] = &[
     "**/{Cargo,yarn,poetry,uv,pdm,Pipfile,Gemfile,composer,mix,flake,bun,deno,pubspec}.lock",
     "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,bun.lockb,go.sum,go.work.sum}",
@@ -107,15 +113,40 @@ enum Thinking {
 
 impl Config {
     pub(super) fn load(path: &Path) -> Result<Self> {
-        let Some(bytes) = fs::read_if_present(path, fs::MIB)? else { return Ok(Self::default()) };
-        let parsed: Option<Self> = yaml::parse(&fs::decode(&bytes, path)?).map_err(|fault| {
+        let Some(bytes) = fs::read_if_present(path, yaml::LARGEST)? else {
+            let misnamed = path.with_extension("yml");
+            if misnamed.exists() {
+                let message = format!("{} is not read under that name", misnamed.display());
+                return Err(
+                    Error::new(Code::ConfigInvalid, message).hint("Rename it to config.yaml.")
+                );
+            }
+            return Ok(Self::default());
+        };
+        Self::parse(&fs::decode(&bytes, path)?).map_err(|fault| {
             Error::new(
                 Code::ConfigInvalid,
                 format!("{}:{}: {}", path.display(), fault.line, fault.message),
             )
             .hint(format!("Correct line {} or remove it; every key is optional.", fault.line))
-        })?;
-        Ok(parsed.unwrap_or_default())
+        })
+    }
+
+    fn parse(source: &str) -> Result<Self, Fault> {
+        let config = yaml::read::<Option<Self>>(source)?.unwrap_or_default();
+        for (key, patterns) in [
+            ("generated", &config.generated),
+            ("sensitive", &config.sensitive),
+            ("not_sensitive", &config.not_sensitive),
+        ] {
+            if patterns.as_ref().is_some_and(|patterns| patterns.len() > MOST_PATTERNS) {
+                return Err(Fault {
+                    line: yaml::line_of(&Vec::from_iter(source.lines()), 0, key),
+                    message: format!("{key} has more patterns than the limit of {MOST_PATTERNS}"),
+                });
+            }
+        }
+        Ok(config)
     }
 
     /// A relative path is taken from the checkout that holds the config.
@@ -195,6 +226,7 @@ impl Config {
     }
 
     pub fn profile(&self, name: &str) -> Result<Profile> {
+        let name = &*name.to_lowercase();
         let set = self.profiles.as_ref().and_then(|profiles| profiles.get(name));
         if set.is_none() && !ROLES.contains(&name) {
             return Err(Error::new(Code::ConfigInvalid, format!("there is no profile {name:?}"))
@@ -228,24 +260,19 @@ impl Config {
 }
 
 fn glob(pattern: &str) -> Result<Glob, globset::Error> {
-    let pattern = pattern.trim_start_matches("./");
+    let pattern = pattern.trim().trim_start_matches("./").trim_start_matches('/');
     let whole = if pattern.ends_with('/') { format!("{pattern}**") } else { pattern.into() };
     GlobBuilder::new(&whole).literal_separator(true).build()
 }
 
-/// Parses a scalar while the parser still stands on it, so that an error has that scalar's line.
-struct Scalar<T>(&'static str, fn(&str) -> Result<T, String>);
-
-impl<T> Visitor<'_> for Scalar<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.0)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        self.1(text).map_err(|why| E::custom(format!("{text:?} is not {}: {why}", self.0)))
-    }
+fn scalar<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    what: &'static str,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<T, D::Error> {
+    deserializer.deserialize_str(Scalar(what, |text: &str| {
+        parse(text).map_err(|why| format!("{text:?} is not {what}: {why}"))
+    }))
 }
 
 #[derive(Debug, Clone, Copy, JsonSchema)]
@@ -259,12 +286,15 @@ impl Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Scalar("a duration such as 90s or 30m", |text| {
-            match humantime::parse_duration(text).map_err(|cause| cause.to_string())? {
+        scalar(deserializer, "a duration such as 90s or 30m", |text| {
+            // To humantime, `30M` is thirty months.
+            match humantime::parse_duration(&text.to_lowercase())
+                .map_err(|cause| cause.to_string())?
+            {
                 Duration::ZERO => Err("it must be longer than zero".into()),
                 span => Ok(Self(span.min(Duration::from_secs(u32::MAX.into())))),
             }
-        }))
+        })
     }
 }
 
@@ -273,11 +303,11 @@ struct Money(f64);
 
 impl<'de> Deserialize<'de> for Money {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Scalar("an amount such as 2.50", |text| {
+        scalar(deserializer, "an amount such as 2.50", |text| {
             let amount =
                 text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
             amount.map(Self).ok_or("give a plain number that is not negative".into())
-        }))
+        })
     }
 }
 
@@ -286,8 +316,20 @@ struct Pattern(#[schemars(with = "String")] Glob);
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parse = |text: &str| glob(text).map(Self).map_err(|cause| cause.kind().to_string());
-        deserializer.deserialize_str(Scalar("a path pattern", parse))
+        scalar(deserializer, "a path pattern", |text| {
+            if text.len() > LONGEST_PATTERN || text.matches('{').count() > MOST_BRACES {
+                Err(format!(
+                    "the limit is {LONGEST_PATTERN} bytes and {MOST_BRACES} pairs of braces"
+                ))
+            } else if text.trim().is_empty() || text.starts_with('!') {
+                // YAML takes an unquoted `!name` for a tag on an empty text.
+                Err("it cannot be empty or start with `!`".into())
+            } else if text.starts_with(CURLY_QUOTES) {
+                Err("its quotes are curly".into())
+            } else {
+                glob(text).map(Self).map_err(|cause| cause.kind().to_string())
+            }
+        })
     }
 }
 
@@ -300,7 +342,10 @@ impl<'de> Deserialize<'de> for Command {
         struct Words;
 
         fn checked<E: de::Error>(argv: Argv) -> Result<Command, E> {
-            argv.fault().map_or(Ok(Command(argv)), |fault| Err(E::custom(fault)))
+            let curly = argv.0.iter().find(|word| word.starts_with(CURLY_QUOTES));
+            let fault =
+                curly.map(|word| format!("the quotes of {word} are curly")).or(argv.fault());
+            fault.map_or(Ok(Command(argv)), |fault| Err(E::custom(fault)))
         }
 
         impl<'de> Visitor<'de> for Words {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Config, Workspace};
 use crate::fs;
-use crate::model::Argv;
+use crate::model::{Argv, text};
 
 const DOCS: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "README.md", "scripts/README.md"];
 const WELL_KNOWN: &[&str] = &[
@@ -83,7 +83,9 @@ fn named_in(doc: &str) -> Option<&'static str> {
     let joins = |c: char| c.is_alphanumeric() || "-_/:.".contains(c);
     let stands_alone = |at: usize, command: &str| {
         let (before, after) = (&doc[..at], &doc[at + command.len()..]);
-        let phrase = before.rsplit(['\n', '`', '&', ';', ',']).next().unwrap_or_default();
+        // Looking back only so far keeps one huge line from costing its square.
+        let near = text::tail(before, 500);
+        let phrase = near.rsplit(['\n', '`', '&', ';', ',']).next().unwrap_or_default();
         !before.ends_with(joins)
             && !after.trim_start_matches(['.', ':']).starts_with(joins)
             && !phrase.split(' ').any(|word| word == "install" || word == "import")

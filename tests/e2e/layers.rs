@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["run", "knowledge", "driver", "workspace"],
     &["ledger", "envelope", "gate", "boundary", "guard", "git"],
     &["fs", "process", "markdown"],
-    &["model", "references"],
+    &["model", "references", "fuzz"],
 ];
 
 fn row(module: &str) -> Option<usize> {
@@ -71,7 +71,8 @@ fn faults(path: &str, text: &str) -> Vec<String> {
         .filter(|target| row(target).is_none_or(|row| row < own))
         .map(|target| format!("{path}: `{module}` may not import `{target}`"))
         .collect();
-    if module != "cli" {
+    // `fuzz` is compiled for tests alone.
+    if !["cli", "fuzz"].contains(&module) {
         let outside = r"\b(e?print(ln)?!|dbg!|io::std(out|err|in)\(|env::(vars?|args)(_os)?\b)";
         let uses = Regex::new(outside).unwrap();
         faults.extend(

@@ -88,11 +88,12 @@ pub struct Compaction {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spent {
-    input: f64,
-    output: f64,
-    cache_read: f64,
-    cache_write: f64,
-    cost: Cost,
+    // JavaScript writes a number that it lacks as null.
+    input: Option<f64>,
+    output: Option<f64>,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+    cost: Option<Cost>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -102,8 +103,11 @@ struct Cost {
 
 impl From<Spent> for Usage {
     fn from(spent: Spent) -> Self {
-        let tokens = spent.input + spent.output + spent.cache_read + spent.cache_write;
-        Self { tokens: tokens as u64, cost_usd: spent.cost.total.unwrap_or(0.0) }
+        // A negative count would refill a budget.
+        let amount = |given: Option<f64>| given.unwrap_or(0.0).max(0.0);
+        let counts = [spent.input, spent.output, spent.cache_read, spent.cache_write];
+        let tokens: f64 = counts.into_iter().map(amount).sum();
+        Self { tokens: tokens as u64, cost_usd: amount(spent.cost.and_then(|cost| cost.total)) }
     }
 }
 
@@ -175,6 +179,15 @@ pub fn read(source: &mut impl BufRead) -> io::Result<Line> {
     if line.starts_with(br#"{"type":"message_update""#) {
         return Ok(Line::Skipped);
     }
+    // Read as a `Record`, a tool call's arguments would be held, and deep ones would hide the usage.
+    if line.starts_with(br#"{"type":"message_end""#) {
+        #[derive(Deserialize)]
+        struct Ended {
+            message: Message,
+        }
+        let record = parse(&line).map(|Ended { message }| Record::MessageEnd { message });
+        return Ok(record.map(Box::new).map_or(Line::Skipped, Line::Record));
+    }
     Ok(parse(&line).map_or(Line::Skipped, Line::Record))
 }
 
@@ -194,5 +207,76 @@ pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
             serde_json::from_slice(&mended).ok()
         }
         result => result.ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz::{self, Shown};
+
+    const RECORDS: [&str; 6] = [
+        r#"{"id":"1","type":"response","command":"prompt","success":true,"data":{"a":["é𝄞"]}}"#,
+        r#"{"type":"extension_ui_request","id":"2","method":"input","placeholder":"\ud83d \\ud83d"}"#,
+        r#"{"type":"message_update","delta":"a"}"#,
+        r#"{"type":"message_end","message":{"role":"assistant","content":[{"text":"é\u2028"}],"usage":{"input":7,"output":2,"cost":{"total":0.5}}}}"#,
+        r#"{"type":"tool_execution_start","toolName":"bash","args":{"command":"ls"}}"#,
+        r#"{"type":"agent_settled"}"#,
+    ];
+
+    fn all(mut source: impl BufRead) -> Vec<String> {
+        let next = || match read(&mut source).unwrap() {
+            Line::End => None,
+            Line::Skipped => Some("skipped".into()),
+            Line::TooLarge => Some("too large".into()),
+            Line::Record(record) => Some(match *record {
+                Record::Response(response) => response.data.to_string(),
+                Record::ExtensionUiRequest(dialog) => dialog.placeholder.unwrap_or_default(),
+                Record::MessageEnd { message } => {
+                    format!("{} {}", message.text(), Usage::from(message.usage.unwrap_or_default()))
+                }
+                Record::ToolExecutionStart { args, .. } => args.to_string(),
+                Record::CompactionEnd { .. } => "compacted".into(),
+                Record::AgentSettled { .. } => "settled".into(),
+            }),
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    #[test]
+    fn a_stream_split_at_any_byte_reads_the_same() {
+        let stream = (RECORDS.join("\n") + "\n").into_bytes();
+        let whole = all(&stream[..]);
+        assert_eq!(whole.iter().filter(|line| *line == "skipped").count(), 1);
+        for at in 0..stream.len() {
+            assert_eq!(all(stream[..at].chain(&stream[at..])), whole);
+        }
+    }
+
+    #[test]
+    fn a_damaged_record_takes_no_other_with_it() {
+        fuzz::cases(500, |dice| {
+            let record = dice.pick(&RECORDS);
+            let damaged = Shown(dice.mutate(record));
+            let stream = format!("{}\n{}\n", damaged.0, RECORDS[5]);
+            let found = all(io::BufReader::with_capacity(1 + dice.below(9), stream.as_bytes()));
+            assert_eq!(found, all(stream.as_bytes()));
+            assert_eq!(found.len(), stream.lines().count());
+            assert_eq!(found.last().unwrap(), "settled");
+        });
+    }
+
+    #[test]
+    fn usage_is_counted_whatever_else_a_message_holds() {
+        let deep = format!(r#"{{"arguments":{}{}}},{{"text""#, "[".repeat(500), "]".repeat(500));
+        let long = |bytes: usize| format!(r#"{{"thinking":"{}"}},{{"text""#, "a".repeat(bytes));
+        let fills = 64 * 1024 - RECORDS[3].len() - long(0).len() + r#"{"text""#.len();
+        let odd = [deep, long(fills - 1), long(fills), long(fills + 1)];
+        let parts = odd.iter().map(|part| (r#"{"text""#, part.as_str()));
+        let counts = [r#""cacheRead":null,"input""#, r#""cacheRead":-5,"input""#];
+        for (old, new) in parts.chain(counts.map(|count| (r#""input""#, count))) {
+            let line = RECORDS[3].replace(old, new) + "\n";
+            assert_eq!(all(line.as_bytes()), ["é\u{2028} 9 tokens, $0.5000"]);
+        }
     }
 }

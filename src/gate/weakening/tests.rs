@@ -1,6 +1,7 @@
 //! Changes that hold a unit, and changes that never may.
 
 use super::find;
+use crate::fuzz::{self, Shown};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -243,4 +244,25 @@ fn a_long_list_is_cut_and_says_so() {
     let many: String = (0..100).map(|n| format!("assert.ok(f({n}));\n")).collect();
     let found = between(&[("a.test.js", &many)], &[("a.test.js", "")], "npm test");
     assert_eq!((found.len(), found[30].as_str()), (31, "and 70 more"));
+}
+
+#[test]
+fn a_damaged_file_is_never_held_for_a_blank_line_above_it() {
+    let files = [
+        ("a.test.js", "test('a', () => {\n  // b\n  expect(`${f(/[\"]/)}`).toBe(1);\n});\n"),
+        (
+            "test_a.py",
+            "@mark.skip\ndef test_a():\n    \"\"\"b\"\"\"\n    assert f(r'\\') == 1 # c\n",
+        ),
+        ("tests/a.rs", "#[test]\nfn a<'b>() {\n    /* c */ assert_eq!(f(r#\"\"#), 'é');\n}\n"),
+        ("check.sh", "set -e\nnode --test \"a.test.js\" \\\n  && sh ./more.sh || true\n"),
+    ];
+    fuzz::cases(150, |dice| {
+        let (path, clean) = files[dice.below(files.len())];
+        let source = Shown(dice.mutate(clean));
+        let shown = between(&[(path, clean)], &[(path, &source.0)], "sh check.sh");
+        assert!(shown.iter().all(|line| !line.contains(char::is_control)));
+        let lower = format!("\n{}", source.0);
+        assert_eq!(between(&[(path, &source.0)], &[(path, &lower)], "sh check.sh"), [""; 0]);
+    });
 }

@@ -135,7 +135,11 @@ impl Shell<'_> {
         let ends = |line: &str| line.trim_start_matches(indent) == delimiter;
         let text = source.slice(first, last);
         let lines = if quoted { text.to_owned() } else { text.replace("\\\n", "") };
+        // The grammar can take the first lines of the text for a comment on the command.
+        let command = source.slice(start.end_byte(), head);
+        let is_one_line = !command.replace("\\\\", "").replace("\\\n", "").contains('\n');
         let sound = delimiter.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+            && is_one_line
             && source.slice(head, first).trim().is_empty()
             && source.slice(last, usize::MAX).split('\n').next().is_some_and(ends)
             && (quoted || !text.ends_with("\\\n"))

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 use super::analyse;
+use crate::fuzz::{self, Shown};
 
 const CORPUS: &str = include_str!("../../../tests/fixtures/commands.tsv");
 
@@ -12,16 +14,6 @@ fn corpus(verdict: &str) -> Vec<String> {
 fn blocked(command: &str) -> bool {
     let analysis = analyse(command, &[]);
     analysis.objection.is_some() || !analysis.writes.is_empty()
-}
-
-/// A seeded xorshift, giving numbers below its argument.
-fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |sides| {
-        state ^= state << 13;
-        state ^= state >> 7;
-        state ^= state << 17;
-        (state % sides as u64) as usize
-    }
 }
 
 #[test]
@@ -164,33 +156,80 @@ fn a_blocked_command_stays_blocked_inside_anything() {
         "timeout 1 env sh -c §",
         "find . -exec sh -c § \\;",
     ];
-    let mut roll = dice(7);
-    for command in corpus("block") {
-        for _ in 0..4 {
-            let mut wrapped = bare[roll(bare.len())].replace('§', &command);
-            if roll(2) == 0 {
-                let script = format!("'{}'", wrapped.replace('\'', "'\\''"));
-                wrapped = quoted[roll(quoted.len())].replace('§', &script);
-            }
-            assert!(blocked(&wrapped), "{wrapped}");
+    let commands = corpus("block");
+    fuzz::cases(1000, |dice| {
+        let mut wrapped = dice.pick(&bare).replace('§', dice.pick(&commands));
+        if dice.below(2) == 0 {
+            let script = format!("'{}'", wrapped.replace('\'', "'\\''"));
+            wrapped = dice.pick(&quoted).replace('§', &script);
         }
-    }
+        assert!(blocked(&wrapped), "{wrapped}");
+    });
 }
 
 #[test]
-fn a_mutated_command_gets_a_one_line_answer_and_no_panic() {
+fn a_mutated_command_gets_a_one_line_answer_and_hides_no_command_beside_it() {
     let commands = [corpus("allow"), corpus("block")].concat();
-    let noise: Vec<char> = "'\"`$(){}[]<>|&;\\#=-,* \n\r\0é𝄞".chars().collect();
-    let mut roll = dice(11);
-    for _ in 0..3000 {
-        let mut text: Vec<char> = commands[roll(commands.len())].chars().collect();
-        for _ in 0..=roll(3) {
-            let at = roll(text.len() + 1);
-            let end = text.len().min(at + roll(2));
-            text.splice(at..end, [noise[roll(noise.len())]]);
+    fuzz::cases(1500, |dice| {
+        let command = dice.pick(&commands);
+        let text = Shown(dice.mutate(command));
+        let analysis = analyse(&text.0, &[]);
+        assert!(!analysis.objection.as_ref().is_some_and(|why| why.contains(char::is_control)));
+        if analysis.objection.is_none() {
+            assert!(blocked(&format!("rm x{}{}", dice.pick(&["\n", "; ", " && ", " | "]), text.0)));
+            // An open here-document takes the next line as its text.
+            assert!(text.0.contains("<<") || blocked(&format!("{}\n\nrm x", text.0)));
         }
-        let text: String = text.into_iter().collect();
-        let objection = analyse(&text, &[]).objection.unwrap_or_default();
-        assert!(!objection.contains(char::is_control), "{text:?}");
+    });
+}
+
+/// Bash itself is the judge. No piece holds a slash or a loop, and it can find no program, so all
+/// that a command can do is to make a file in an empty directory.
+#[test]
+fn what_the_guard_allows_makes_no_file_when_bash_runs_it() {
+    #[rustfmt::skip]
+    const PIECES: &[&str] = &[
+        "echo ", "echo ", "echo a", " ", " ", "a", "rm", " rm ", ";rm;", "\nrm\n", "$(rm)", "`rm`",
+        ">x", ">", "<", "2>&1", ">&", ";", "\n", "&&", "||", "|", "&", "'", "\"", "`", "\\", "\\\n",
+        "#", " #", "$", "$(", "(", ")", "${a:-", "${a#", "{ ", "}", ";}", "$((", "))", "$'", "[[ ",
+        " ]]", "[ ", " ]", "[", "]", "a=", "=~ ", "<<E\n", "<<'E'\n", "<<-E", "\nE\n", "E", "<<<",
+        "\t", "\r", "é", "!", "-", "case a in ", "a)", ";;", " esac",
+    ];
+    const SHAPES: &[&str] = &[
+        "echo §",
+        "§",
+        "echo \"§\"",
+        "echo '§'",
+        "echo ${a:-§}",
+        "echo \"${a:-§}\"",
+        "echo $(echo §)",
+        "echo `echo §`",
+        "a=§",
+        "[[ a == § ]]",
+        "[ § ]",
+        "echo <<E\n§\nE",
+        "echo <<'E' §\nE",
+    ];
+    let bash = Command::new("bash").args(["-c", "printf %s \"$BASH\""]).output().unwrap().stdout;
+    let makes_a_file = |command: &str| {
+        let dir = tempfile::tempdir().unwrap();
+        Command::new(str::from_utf8(&bash).unwrap())
+            .args(["--norc", "-c", &format!("rm() {{ : >made; }}\n{command}")])
+            .env_clear()
+            .env("PATH", dir.path())
+            .current_dir(&dir)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        dir.path().read_dir().unwrap().next().is_some()
+    };
+    assert!(makes_a_file("echo $(rm)") && !makes_a_file("echo '$(rm)'"));
+    for hidden in ["echo <<E\n\\\n #`rm`\nE", "echo <<E | echo\n\\\n #$(rm)\nE"] {
+        assert!(makes_a_file(hidden) && blocked(hidden), "{hidden:?}");
     }
+    fuzz::cases(1500, |dice| {
+        let command = dice.pick(SHAPES).replace('§', &dice.text(PIECES, 7));
+        let could_write = command.contains("rm") || command.contains('>');
+        assert!(!could_write || blocked(&command) || !makes_a_file(&command), "{command:?}");
+    });
 }
