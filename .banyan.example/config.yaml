@@ -21,9 +21,13 @@
 
 # profiles:                      # planner, builder, researcher, reviewer, or your own
 #   builder:
+#     driver: pi
 #     provider: anthropic        # Pi's own default when left out
 #     model: some-model
 #     thinking: medium
+#     workspace: read-write      # read-only for the other roles
+#     tools: [read, bash, edit, write]
+#     extensions: []             # your own Pi extensions to load
 #     timeout: 30m
 #     idle_timeout: 5m
 #     max_turns: 200

@@ -129,9 +129,16 @@ async function record(scene: Scene, keep: (place: Scratch) => void): Promise<voi
   }
 }
 
+const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+/** A state's seal is the hash of the file with the seal left empty. */
+function resealed(state: string): string {
+  const seal = /(?<="seal": ")\w*/;
+  return state.replace(seal, sha256(state.replace(seal, "")));
+}
+
 /** Copies a folder with neutral paths in place of this machine's, and the hashes that follow from that. */
 function copyOut(repo: string, folder: string, into: string, wanted: (name: string) => boolean = () => true): void {
-  const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
   const entries = fs.readdirSync(join(repo, folder), { recursive: true, withFileTypes: true });
   const files = entries
     .filter((entry: fs.Dirent) => entry.isFile())
@@ -144,7 +151,7 @@ function copyOut(repo: string, folder: string, into: string, wanted: (name: stri
   for (const { name, neutral } of files.filter((file) => wanted(file.name))) {
     const text = files.reduce((text, file) => text.replaceAll(sha256(file.real), sha256(file.neutral)), neutral);
     fs.mkdirSync(dirname(join(into, name)), { recursive: true });
-    fs.writeFileSync(join(into, name), text);
+    fs.writeFileSync(join(into, name), name.endsWith("/state.json") ? resealed(text) : text);
   }
 }
 

@@ -47,7 +47,10 @@ pub struct RunName {
     pub name: Option<String>,
 }
 
+// Only the command that was called gets its arguments built, since building them all takes longer
+// than most commands do. The unit tests walk the whole tree.
 #[derive(Subcommand)]
+#[cfg_attr(not(test), command(defer = true))]
 pub enum Command {
     /// Write a commented config and keep runs out of git
     #[command(after_help = "Example: banyan init --hook")]

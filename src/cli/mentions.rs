@@ -37,8 +37,9 @@ fn fault(command: &str) -> Option<String> {
 #[test]
 fn every_command_in_a_skill_or_a_reference_parses() {
     let top = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files =
-        ["skills", "references"].into_iter().flat_map(|dir| walkdir::WalkDir::new(top.join(dir)));
+    let files = ["plugin/skills", "references"]
+        .into_iter()
+        .flat_map(|dir| walkdir::WalkDir::new(top.join(dir)));
     let (mut seen, mut faults) = (0, Vec::new());
     for file in files.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
         for command in commands(&std::fs::read_to_string(file.path()).unwrap()) {

@@ -4,7 +4,7 @@ use super::Verdict;
 use crate::model::Argv;
 
 /// A command that is not listed is a person's, so a new one is safe until someone adds it.
-const AGENTS: [&str; 32] = [
+const AGENTS: &[&str] = &[
     "artifact",
     "assess",
     "audit",
@@ -15,11 +15,13 @@ const AGENTS: [&str; 32] = [
     "fact",
     "findings",
     "gate",
+    "guard",
     "heartbeat",
     "help",
     "inspect",
     "lesson",
     "log",
+    "man",
     "new-run",
     "next",
     "plan",
@@ -35,8 +37,8 @@ const AGENTS: [&str; 32] = [
     "solutions",
     "status",
     "unit",
+    "watch",
     "workflows",
-    "guard",
 ];
 const TAKE_A_VALUE: [&str; 3] = ["--root", "--run", "--as"];
 

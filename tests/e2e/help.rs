@@ -2,9 +2,6 @@
 
 use crate::support::*;
 
-#[path = "package.rs"]
-mod package;
-
 #[test]
 fn the_first_help_is_one_screen_of_groups_however_it_is_asked_for() {
     let s = Sandbox::without_git();

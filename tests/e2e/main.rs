@@ -29,6 +29,7 @@ mod lifecycle;
 mod manual;
 mod new_run;
 mod own_workflows;
+mod package;
 mod parallel;
 mod plan_build;
 mod pre_commit;
