@@ -100,6 +100,7 @@ pub enum Command {
     #[command(after_help = "Example: banyan answer \"Integers only\"")]
     Answer {
         /// The answer; - reads stdin
+        #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Check a hosted run's current gate, advance, and say what comes next
@@ -120,7 +121,7 @@ pub enum Command {
         /// The step's id
         step: String,
         /// Why; - reads stdin
-        #[arg(long, value_name = "TEXT")]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: String,
     },
     /// End a run for good, with a reason

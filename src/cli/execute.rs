@@ -14,32 +14,12 @@ use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
 use crate::ops::decide::{self, Verdict};
 use crate::ops::{self, Context, definitions, doctor, lifecycle, overview};
 use crate::process::Cancel;
-use crate::run::{self, Agent, Intent, Options, Run, WaitKind};
+use crate::run::{self, Intent, Options, Run, WaitKind};
 use crate::workflow::{self, Engine};
 use crate::workspace::Workspace;
 
-/// Who is asking, unless it is an agent that Banyan drives in this repository: that one may not
-/// decide for the person, nor give itself a new budget. Other repositories are not its concern.
-pub fn person(globals: &Globals) -> Result<Actor> {
-    for run in run::all(&globals.workspace()?)?.into_iter().filter(Run::is_executing) {
-        let is_above =
-            |agent: &Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
-        if let Some(agent) = run.state()?.agents.into_iter().find(is_above) {
-            return Err(Error::new(
-                Code::NotOwner,
-                format!(
-                    "only a person may do this, and {} is an agent of run {}",
-                    agent.name, run.id
-                ),
-            )
-            .hint("Use your `delegate`, `ask` or `report_blocked` tool."));
-        }
-    }
-    globals.actor()
-}
-
 pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
-    let (workspace, actor) = (globals.workspace()?, person(globals)?);
+    let (workspace, actor) = (globals.workspace()?, globals.person()?);
     let config = workspace.config()?;
     let request = lifecycle::Request {
         objective: super::text_arg(&args.objective)?,
@@ -61,14 +41,14 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let context =
         Context::new(&workspace, lifecycle::open(&workspace, &config, &actor, flow)?, cancel)?;
     if args.hosted {
-        return host(globals, "run", context, |context| hosted::step(context, || Ok(())));
+        return host(globals, "run", context, hosted::go_on);
     }
     let _held = context.run.claim()?;
     execute(globals, "run", context, &driver, |_| Ok(()))
 }
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
-    let actor = person(globals)?;
+    let actor = globals.person()?;
     // A kill inside a run's last write leaves nothing to resume, and a ledger that is a line short.
     for run in run::all(&globals.workspace()?)? {
         let _ = run.mend();
@@ -92,7 +72,7 @@ pub fn decide(globals: &Globals, verdict: Verdict) -> Result<Reply> {
             }),
         ),
     };
-    let actor = person(globals)?;
+    let actor = globals.person()?;
     let (workspace, run) = globals.select(intent)?;
     take_up(globals, command, &workspace, run, |context| {
         decide::decide(context, &actor, &verdict, globals.shown.as_deref())
@@ -115,11 +95,7 @@ fn take_up(
         return host(globals, command, context, |context| {
             begin(context)?;
             drop(held);
-            if state.is_hosted() {
-                hosted::step(context, || Ok(()))
-            } else {
-                hosted::brief(context, Ok(()))
-            }
+            if state.is_hosted() { hosted::go_on(context) } else { hosted::brief(context, None) }
         });
     };
     let driver = doctor::driver(&context.workspace, &context.config);

@@ -11,10 +11,10 @@ use super::args::Globals;
 use super::output::Reply;
 use super::{render, write};
 use crate::gate::review::{Review, Verdict};
-use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind, text};
-use crate::ops::review::{self, Target};
+use crate::model::{Actor, Result, RunStatus, StepKind, text};
+use crate::ops::hosted::{self, Refusal};
 use crate::ops::steps::{self, Need};
-use crate::ops::{self, Context, delegation, outputs, overview};
+use crate::ops::{Context, delegation, overview, review};
 use crate::process::Cancel;
 use crate::run::{Intent, State};
 use crate::workflow::prompt;
@@ -34,7 +34,7 @@ pub fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, 
 }
 
 /// Where the run stands, and all that its agent needs for the next piece of work.
-pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
+pub fn brief(context: &Context, refusal: Refusal) -> Result<Reply> {
     let state = context.run.state()?;
     let view = overview::overview(&context.workspace, &context.run)?;
     let need = steps::need(&state, &context.config)
@@ -65,7 +65,7 @@ pub fn brief(context: &Context, outcome: Result<()>) -> Result<Reply> {
     };
     let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
     let mut reply =
-        Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
+        Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(refusal);
     (reply.data["instructions"], reply.data["output"]) = (instructions.into(), output.into());
     Ok(reply)
 }
@@ -93,55 +93,13 @@ fn step_instructions(context: &Context, state: &State, at: usize, path: &str) ->
     Ok(task)
 }
 
-/// Runs `work`, and then whatever Banyan can do by itself. A gate that refuses is remembered, so that
-/// `status` says what to mend.
-pub fn step(context: &Context, work: impl FnOnce() -> Result<()>) -> Result<Reply> {
-    let _held = context.run.claim()?;
-    let state = context.run.state()?;
-    ops::require_open(&context.run, &state)?;
-    if !state.is_hosted() || state.status.is_stopped() {
-        return Err(Error::new(
-            Code::WrongState,
-            "this command is for a hosted run that is going on",
-        )
-        .hint("`banyan status` says what this run needs."));
-    }
-    let outcome = work().and_then(|()| steps::advance(context).map(drop));
-    match &outcome {
-        Err(error)
-            if matches!(error.code, Code::GateFailed | Code::PlanInvalid | Code::Regression) =>
-        {
-            context.run.update(|tx| {
-                tx.state.failure = Some(error.clone());
-                Ok(())
-            })?
-        }
-        Err(error) if error.code != Code::ReviewNeeded => return Err(error.clone()),
-        _ => {}
-    }
-    brief(context, outcome)
+pub fn go_on(context: &Context) -> Result<Reply> {
+    brief(context, hosted::go_on(context)?)
 }
 
 pub fn next(globals: &Globals) -> Result<Reply> {
     let (context, actor) = open(globals, |_| true)?;
-    let state = context.run.state()?;
-    if !state.is_hosted() || state.status.is_final() {
-        return brief(&context, Ok(()));
-    }
-    let stood_at = state.flow()?.current();
-    step(&context, || {
-        let mut need = steps::advance(&context)?;
-        if let Need::Output(at) = need
-            && stood_at.is_some_and(|was| at <= was)
-        {
-            context.run.update(|tx| outputs::take_file(&context, tx, at, &actor))?;
-            need = steps::advance(&context)?;
-        }
-        match need {
-            Need::Review(target) => Err(ops::review::missing(&target.name(&state))),
-            _ => Ok(()),
-        }
-    })
+    brief(&context, hosted::next(&context, &actor)?)
 }
 
 #[derive(Subcommand)]
@@ -158,19 +116,7 @@ pub fn plan(globals: &Globals, PlanCommand::Submit { file }: PlanCommand) -> Res
     let (context, actor) = open(globals, State::is_hosted)?;
     let in_run = Some(context.run.dir.join(&file)).filter(|path| !file.exists() && path.is_file());
     let json = super::file_arg(&in_run.unwrap_or(file), 4 * fs::MIB)?;
-    step(&context, || {
-        context.run.update(|tx| {
-            let flow = tx.state.flow()?;
-            let reached = flow.workflow.steps.iter().take(flow.current().map_or(0, |at| at + 1));
-            let at = reached.into_iter().position(|step| step.kind == StepKind::Plan).ok_or_else(
-                || {
-                    Error::new(Code::WrongState, "the run has not reached its plan yet")
-                        .hint("`banyan next` says what it needs first.")
-                },
-            )?;
-            outputs::submit(&context, tx, at, &actor, &json)
-        })
-    })
+    brief(&context, hosted::submit_plan(&context, &actor, &json)?)
 }
 
 #[derive(Subcommand)]
@@ -198,24 +144,13 @@ pub fn review(
 ) -> Result<Reply> {
     let verdict = Review { verdict, summary: super::text_arg(&summary)?, findings: Vec::new() };
     let (context, reviewer) = open(globals, State::is_hosted)?;
-    let reply = step(&context, || {
-        context.run.update(|tx| outputs::reopen_changed(&context, tx))?;
-        context.run.update(|tx| {
-            let target = Target::named(&tx.state, &target)?;
-            if let Target::Step(at) = target
-                && tx.state.flow()?.steps[at].output.is_none()
-            {
-                outputs::take_file(&context, tx, at, &Actor::trunk())?;
-            }
-            review::submit(&context, tx, &reviewer, &target, &verdict)
-        })
-    })?;
+    let reply = brief(&context, hosted::submit_review(&context, &reviewer, &target, &verdict)?)?;
     // The reviewer's part is done, even if the run now waits for a person.
     Ok(Reply { exit: if reply.error.is_some() { reply.exit } else { 0 }, ..reply })
 }
 
 pub fn skip(globals: &Globals, id: &str, reason: &str) -> Result<Reply> {
-    super::execute::person(globals)?;
+    globals.person()?;
     let reason = super::text_arg(reason)?;
     write::transact(
         globals,

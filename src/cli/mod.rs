@@ -41,7 +41,7 @@ use self::args::{Cli, Command, Globals};
 use self::output::{Format, Reply};
 use crate::model::{Actor, Error, Result, failed};
 use crate::ops::decide::Verdict;
-use crate::ops::journal;
+use crate::ops::{journal, person};
 use crate::run::{self, Intent, Run};
 use crate::workspace::Workspace;
 use crate::{fs, process};
@@ -176,7 +176,7 @@ fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
     let rendered = error.to_string();
     let message = crate::model::text::fold(rendered.split("\n\n").next().unwrap_or_default());
     let error = Error::usage(message.trim_start_matches("error: "))
-        .hint(format!("See `banyan help {name}`."));
+        .hint(format!("See `{}`.", format!("banyan help {name}").trim_end()));
     output::finish(
         format,
         name,
@@ -207,6 +207,12 @@ impl Globals {
                 .hint("Choose another with --as."));
         }
         Ok(actor)
+    }
+
+    /// The actor, for a command that no driven agent may give.
+    fn person(&self) -> Result<Actor> {
+        person::require_undriven(&self.workspace()?)?;
+        self.actor()
     }
 
     fn format(&self) -> Format {

@@ -6,10 +6,10 @@ use serde_json::json;
 use super::args::Globals;
 use super::output::Reply;
 use super::{hosted, render};
-use crate::model::{Code, Error, Result, UnitId, text};
+use crate::model::{Code, Error, RepoPath, Result, UnitId, text};
 use crate::ops::changes::listed;
 use crate::ops::verify::{self, Mode};
-use crate::ops::{Context, advice, holds, plan, rollback, units};
+use crate::ops::{Context, advice, holds, plan, recall, rollback, units};
 use crate::run::{Phase, Stage, Unit};
 
 #[derive(Subcommand)]
@@ -36,7 +36,7 @@ pub enum ReceiptCommand {
         /// The file, from the repository's top
         path: String,
         /// Why the unit needs it
-        #[arg(long, value_name = "TEXT")]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: String,
     },
 }
@@ -69,22 +69,11 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
         Verify(_) => units::require_unheld(&context, id, true)
             .and_then(|()| verify::verify(&context, &actor, id, Mode::Claim))
             .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
-        Finish(_) => units::finish(&context, id)
-
-            .and_then(|()| {
-            let lesson = crate::ops::recall::intervention(context.run.state()?.unit(id)?).map(|receipts| {
-                format!(" It needed its correction; if that holds a lesson, `banyan solutions stage` it with `intervention: {receipts}`.")
-            });
-            Ok(format!("{id} is done.{}", lesson.unwrap_or_default()))
-        }),
-        Rollback(_) => rollback::rollback(&context, &actor, id).map(|(restored, strays)| {
-            let left = if strays.is_empty() {
-                String::new()
-            } else {
-                format!("\nOutside its files, and left alone: {}", listed(&strays))
-            };
-            format!("Restored {}: {}{left}", text::count(restored.len(), "file"), listed(&restored))
-        }),
+        Finish(_) => {
+            units::finish(&context, id).and_then(|()| Ok(finished(context.run.state()?.unit(id)?)))
+        }
+        Rollback(_) => rollback::rollback(&context, &actor, id)
+            .map(|(restored, strays)| rolled_back(&restored, &strays)),
         Accept { path, reason, .. } => {
             let reason = super::text_arg(reason)?;
             context
@@ -123,6 +112,27 @@ fn started(unit: &Unit) -> String {
         Stage::Green => "Make the change, inside those files.".into(),
     });
     lines.join("\n")
+}
+
+fn finished(unit: &Unit) -> String {
+    let id = &unit.card.id;
+    match recall::intervention(unit) {
+        Some(receipts) => format!(
+            "{id} is done. It needed its correction; if that holds a lesson, `banyan solutions stage` it with `intervention: {receipts}`."
+        ),
+        None => format!("{id} is done."),
+    }
+}
+
+fn rolled_back(restored: &[RepoPath], strays: &[RepoPath]) -> String {
+    let mut text = match restored.len() {
+        0 => "None of the unit's files had changed.".into(),
+        count => format!("Restored {}: {}", text::count(count, "file"), listed(restored)),
+    };
+    if !strays.is_empty() {
+        text += &format!("\nOutside its files, and left alone: {}", listed(strays));
+    }
+    text
 }
 
 /// What to say of the receipt that was just written.

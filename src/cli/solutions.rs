@@ -106,6 +106,7 @@ pub enum LessonCommand {
     #[command(after_help = "Example: banyan lesson add \"Run migrations inside a transaction\"")]
     Add {
         /// The rule; - reads stdin
+        #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// List the rules, numbered

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::args::Globals;
 use super::output::Reply;
-use crate::model::{Actor, Error, Result, RunPath};
-use crate::ops::{advice, artifacts, delegation, journal, lifecycle};
+use crate::model::{Actor, Result, RunPath};
+use crate::ops::{advice, artifacts, delegation, journal, lifecycle, worktrees};
 use crate::run::{self, Intent, State, Tx};
 use crate::workspace::Workspace;
 
@@ -26,9 +26,6 @@ pub fn transact(
     change: impl FnOnce(&mut Tx, &Actor, &Workspace) -> Result<(Value, String)>,
 ) -> Result<Reply> {
     let claimed = globals.actor()?;
-    if claimed == Actor::banyan() {
-        return Err(Error::usage("the name banyan is Banyan's own").hint("Give --as another name."));
-    }
     let (workspace, run) = globals.select(Intent::Write(applies))?;
     run.update(|tx| {
         let (mut data, text) = change(tx, &delegation::caller(&tx.state, claimed), &workspace)?;
@@ -65,6 +62,7 @@ pub enum QuestionCommand {
         /// Its id, or words that only it holds
         question: String,
         /// The answer; - reads stdin
+        #[arg(allow_hyphen_values = true)]
         answer: Option<String>,
     },
 }
@@ -136,17 +134,25 @@ pub fn close(globals: &Globals) -> Result<Reply> {
 }
 
 pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
-    super::execute::person(globals)?;
+    globals.person()?;
     let reason = super::text_arg(reason)?;
     transact(
         globals,
         |_| true,
         |tx, person, _| {
             lifecycle::kill(tx, person, &reason)?;
-            Ok((
-                json!({ "status": tx.state.status }),
-                format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id),
-            ))
+            let mut text =
+                format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id);
+            for unit in &tx.state.units {
+                let (id, place) = (&unit.card.id, worktrees::path(tx.run, &unit.card.id));
+                if place.exists() {
+                    text += &format!(
+                        "\nThe work on {id} stays in {}, until you run `git worktree remove --force` on it.",
+                        place.display()
+                    );
+                }
+            }
+            Ok((json!({ "status": tx.state.status }), text))
         },
     )
 }

@@ -1,18 +1,11 @@
 //! A child is only ever given less than its parent has, and the run's caps always win.
 
 use super::{Effort, Envelope};
-use crate::boundary::Boundary;
+use crate::boundary::{Boundary, Reserved};
 use crate::model::{Actor, Budget, Code, Error, Result, RunPath};
 
-/// Written only through Banyan's own commands, or by the trunk.
-const NEVER_DELEGATED: [&str; 6] = [
-    ".banyan/brainstorms/**",
-    ".banyan/plans/**",
-    ".banyan/solutions/**",
-    ".banyan/runs/**",
-    ".banyan/config.yaml",
-    ".git/**",
-];
+/// Written only by the trunk.
+const TRUNKS: [&str; 2] = [".banyan/brainstorms/**", ".banyan/plans/**"];
 
 pub struct Request {
     pub objective: String,
@@ -77,7 +70,8 @@ pub fn admit(parent: &Parent, caps: &Budget, request: Request) -> Result<Envelop
         Error::new(Code::OutOfBounds, message)
             .hint("Give the child fewer files, or do the work inline.")
     };
-    if let Some(entry) = request.files.overlap(&Boundary::new(NEVER_DELEGATED)?) {
+    let reserved = request.files.entries().into_iter().find(|entry| Reserved::of(entry).is_some());
+    if let Some(entry) = reserved.or(request.files.overlap(&Boundary::new(TRUNKS)?)) {
         return Err(refuse(format!("no envelope may allow {entry}")));
     }
     if let Some(entry) = parent.files.as_ref().and_then(|own| request.files.beyond(own)) {

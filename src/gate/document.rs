@@ -42,6 +42,8 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
+
 /// Stands for a code span or an image in a line's text.
 const OPAQUE: char = '\u{fffc}';
 
@@ -86,6 +88,7 @@ pub fn check(source: &str) -> Vec<Fault> {
     let front = FRONTMATTER.find(&source).map_or(0, |found| found.end());
     reader.markers_in(0..front);
     reader.read(front);
+    reader.evidence_columns(front);
     let Reader { pieces, mut faults, .. } = reader;
 
     let headings = pieces.iter().filter(|piece| matches!(piece.kind, Kind::Heading(_))).count();
@@ -178,8 +181,8 @@ impl<'a> Reader<'a> {
         // Text that is not code, a comment or the text of a link; neighbours are joined.
         let mut prose: Vec<Range<usize>> = Vec::new();
         let (mut in_code, mut item_starts) = (false, false);
-        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
-        for (event, range) in Parser::new_ext(&self.source[from..], options).into_offset_iter() {
+
+        for (event, range) in Parser::new_ext(&self.source[from..], OPTIONS).into_offset_iter() {
             let range = range.start + from..range.end + from;
             if item_starts && !matches!(event, Event::Start(Tag::Paragraph)) {
                 item_starts = false;
@@ -242,6 +245,33 @@ impl<'a> Reader<'a> {
             }
         }
         prose.into_iter().for_each(|range| self.markers_in(range));
+    }
+
+    fn evidence_columns(&mut self, from: usize) {
+        let (mut wanted, mut in_head, mut column, mut cell) = (Vec::new(), false, 0, String::new());
+        for (event, range) in Parser::new_ext(&self.source[from..], OPTIONS).into_offset_iter() {
+            match event {
+                Event::Start(Tag::TableHead) => (wanted, in_head) = (Vec::new(), true),
+                Event::Start(Tag::TableRow) => (in_head, column) = (false, 0),
+                Event::Start(Tag::TableCell) => cell.clear(),
+                Event::Text(words) | Event::Code(words) => cell += &words,
+                Event::Start(Tag::Image { .. }) => cell.push(OPAQUE),
+                Event::End(TagEnd::TableCell) if in_head => {
+                    wanted.push(EVIDENCE_HEADING.is_match(&cell))
+                }
+                Event::End(TagEnd::TableCell) => {
+                    if wanted.get(column) == Some(&true) && PLACEHOLDER.is_match(&cell) {
+                        // A cell that the row leaves out is placed after the row's end.
+                        self.fault(
+                            (from + range.start).saturating_sub(1),
+                            "empty evidence in a table".into(),
+                        );
+                    }
+                    column += 1;
+                }
+                _ => {}
+            }
+        }
     }
 
     fn html(&mut self, range: Range<usize>, prose: &mut Vec<Range<usize>>) {

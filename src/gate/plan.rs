@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::boundary::Boundary;
+use crate::boundary::{Boundary, Reserved};
 use crate::model::{Argv, Card, Code, Decision, Error, Plan, Result, UnitId, json, text};
 
 const MOST_UNITS: usize = 1000;
@@ -52,13 +52,9 @@ pub fn settle_card(card: &mut Card, test_command: Option<&Argv>) -> Vec<String> 
             Ok(parsed) => *entry = parsed.entries().concat(),
             Err(error) => faults.push(error.message),
         }
-        let mut parts = entry.split('/');
-        if parts.any(|part| part.eq_ignore_ascii_case(".git"))
-            || entry.starts_with(".banyan/runs")
-            || entry == ".banyan/**"
-        {
-            faults.push(format!("{entry} is git's or Banyan's own"));
-        }
+        // A person may carry out a unit that changes the rules.
+        let reserved = Reserved::of(&*entry).filter(|place| *place != Reserved::Rules);
+        faults.extend(reserved.map(|place| place.refusal(entry)));
     }
     if card.verify.is_empty() {
         card.verify.extend(test_command.cloned());
@@ -97,7 +93,7 @@ fn sort(units: &mut [Card]) -> Option<String> {
     None
 }
 
-fn refuse(faults: &[String]) -> Error {
+pub fn refuse(faults: &[String]) -> Error {
     let mut shown = faults[..faults.len().min(MOST_SHOWN)].join("; ");
     if faults.len() > MOST_SHOWN {
         shown += &format!("; and {} more", faults.len() - MOST_SHOWN);

@@ -2,13 +2,14 @@
 //! touches the user's index or branch.
 
 mod branch;
-mod changes;
+mod change;
 mod commit;
 mod content;
 mod history;
 mod refs;
 mod restore;
 mod snapshot;
+mod status;
 mod worktree;
 
 use std::ffi::OsStr;
@@ -17,9 +18,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use changes::Scope;
+pub use change::{Change, Side};
 pub use restore::Exact;
-pub use snapshot::{Change, Tree};
+pub use snapshot::Tree;
+pub use status::Scope;
 
 use crate::model::{Code, Error, RepoPath, Result, text};
 

@@ -3,14 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::path::Path;
-
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Git, Tree, fields, run};
+use super::{Change, Git, Side, Tree, fields, run};
 use crate::fs;
 use crate::model::{RepoPath, Result};
 
@@ -33,7 +32,11 @@ impl Git {
         let (mut exact, mut small) = (Exact::default(), Vec::new());
         for record in fields(&listing) {
             let Some(tab) = record.iter().position(|&byte| byte == b'\t') else { continue };
-            let entry = String::from_utf8_lossy(&record[..tab]).replace(" blob ", " ");
+            let head = String::from_utf8_lossy(&record[..tab]);
+            let Some(entry) = head.split_once(" blob ").map(|(mode, id)| Side::new(mode, id))
+            else {
+                continue;
+            };
             let path = RepoPath::new(&record[tab + 1..]);
             let meta = Some(&path)
                 .filter(|path| wanted(path))
@@ -54,7 +57,7 @@ impl Git {
         let ids =
             run(&mut self.command(["hash-object", "-w", "--no-filters", "--stdin-paths"]), &names)?;
         for (file, id) in small.iter_mut().zip(String::from_utf8_lossy(&ids).lines()) {
-            file.new.replace_range(7.., id);
+            file.new = Side::new(file.old.mode(), id);
         }
         small.retain(|file| file.new != file.old);
         exact.unfiltered =
@@ -86,18 +89,18 @@ impl Git {
                 .take_while(|dir| *dir != self.top && std::fs::remove_dir(dir).is_ok())
                 .for_each(drop);
         }
-        for change in changed.into_iter().filter(|change| !change.old.starts_with("160000")) {
+        for change in changed.into_iter().filter(|change| change.old.mode() != Side::SUBMODULE) {
             let path = self.top.join(change.path.as_path());
             let mut bytes = self
                 .read(exact.unfiltered.as_ref().unwrap_or(tree), &change.path)?
                 .unwrap_or_default();
-            if change.old.starts_with("120000") {
+            if change.old.mode() == Side::LINK {
                 fs::replace_with_link(&path, Path::new(OsStr::from_bytes(&bytes)))?;
                 continue;
             }
             if exact.large.contains(&change.path) || !wanted(&change.path) {
                 let mut command = self.command(["cat-file", "--filters", "--path"]);
-                bytes = run(command.arg(change.path.as_path()).arg(&change.old[7..]), &[])?;
+                bytes = run(command.arg(change.path.as_path()).arg(change.old.id()), &[])?;
             }
 
             let mode = exact.modes.get(&change.path).copied().unwrap_or(usual_mode(&change.old));
@@ -107,6 +110,6 @@ impl Git {
     }
 }
 
-fn usual_mode(entry: &str) -> u32 {
-    if entry.starts_with("100755") { 0o755 } else { 0o644 }
+fn usual_mode(entry: &Side) -> u32 {
+    if entry.mode() == Side::EXECUTABLE { 0o755 } else { 0o644 }
 }

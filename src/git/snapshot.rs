@@ -8,7 +8,7 @@ use std::process::Command;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Git, fields, line, nul_joined, run};
+use super::{Change, Git, Side, fields, line, nul_joined, run};
 use crate::model::{RepoPath, Result, failed};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,20 +21,6 @@ impl Tree {
 
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)
-    }
-}
-
-/// One path in two trees. A side is `<mode> <object id>`, all zeros where the path is absent.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Change {
-    pub path: RepoPath,
-    pub old: String,
-    pub new: String,
-}
-
-impl Change {
-    pub fn is_added(&self) -> bool {
-        self.old.starts_with("000000")
     }
 }
 
@@ -66,7 +52,7 @@ impl Git {
             let path = || {
                 RepoPath::new(record.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default())
             };
-            if record[2..].starts_with(b"160000") {
+            if record[2..].starts_with(Side::SUBMODULE.as_bytes()) {
                 submodules.push(path());
             } else if record[0] == b'h'
                 || b"Ss".contains(&record[0]) && self.top.join(path().as_path()).exists()
@@ -95,8 +81,8 @@ impl Git {
         inner.git_dir = line(&mut inner.command(["rev-parse", "--absolute-git-dir"]))?.into();
         Ok(Some(Change {
             path,
-            old: String::new(),
-            new: format!("160000 {}", inner.snapshot()?.0),
+            old: Side::default(),
+            new: Side::new(Side::SUBMODULE, inner.snapshot()?.id()),
         }))
     }
 
@@ -130,10 +116,10 @@ impl Git {
     }
 
     /// `base` with each path given this side of a change.
-    pub fn with_sides(&self, base: &Tree, sides: &BTreeMap<RepoPath, String>) -> Result<Tree> {
-        let change = |(path, side): (&RepoPath, &String)| Change {
+    pub fn with_sides(&self, base: &Tree, sides: &BTreeMap<RepoPath, Side>) -> Result<Tree> {
+        let change = |(path, side): (&RepoPath, &Side)| Change {
             path: path.clone(),
-            old: String::new(),
+            old: Side::default(),
             new: side.clone(),
         };
         self.with_changes(base, &sides.iter().map(change).collect::<Vec<_>>())
@@ -184,7 +170,7 @@ impl Git {
             if let [old_mode, new_mode, old_id, new_id, ..] =
                 sides.split(' ').collect::<Vec<_>>()[..]
             {
-                let (old, new) = (format!("{old_mode} {old_id}"), format!("{new_mode} {new_id}"));
+                let (old, new) = (Side::new(old_mode, old_id), Side::new(new_mode, new_id));
                 changes.push(Change { path: RepoPath::new(path), old, new });
             }
         }

@@ -18,11 +18,13 @@ impl Git {
 
     /// Also removes one that was only half made or half removed. No other worktree is pruned.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
-        if path.exists() {
+        // Git refuses a path that it never registered, or one that is half there.
+        let unregister =
+            || line(self.command(["worktree", "remove", "--force", "--force"]).arg(path));
+        if unregister().is_err() && path.exists() {
             std::fs::remove_dir_all(path).map_err(failed("remove", path))?;
+            let _ = unregister();
         }
-        // Git refuses when it never registered the path, which is the state that is wanted.
-        let _ = line(self.command(["worktree", "remove", "--force", "--force"]).arg(path));
         Ok(())
     }
 }

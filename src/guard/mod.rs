@@ -7,7 +7,7 @@ pub mod shell;
 
 use std::path::{Path, PathBuf};
 
-use crate::boundary::Boundary;
+use crate::boundary::{Boundary, Reserved};
 use crate::markdown::code;
 use crate::model::{RepoPath, RunPath, text};
 
@@ -61,22 +61,10 @@ impl Policy<'_> {
         {
             return (self.owns)(&own);
         }
-        if let Some(inside) =
-            [&self.worktree, &self.main].into_iter().find_map(|top| path.strip_prefix(top).ok())
-        {
-            let lower = PathBuf::from(inside.to_string_lossy().to_lowercase());
-            let under = |folders: &[&str]| folders.iter().any(|folder| lower.starts_with(folder));
-            let instead = if under(&[".banyan/solutions", "docs/solutions"]) {
-                "use `banyan solutions stage`"
-            } else if under(&[".banyan/config.yaml", ".banyan/workflows"]) {
-                "it binds this run, so only the person changes it, in their own editor"
-            } else if under(&[".banyan/runs"]) || lower == Path::new(".banyan") {
-                "use Banyan's commands"
-            } else {
-                return Ok(());
-            };
-            return Err(format!("{} is never written directly: {instead}", code(inside.display())));
-        }
-        Ok(())
+        let tops = [&self.worktree, &self.main];
+        let Some(inside) = tops.into_iter().find_map(|top| path.strip_prefix(top).ok()) else {
+            return Ok(());
+        };
+        Reserved::of(inside).map_or(Ok(()), |place| Err(place.refusal(code(inside.display()))))
     }
 }

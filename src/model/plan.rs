@@ -99,6 +99,11 @@ impl Argv {
             let words: Vec<&str> = line.split_whitespace().collect();
             return Some(format!("{line:?} is one word, so it names no program: write {words:?}"));
         }
+        if self.0[0].split('/').next().is_some_and(|start| start.contains('=')) {
+            return Some(format!(
+                "`{self}` starts by setting a variable, but no shell reads it: put env before it"
+            ));
+        }
         let operator = self.0.iter().find(|word| OPERATORS.contains(&word.as_str()))?;
         Some(format!(
             "`{self}` holds `{operator}`, but no shell reads it: give each command separately, or use sh -c"

@@ -71,7 +71,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
             let unit = state
                 .units
                 .iter()
-                .find(|unit| unit.is_under_way() && unit.row_status() != RowStatus::Abandoned)
+                .find(|unit| unit.is_under_way())
                 .or_else(|| state.units.iter().find(is_ready));
             match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
                 None if state.units.is_empty()

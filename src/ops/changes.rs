@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use globset::GlobSet;
 
 use super::Context;
-use crate::boundary::Boundary;
-use crate::git::Change;
+use crate::boundary::{Boundary, Reserved};
+use crate::git::{Change, Side};
 use crate::markdown::code;
 use crate::model::{RepoPath, Result, sha256, text};
 use crate::run::{ByProduct, State, Unit};
 
 /// The rules by which a unit is judged, so never a by-product.
 pub fn is_config(path: &RepoPath) -> bool {
-    path.as_bytes() == b".banyan/config.yaml" || path.as_path().starts_with(".banyan/workflows")
+    Reserved::of(path.as_path()) == Some(Reserved::Rules)
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct Sorter {
     boundary: Boundary,
     accepted: Vec<RepoPath>,
     neighbours: Boundary,
-    excused: BTreeMap<RepoPath, String>,
+    excused: BTreeMap<RepoPath, Side>,
     pub known: BTreeMap<RepoPath, ByProduct>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Context, changes, consults, holds, require_open};
 use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, sha256};
-use crate::run::{Phase, Receipt, Stage, State, Tx, WaitKind, Waiting};
+use crate::run::{Phase, Receipt, Stage, Tx, WaitKind, Waiting};
 
 pub enum Verdict {
     Approve,
@@ -37,15 +37,9 @@ pub fn decide(
     }
     super::branch::require_same(context)?;
     if waiting.kind != WaitKind::Question {
-        require_person(&state, person)?;
+        super::person::require_undelegated(&state, person)?;
     }
-    if let (Verdict::Approve, Some(id)) = (
-        verdict,
-        waiting
-            .unit
-            .as_ref()
-            .filter(|_| waiting.kind.is_hold() && waiting.kind != WaitKind::Blocked),
-    ) {
+    if let (Verdict::Approve, Some(id)) = (verdict, waiting.shown_unit()) {
         let unit = state.unit(id)?;
         let now = changes::so_far(&context.for_unit(unit)?, &state, unit)?.hash();
         let is_current = |receipt: &Receipt| {
@@ -88,17 +82,6 @@ pub fn decide(
         holds::raise(tx, &context.config);
         Ok(())
     })
-}
-
-pub fn require_person(state: &State, actor: &Actor) -> Result<()> {
-    if state.agent(actor).is_some_and(|agent| agent.parent.is_some()) {
-        return Err(Error::new(
-            Code::NotOwner,
-            format!("{actor} is an agent, and a person decides this"),
-        )
-        .hint("Tell whoever gave you the work."));
-    }
-    Ok(())
 }
 
 fn changed_since_shown(what: &str) -> Error {

@@ -4,7 +4,7 @@
 use super::{review, steps};
 use crate::markdown::code;
 use crate::model::{Checkpoint, RunStatus, sha256, text};
-use crate::run::{Phase, State, Tx, Unit, WaitKind};
+use crate::run::{Phase, Ran, Receipt, State, Tx, Unit, WaitKind};
 use crate::workspace::Config;
 
 pub struct Hold {
@@ -14,82 +14,84 @@ pub struct Hold {
     pub hash: String,
 }
 
+/// The first thing about the unit that a person has yet to approve.
 pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
-    let (id, receipt) = (&unit.card.id, unit.receipts.last().filter(|_| unit.is_under_way())?);
-    let hold = |kind: WaitKind, reason: String, details: Vec<String>| {
+    let receipt = unit.receipts.last().filter(|_| unit.is_under_way())?;
+    let (id, card, change) = (&unit.card.id, &receipt.card_sha256, &receipt.change_sha256);
+    let hold = |(kind, reason, details): Ground| {
         // A checkpoint's details hold durations, which differ from one check to the next.
         let doubts = if kind == WaitKind::Checkpoint { &[][..] } else { &details };
-        let (card, change) = (&receipt.card_sha256, &receipt.change_sha256);
         let hash = sha256(format!("{id} {} {card} {change} {doubts:?}", text::word(&kind)));
-        (kind == WaitKind::Blocked || !unit.approved.contains(&hash)).then_some(Hold {
-            kind,
-            reason,
-            details,
-            hash,
-        })
+        Hold { kind, reason, details, hash }
     };
-    let results = || {
+    let mut holds = grounds(state, config, unit, receipt).into_iter().map(hold);
+    holds.find(|hold| hold.kind == WaitKind::Blocked || !unit.approved.contains(&hold.hash))
+}
+
+/// A hold's kind, reason and details.
+type Ground = (WaitKind, String, Vec<String>);
+
+fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Vec<Ground> {
+    let id = &unit.card.id;
+    let stops_at = |point| unit.card.checkpoint == Some(point);
+    let checkpoint = |reason| {
         let accepted =
             unit.accepted.iter().map(|path| format!("{} is an accepted stray", code(path)));
-        receipt.commands.iter().map(|ran| ran.describe()).chain(accepted).collect()
+        (
+            WaitKind::Checkpoint,
+            reason,
+            receipt.commands.iter().map(Ran::describe).chain(accepted).collect(),
+        )
     };
-    let checkpoint = |at| unit.card.checkpoint == Some(at);
     match unit.phase {
         // A driven run fails instead, and `resume` is the person's word.
         Phase::Blocked if !state.is_driven() => {
-            hold(WaitKind::Blocked, format!("{id} has no correction left"), unit.faults())
+            vec![(WaitKind::Blocked, format!("{id} has no correction left"), unit.faults())]
         }
-        Phase::Applied
-            if unit.red.as_ref() == Some(&receipt.id) && checkpoint(Checkpoint::Test) =>
-        {
-            hold(
-                WaitKind::Checkpoint,
-                format!("{id} is at its test checkpoint: the new tests fail, as they should"),
-                results(),
-            )
+        Phase::Applied if unit.red.as_ref() == Some(&receipt.id) && stops_at(Checkpoint::Test) => {
+            vec![checkpoint(format!(
+                "{id} is at its test checkpoint: the new tests fail, as they should"
+            ))]
         }
-        Phase::Verified if !unit.conflicts.is_empty() => {
-            let place = unit.start.as_ref()?.worktree.as_ref()?;
-            let details = vec![
-                format!("Nothing was overwritten. The unit's work is in {}.", code(place.display())),
-                "Put those files back, or make them the same as the unit's, and approve; or reject, to build it again on your edits.".into(),
-            ];
-            hold(
-                WaitKind::Conflict,
-                format!(
-                    "{} changed in your tree while {id} was built",
-                    super::changes::listed(&unit.conflicts)
-                ),
-                details,
-            )
-        }
+        Phase::Verified if !unit.conflicts.is_empty() => conflict(unit).into_iter().collect(),
         Phase::Verified => {
-            let doubt = |kind, reason, lines: &Vec<String>| {
-                hold(kind, reason, lines.clone()).filter(|_| !lines.is_empty())
-            };
-            // With no red to stop at, a test checkpoint waits here too.
-            let stops =
-                checkpoint(Checkpoint::Done) || checkpoint(Checkpoint::Test) && unit.red.is_none();
-            doubt(
-                WaitKind::Weakened,
-                format!("{id} passes, but it weakened the tests"),
-                &receipt.weakened,
-            )
-            .or_else(|| {
-                doubt(
+            let mut grounds = vec![
+                (
+                    WaitKind::Weakened,
+                    format!("{id} passes, but it weakened the tests"),
+                    receipt.weakened.clone(),
+                ),
+                (
                     WaitKind::Security,
                     format!("{id} changed security-class files"),
-                    &receipt.sensitive,
-                )
-            })
-            .or_else(|| {
-                let reason = format!("{id} is verified, and at its checkpoint");
-                hold(WaitKind::Checkpoint, reason, results())
-                    .filter(|_| stops && !review::is_owed(state, config, unit))
-            })
+                    receipt.sensitive.clone(),
+                ),
+            ];
+            grounds.retain(|(_, _, lines)| !lines.is_empty());
+            // With no red to stop at, a test checkpoint waits here too.
+            let stops =
+                stops_at(Checkpoint::Done) || stops_at(Checkpoint::Test) && unit.red.is_none();
+            if stops && !review::is_owed(state, config, unit) {
+                grounds.push(checkpoint(format!("{id} is verified, and at its checkpoint")));
+            }
+            grounds
         }
-        _ => None,
+        _ => Vec::new(),
     }
+}
+
+fn conflict(unit: &Unit) -> Option<Ground> {
+    let place = code(unit.start.as_ref()?.worktree.as_ref()?.display());
+    let reason = format!(
+        "{} changed in your tree while {} was built",
+        super::changes::listed(&unit.conflicts),
+        unit.card.id
+    );
+    let details = vec![
+format!("Nothing was overwritten. The unit's work is in {place}."),
+"Put those files back, or make them the same as the unit's, and approve; or reject, to build it again on your edits.".into(),
+];
+    Some((WaitKind::Conflict, reason, details))
 }
 
 /// Makes the run wait for the first unit that is held, and no longer for one that is not.

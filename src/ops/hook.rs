@@ -74,12 +74,8 @@ impl Bound {
                 let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
                 let works = command.contains("banyan")
                     && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
-                (
-                    seat.shell(&self.workspace.config()?, &cwd, command, &|path| {
-                        self.is_new_stray(state, path)
-                    }),
-                    works,
-                )
+                let stray = |path: &Path, removes| self.is_new_stray(state, &seat, path, removes);
+                (seat.shell(&self.workspace.config()?, &cwd, command, &stray), works)
             }
             Event::Spawn { id, prompt } => {
                 (self.admit(&actor, hook.from_subagent, id, prompt)?, false)
@@ -102,24 +98,30 @@ impl Bound {
     }
 
     /// A shell may write outside the repository and to ignored files, and may undo a stray.
-    fn is_new_stray(&self, state: &State, path: &Path) -> bool {
+    fn is_new_stray(&self, state: &State, seat: &Seat, path: &Path, removes: bool) -> bool {
         let Some(inside) = RepoPath::under(&self.workspace.worktree, path) else {
             return path.starts_with(&self.workspace.main);
         };
         let harmless = || {
             let context = Context::new(&self.workspace, self.run.clone(), Default::default())?;
-            let mut harmless = path.is_dir()
-                || context.git.ignores(&inside)
-                || context.config.generated().is_match(inside.as_path());
+            if path.is_dir() && !removes || context.git.ignores(&inside) {
+                return Ok(true);
+            }
+            let mut touched =
+                if path.is_dir() { context.git.files()? } else { [inside.clone()].into() };
+            let generated = context.config.generated();
+            touched.retain(|file| {
+                file.as_path().starts_with(inside.as_path())
+                    && !seat.files.contains(file)
+                    && !generated.is_match(file.as_path())
+            });
             for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
                 let so_far = changes::so_far(&context.for_unit(unit)?, state, unit)?;
-                harmless |= so_far
-                    .strays
-                    .iter()
-                    .chain(&so_far.by_products)
-                    .any(|change| change.path == inside);
+                for change in so_far.strays.iter().chain(&so_far.by_products) {
+                    touched.remove(&change.path);
+                }
             }
-            Ok::<_, Error>(harmless)
+            Ok::<_, Error>(touched.is_empty())
         };
         harmless() != Ok(true)
     }
@@ -154,9 +156,7 @@ impl Bound {
     fn challenge(&self, state: &State, hook: &Hook) -> Answer {
         self.enrol(hook, false);
         let (known, session) = (self.sessions(), text::fold(&hook.session));
-        let here = |unit: &&run::Unit| {
-            unit.start.as_ref().is_some_and(|start| start.worktree == self.workspace.place())
-        };
+        let here = |unit: &&run::Unit| unit.is_in(&self.workspace.place());
         let unproven = state
             .units
             .iter()

@@ -7,7 +7,7 @@ use crate::model::{
     Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
 };
 use crate::run::{
-    self, AgentStatus, Draft, Flow, Options, Phase, Run, State, StepState, Tx, WaitKind,
+    self, AgentStatus, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Waiting,
 };
 use crate::workspace::{Config, Workspace};
 
@@ -35,7 +35,6 @@ impl Request {
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
             closing: None,
-
             watched_since: None,
             paused_at: None,
             unreceipted: Default::default(),
@@ -51,7 +50,7 @@ impl Request {
                 ))
                 .hint("Leave out --plan, or use the plan-build workflow."));
             }
-            super::plan::check(&flow, config, plan)?;
+            super::plan::check_new(git.top(), &flow, config, plan)?;
         }
         Ok(flow)
     }
@@ -129,7 +128,7 @@ pub fn recover(context: &Context, error: Error) -> Error {
 /// Ends a run for good, and stops the process that is executing it.
 pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
     require_open(tx.run, &tx.state)?;
-    decide::require_person(&tx.state, person)?;
+    crate::ops::person::require_undelegated(&tx.state, person)?;
     tx.state.set_status(RunStatus::Killed);
     tx.log(person, format!("run killed: {reason}"));
     for agent in tx.state.agents.iter_mut().filter(|agent| agent.is_live()) {
@@ -148,47 +147,38 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     for process in state.agents.iter().filter_map(|agent| agent.process.as_ref()) {
         process.end();
     }
-    context.run.update(|tx| {
-        tx.repair_ledger();
-        tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
-        let was = match tx.state.status {
-            RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => {
-                RunStatus::Interrupted
-            }
-            status if status.is_stopped() => status,
-            _ => return Ok(()),
-        };
-        tx.log(person, format!("resumed the {was} run"));
-        for agent in
-            tx.state.agents.iter_mut().filter(|agent| agent.is_live() && agent.profile.is_some())
-        {
-            agent.end(AgentStatus::Interrupted);
-        }
-        tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
-        let blocked = tx
-            .state
-            .units
-            .iter()
-            .filter(|unit| was == RunStatus::Failed && unit.phase == Phase::Blocked);
-        for id in blocked.map(|unit| unit.card.id.clone()).collect::<Vec<_>>() {
-            decide::refill(tx, person, &id)?;
-        }
-        tx.state.failure = None;
-        tx.state.set_status(RunStatus::Running);
-        Ok(())
-    })?;
-    if let Some(id) = state
-        .waiting
-        .as_ref()
-        .filter(|on| on.kind.is_hold() && on.kind != WaitKind::Blocked)
-        .and_then(|on| on.unit.as_ref())
-    {
+    context.run.update(|tx| reopen(tx, person))?;
+    if let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) {
         // What was shown may have been edited since; it is then verified and shown again.
         units::require_fresh(context, id)
             .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })?;
     }
     // Nobody can tell now whether a driven agent or the person made these changes, so they are only logged.
     if state.is_driven() { watch::end(context).map(drop) } else { Ok(()) }
+}
+
+/// Only the resume of a failed run gives its blocked units their corrections back.
+fn reopen(tx: &mut Tx, person: &Actor) -> Result<()> {
+    tx.repair_ledger();
+    tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
+    let was = match tx.state.status {
+        RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => RunStatus::Interrupted,
+        status if status.is_stopped() => status,
+        _ => return Ok(()),
+    };
+    tx.log(person, format!("resumed the {was} run"));
+    let driven = tx.state.agents.iter_mut().filter(|agent| agent.profile.is_some());
+    driven.filter(|agent| agent.is_live()).for_each(|agent| agent.end(AgentStatus::Interrupted));
+    tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
+    if was == RunStatus::Failed {
+        let blocked = tx.state.units.iter().filter(|unit| unit.phase == Phase::Blocked);
+        for id in Vec::from_iter(blocked.map(|unit| unit.card.id.clone())) {
+            decide::refill(tx, person, &id)?;
+        }
+    }
+    tx.state.failure = None;
+    tx.state.set_status(RunStatus::Running);
+    Ok(())
 }
 
 /// Completes a run that has no workflow.

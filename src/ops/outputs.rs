@@ -74,7 +74,7 @@ pub fn submit(
     let flow = tx.state.flow()?;
     let step = flow.workflow.steps[at].clone();
     if step.kind == StepKind::Plan {
-        return plan::submit(tx, &context.config, at, author, source);
+        return plan::submit(context, tx, at, author, source);
     }
     let document = check_document(context, flow, &step, source)?;
     tx.log(author, format!("wrote {}, which passes the mechanical gate", step.output_path()?));

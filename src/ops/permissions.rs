@@ -33,7 +33,7 @@ impl<'a> Seat<'a> {
         is_subagent: bool,
     ) -> Result<Self> {
         let is_open_here = |unit: &&Unit| {
-            let here = unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place());
+            let here = unit.is_in(&workspace.place());
             here && matches!(unit.phase, Phase::Validated | Phase::Applied | Phase::Verified)
         };
         let units: Vec<&Unit> =
@@ -116,13 +116,13 @@ impl<'a> Seat<'a> {
     }
 
     /// In a read-only place only known forms pass. Elsewhere any program may run, and `stray` has
-    /// the last word on a literal write outside the files.
+    /// the last word on a literal write outside the files, given whether it is a removal.
     pub fn shell(
         &self,
         config: &Config,
         cwd: &Path,
         command: &str,
-        stray: &dyn Fn(&Path) -> bool,
+        stray: &dyn Fn(&Path, bool) -> bool,
     ) -> Verdict {
         let mut analysis = shell::analyse(command, &config.read_only_commands());
         if analysis.objection.is_some() && analysis.banyan.is_empty() {
@@ -134,15 +134,25 @@ impl<'a> Seat<'a> {
             .iter()
             .filter(|_| !self.state.is_driven())
             .try_for_each(|arguments| commands::check(arguments, self.run.id.as_str()))?;
+        if analysis.clears_ignored && self.workspace.worktree == self.workspace.main {
+            return Err(
+                "that would take away .banyan/runs, which git ignores; name the paths to clear"
+                    .into(),
+            );
+        }
         if command.contains("apply_patch") {
             analysis.writes.extend(hosts::patched_paths(command).into_iter().map(PathBuf::from));
         }
         self.with_policy(|policy| {
-            for path in analysis.writes.iter().flat_map(|path| landings(cwd, path)) {
-                policy.protect(&path)?;
-                policy.write(&path).or_else(|why| {
-                    if policy.is_read_only() || stray(&path) { Err(why) } else { Ok(()) }
-                })?;
+            for typed in &analysis.writes {
+                for path in landings(cwd, typed) {
+                    policy.protect(&path)?;
+                    let is_refused =
+                        || policy.is_read_only() || stray(&path, analysis.removes.contains(typed));
+                    policy
+                        .write(&path)
+                        .or_else(|why| if is_refused() { Err(why) } else { Ok(()) })?;
+                }
             }
             match analysis.objection.filter(|_| policy.is_read_only()) {
                 Some(objection) => Err(format!("{} is read-only, and {objection}", self.place)),

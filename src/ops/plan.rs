@@ -1,5 +1,8 @@
 //! Takes a plan into a run: the file, the ledger's Plan section, and a row for each unit.
 
+use std::path::Path;
+
+use super::Context;
 use crate::gate;
 use crate::ledger::Edit;
 use crate::markdown::{block, code, inline};
@@ -13,10 +16,31 @@ pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
     gate::plan::check(json, super::test_command(config, flow))
 }
 
-/// A plan that asks questions makes the run wait for the answer.
-pub fn submit(tx: &mut Tx, config: &Config, at: usize, author: &Actor, json: &str) -> Result<()> {
-    let flow = tx.state.flow()?;
+/// Checks a plan that is new to the run, which must also fit the repository at `top` as it is now.
+pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
     let plan = check(flow, config, json)?;
+    let faults: Vec<String> =
+        plan.units.iter().flat_map(|card| folders_named_as_files(top, card)).collect();
+    if faults.is_empty() { Ok(plan) } else { Err(gate::plan::refuse(&faults)) }
+}
+
+/// Such an entry allows nothing, and the unit would find that out by spending its correction. To
+/// git, a submodule is a file.
+pub fn folders_named_as_files(top: &Path, card: &Card) -> Vec<String> {
+    let is_folder = |entry: &&String| {
+        let path = top.join(entry);
+        path.symlink_metadata().is_ok_and(|meta| meta.is_dir())
+            && !path.join(".git").exists()
+            && !card.files.contains(&format!("{entry}/**"))
+    };
+    let fault = |entry| format!("{}: {entry} is a directory; write {entry}/**", card.id);
+    card.files.iter().filter(is_folder).map(fault).collect()
+}
+
+/// A plan that asks questions makes the run wait for the answer.
+pub fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &str) -> Result<()> {
+    let flow = tx.state.flow()?;
+    let plan = check_new(context.git.top(), flow, &context.config, json)?;
     if plan.decision == Decision::NeedsClarification {
         tx.state.flow_mut()?.steps[at].returned = Some(sha256(json));
         tx.state.failure = None;
@@ -54,21 +78,9 @@ fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
     for card in &plan.units {
         let known =
             earlier.iter().position(|unit| unit.card.id == card.id).map(|at| earlier.remove(at));
+        let is_last_started = earlier.iter().all(|later| later.start.is_none());
         let unit = match known {
-            Some(unit) if unit.card == *card && unit.phase != Phase::Abandoned => unit,
-            // Its work is in the tree, so it is judged again from its first snapshot.
-            Some(unit)
-                if unit.phase == Phase::Complete
-                    && earlier.iter().all(|later| later.start.is_none()) =>
-            {
-                Unit { card: card.clone(), phase: Phase::Applied, ..unit }
-            }
-            Some(unit) if unit.phase != Phase::Complete && unit.start.is_some() => {
-                Unit { card: card.clone(), phase: Phase::Applied, ..unit }
-            }
-            Some(unit) => {
-                Unit { card: card.clone(), phase: Phase::Pending, start: None, red: None, ..unit }
-            }
+            Some(unit) => unit.with_card(card, is_last_started),
             None if tx.state.is_hosted() => Unit::new(card.clone(), Actor::trunk()),
             None => Unit::new(card.clone(), format!("builder-{}", card.id).parse()?),
         };

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::changes::{Sorter, listed, paths};
 use super::{Context, branch, holds, require_open, review, rows, suite, verify, watch, worktrees};
-use crate::boundary::Boundary;
+use crate::boundary::{Boundary, Reserved};
 use crate::fs::Lock;
 use crate::gate;
 use crate::ledger::Ledger;
 use crate::markdown::code;
 use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
-use crate::run::{Phase, Receipt, Stage, Start, State, Tx, Unit};
+use crate::run::{self, Phase, Receipt, Stage, Start, State, Tx, Unit};
 
 /// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
 /// The trunk may also `repair` a unit of a driven run that has stopped.
@@ -76,7 +76,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
     exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
     if state.flow.is_none() {
-        crate::run::bind(&context.workspace, &context.run)?;
+        run::bind(&context.workspace, &context.run)?;
     }
     let dirty =
         context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
@@ -92,13 +92,10 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         tree,
     };
     context.run.update(|tx| {
-        let line = format!(
-            "{id} started{}",
-            Some(text::clip(&card.title, 200))
-                .filter(|title| !title.is_empty())
-                .map(|title| format!(": {title}"))
-                .unwrap_or_default()
-        );
+        let line = match text::clip(&card.title, 200).as_str() {
+            "" => format!("{id} started"),
+            title => format!("{id} started: {title}"),
+        };
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Validated);
         (unit.card, unit.start) = (card, Some(start));
@@ -115,11 +112,19 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
     let refuse = |why: String| Error::new(Code::WrongState, format!("{id} cannot start: {why}"));
     let tests =
         card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
-    let faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
+    let mut faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
+    faults.extend(super::plan::folders_named_as_files(context.git.top(), &card));
     if !faults.is_empty() {
         return Err(refuse(faults.join("; ")).hint(format!(
             "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."
         )));
+    }
+    if let Some((other, Ok(its))) = run::bound_with_state(&context.workspace)
+        && its.is_hosted()
+        && state.flow.is_none()
+    {
+        return Err(refuse(format!("the workflow of run {} holds this worktree", other.id))
+            .hint("Finish that run, or start the unit in another worktree."));
     }
     let table = if card.depends_on.is_empty() {
         Vec::new()
@@ -132,10 +137,8 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
             .hint("Finish that first; `banyan unit ready` lists what can start."));
     }
     let own = Boundary::new(&card.files)?;
-    let shares_tree = |other: &&Unit| {
-        other.is_under_way()
-            && other.start.as_ref().is_some_and(|start| start.worktree == context.workspace.place())
-    };
+    let shares_tree =
+        |other: &&Unit| other.is_under_way() && other.is_in(&context.workspace.place());
     for other in state.units.iter().filter(shares_tree) {
         if state.flow.is_some() || own.overlap(&other.boundary()?).is_some() {
             return Err(refuse(format!("{} is under way in this worktree", other.card.id))
@@ -153,13 +156,17 @@ pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str)
             Error::usage("only single files can be accepted").hint("Accept each, with its reason.")
         );
     }
+    if let Some(place) = Reserved::of(&entry) {
+        return Err(Error::new(Code::OutOfBounds, place.refusal(code(entry)))
+            .hint("Accept only what `banyan unit verify` lists as a stray."));
+    }
     let (unit, path) = (tx.state.unit(id)?, RepoPath::new(entry.as_bytes()));
     let start = match &unit.start {
         Some(start) if unit.is_under_way() => start,
         _ => verify::started(unit)?,
     };
     for other in tx.state.units.iter().filter(|other| other.is_under_way()) {
-        let here = other.start.as_ref().is_some_and(|its| its.worktree == start.worktree);
+        let here = other.is_in(&start.worktree);
         if here && (other.boundary()?.contains(&path) || other.accepted.contains(&path)) {
             let message = format!("{} is no stray: it belongs to {}", code(entry), other.card.id);
             return Err(Error::new(Code::WrongState, message)
@@ -272,29 +279,30 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
     let context = if isolated { context } else { own };
     let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
     let committed = commits.then(|| commit(context, unit, start, receipt));
-    let rewritten = match committed {
+    let mut rewritten = match committed {
         Some(Ok(_)) => context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?,
         _ => Vec::new(),
     };
-    let rewritten: Vec<_> =
-        rewritten.iter().filter(|it| receipt.changed.contains(&it.path)).collect();
+    rewritten.retain(|change| receipt.changed.contains(&change.path));
+    let outcome = match &committed {
+        None => String::new(),
+        Some(Ok(commit)) => format!(", committed as {commit}"),
+        Some(Err(why)) => format!(", but not committed: {why}"),
+    };
     context.run.update(|tx| {
         if !rewritten.is_empty() {
-            tx.note(format!("a git hook rewrote {} after {id} was verified", listed(&paths(rewritten.clone()))));
-            tx.state.flow_mut()?.note_unreceipted(rewritten);
+            let files = listed(&paths(&rewritten));
+            tx.note(format!("a git hook rewrote {files} after {id} was verified"));
+            tx.state.flow_mut()?.note_unreceipted(&rewritten);
         }
         if moved {
-            tx.note(format!("HEAD moved while {id} was under way; the unit is judged by its files, whatever was committed"));
+            let rule = "the unit is judged by its files, whatever was committed";
+            tx.note(format!("HEAD moved while {id} was under way; {rule}"));
         }
-        let outcome = match &committed {
-            None => String::new(),
-            Some(Ok(commit)) => format!(", committed as {commit}"),
-            Some(Err(why)) => format!(", but not committed: {why}"),
-        };
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Complete);
         unit.ended = Some(model::now());
-unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
+        unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
         unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
         Ok(())

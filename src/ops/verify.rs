@@ -9,7 +9,7 @@ use crate::boundary::Boundary;
 use crate::gate::runner;
 use crate::git::{Change, Git, Tree};
 use crate::markdown::code;
-use crate::model::{self, Actor, Code, Error, Result, RowStatus, UnitId, text};
+use crate::model::{self, Actor, Code, Error, RepoPath, Result, RowStatus, UnitId, text};
 use crate::process::CANNOT_START;
 use crate::run::{Phase, Ran, Receipt, Run, Stage, Start, State, Tx, Unit};
 
@@ -46,19 +46,7 @@ pub fn verify(
     let tree_after = context.git.with_changes(&start.tree, sorted.counted())?;
     context.git.keep(context.run.id.as_str(), &tree_after)?;
 
-    let mut faults = Vec::new();
-    if idle || sorted.inside.is_empty() {
-        faults.push(format!(
-            "no change was made to the unit's files{}",
-            if unit.red_receipt().is_some() { " since its tests failed" } else { "" }
-        ));
-    }
-    if !sorted.strays.is_empty() {
-        faults.push(format!(
-            "stray changes outside the unit's files: {}",
-            listed(&paths(&sorted.strays))
-        ));
-    }
+    let mut faults = boundary_faults(&context.git, unit, &sorted, idle);
     faults.extend(command_faults(&context.run, unit.stage(), &commands)?);
     let (passed, change_sha256) = (faults.is_empty(), sorted.hash());
     let is_green = passed && unit.stage() == Stage::Green;
@@ -127,6 +115,24 @@ fn run_commands(
         .filter(|change| builders.binary_search(&change.path).is_err())
         .for_each(|change| sorter.learn(change));
     Ok((commands, checked))
+}
+
+fn boundary_faults(git: &Git, unit: &Unit, sorted: &Sorted, idle: bool) -> Vec<String> {
+    let mut faults = Vec::new();
+    if idle || sorted.inside.is_empty() {
+        let since = if unit.red_receipt().is_some() { " since its tests failed" } else { "" };
+        faults.push(format!("no change was made to the unit's files{since}"));
+        let entries = unit.card.files.iter().take(20).map(|entry| RepoPath::new(entry.as_bytes()));
+        let unseen: Vec<RepoPath> = entries.filter(|path| git.ignores(path)).collect();
+        if !unseen.is_empty() {
+            faults.push(format!("git ignores {}, so no change there can be seen", listed(&unseen)));
+        }
+    }
+    if !sorted.strays.is_empty() {
+        let strays = listed(&paths(&sorted.strays));
+        faults.push(format!("stray changes outside the unit's files: {strays}"));
+    }
+    faults
 }
 
 fn command_faults(run: &Run, stage: Stage, commands: &[Ran]) -> Result<Vec<String>> {

@@ -66,7 +66,7 @@ pub fn apply(home: &Context, own: &Context, id: &UnitId, receipt: &Receipt) -> R
     let edited = paths(&home.git.diff(&receipt.tree_before, &now)?);
     // A file that git ignores is in no snapshot, but it is the user's all the same.
     let is_hidden = |change: &crate::git::Change| {
-        change.new.starts_with("000000") && home.git.top().join(change.path.as_path()).is_file()
+        change.new.is_absent() && home.git.top().join(change.path.as_path()).is_file()
     };
     let conflicts = paths(
         missing

@@ -16,10 +16,7 @@ fn pointer(workspace: &Workspace) -> PathBuf {
 }
 
 fn binds(workspace: &Workspace, state: &State) -> bool {
-    let works_here = |unit: &super::Unit| {
-        unit.is_under_way()
-            && unit.start.as_ref().is_some_and(|start| start.worktree == workspace.place())
-    };
+    let works_here = |unit: &super::Unit| unit.is_under_way() && unit.is_in(&workspace.place());
     !state.status.is_final()
         && (state.is_hosted() || state.flow.is_none() && state.units.iter().any(works_here))
 }
@@ -39,8 +36,9 @@ pub fn bound(workspace: &Workspace) -> Option<Run> {
     bound_with_state(workspace).map(|(run, _)| run)
 }
 
+/// A workflow comes before a loose unit, or its agent could open any file by starting one.
 pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<State>)> {
-    holders(workspace).next()
+    holders(workspace).min_by_key(|(_, state)| state.as_ref().is_ok_and(|state| !state.is_hosted()))
 }
 
 /// An earlier binding that still holds comes back when this one ends.

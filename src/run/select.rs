@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 
+use super::spare::recovery_hint;
 use super::{Run, State};
 use crate::model::{Code, Error, Result, RunId, failed, text};
 use crate::workspace::Workspace;
@@ -49,8 +50,9 @@ pub fn select(
     }
     let runs = all(workspace)?;
     let newest = runs.first().ok_or_else(|| {
+        let start = "Start one with `banyan run \"<objective>\"` or `banyan new-run <slug>`.";
         Error::new(Code::RunNotFound, "this repository has no run yet")
-            .hint("Start one with `banyan run \"<objective>\"` or `banyan new-run <slug>`.")
+            .hint(recovery_hint(workspace).unwrap_or(start.into()))
     })?;
     // A run whose state cannot be read may be the one that is meant, so it stays a candidate.
     let passes = |run: &Run, test: fn(&State) -> bool| {
@@ -75,7 +77,10 @@ pub fn select(
                 Code::WrongState,
                 format!("no run is open; the newest, {}, is {}", newest.id, newest.state()?.status),
             )
-            .hint("Start another with `banyan run` or `banyan new-run`.")),
+            .hint(
+                recovery_hint(workspace)
+                    .unwrap_or("Start another with `banyan run` or `banyan new-run`.".into()),
+            )),
         },
         _ => Err(ambiguous("several runs are open", &fitting)),
     }
@@ -95,7 +100,7 @@ fn by_name(workspace: &Workspace, name: &str) -> Result<Run> {
             Code::RunNotFound,
             format!("no run has the id, prefix or slug {name:?}"),
         )
-        .hint("`banyan runs` lists them.")),
+        .hint(recovery_hint(workspace).unwrap_or("`banyan runs` lists them.".into()))),
         ref several => Err(ambiguous(&format!("{name:?} fits several runs"), several)),
     }
 }

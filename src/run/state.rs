@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit};
 
-use crate::git::{Change, Tree};
+use crate::git::{Change, Side, Tree};
 use crate::model::StepKind;
 use crate::model::{
     Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
@@ -73,7 +73,7 @@ pub struct Flow {
     pub paused_at: Option<Tree>,
     /// What changed outside every unit, and what each path held before.
     #[serde(default)]
-    pub unreceipted: BTreeMap<RepoPath, String>,
+    pub unreceipted: BTreeMap<RepoPath, Side>,
     /// The hash of what a person was shown of those changes, and let pass.
     pub approved_unreceipted: Option<String>,
     /// What the ledger's Plan section was last given.
@@ -146,6 +146,13 @@ pub enum WaitKind {
     Blocked,
     /// Changes outside every unit, at the end of the run.
     Unreceipted,
+}
+
+impl Waiting {
+    /// The unit whose change is shown for approval.
+    pub fn shown_unit(&self) -> Option<&UnitId> {
+        self.unit.as_ref().filter(|_| self.kind.is_hold() && self.kind != WaitKind::Blocked)
+    }
 }
 
 impl WaitKind {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::Boundary;
-use crate::git::{Exact, Tree};
+use crate::git::{Exact, Side, Tree};
 use crate::ledger::Cells;
 use crate::markdown::code;
 use crate::model::Tdd;
@@ -41,10 +41,10 @@ pub struct Unit {
     /// Its files that the user edited while it was built in a worktree of its own.
     pub conflicts: Vec<RepoPath>,
     /// What a person changed outside the unit's files while it was paused, and to what.
-    pub excused: BTreeMap<RepoPath, String>,
+    pub excused: BTreeMap<RepoPath, Side>,
     /// The strays that a rollback left in the tree, and what each path held before.
     #[serde(default)]
-    pub left_behind: BTreeMap<RepoPath, String>,
+    pub left_behind: BTreeMap<RepoPath, Side>,
     pub receipts: Vec<Receipt>,
     pub commit: Option<String>,
 }
@@ -62,6 +62,22 @@ pub enum Phase {
     /// No correction is left.
     Blocked,
     Abandoned,
+}
+
+impl Phase {
+    /// Every move under one plan. Those back to `Pending` are rollbacks.
+    fn leads_to(self, next: Self) -> bool {
+        use Phase::*;
+        let allowed: &[Self] = match self {
+            Pending => &[Validated, Pending],
+            Validated => &[Applied, Pending],
+            Applied => &[Applied, Verified, Blocked, Pending],
+            Verified => &[Complete, Applied, Blocked, Pending],
+            Blocked => &[Applied, Blocked, Pending],
+            Complete | Abandoned => &[Pending],
+        };
+        allowed.contains(&next)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -141,7 +157,7 @@ pub struct Ran {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ByProduct {
     /// The mode and object that the checks left there.
-    pub left: String,
+    pub left: Side,
     /// The checks made the file, so it is theirs whatever it holds.
     pub created: bool,
 }
@@ -180,7 +196,24 @@ impl Unit {
     }
 
     pub fn enter(&mut self, phase: Phase) {
+        debug_assert!(self.phase.leads_to(phase), "{:?} to {phase:?}", self.phase);
         (self.phase, self.marked) = (phase, None);
+    }
+
+    /// The unit under a new plan. Work that is in the tree is judged again from its first snapshot,
+    /// unless it was finished and a later unit has built on it.
+    pub fn with_card(self, card: &Card, is_last_started: bool) -> Self {
+        let keeps_start = match self.phase {
+            Phase::Complete => is_last_started,
+            _ => self.start.is_some(),
+        };
+        if self.card == *card && self.phase != Phase::Abandoned {
+            self
+        } else if keeps_start {
+            Self { card: card.clone(), phase: Phase::Applied, ..self }
+        } else {
+            Self { card: card.clone(), phase: Phase::Pending, start: None, red: None, ..self }
+        }
     }
 
     /// Back to before its start. Starting afresh is no way round a spent correction.
@@ -237,6 +270,11 @@ impl Unit {
     pub fn is_under_way(&self) -> bool {
         matches!(self.phase, Phase::Validated | Phase::Applied | Phase::Verified | Phase::Blocked)
             && self.marked != Some(RowStatus::Abandoned)
+    }
+
+    /// Whether it was started in this worktree, given as a run stores it.
+    pub fn is_in(&self, place: &Option<PathBuf>) -> bool {
+        self.start.as_ref().is_some_and(|start| start.worktree == *place)
     }
 
     pub fn row_status(&self) -> RowStatus {

@@ -25,9 +25,18 @@ pub struct Assignment {
     /// Empty for a read-only agent.
     pub files: Boundary,
     pub system: &'static str,
-    /// Whether stopping is a claim that the unit is done.
-    pub builds: bool,
+    pub duty: Duty,
     pub cancel: Cancel,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    /// It builds its unit, and to stop is to claim that the unit is done.
+    Build,
+    /// It hands in a document, a verdict or a child's report.
+    Report,
+    /// It has no work left to ask about, give up on or delegate.
+    Lesson,
 }
 
 impl Engine<'_> {
@@ -102,7 +111,7 @@ impl Engine<'_> {
             cwd: context.git.top().into(),
             session_dir: context.run.dir.join("sessions"),
             session_id: format!("{}-{attempt}", assignment.name),
-            system: match assignment.is_for_lesson() {
+            system: match assignment.duty == Duty::Lesson {
                 true => assignment.system.into(),
                 false => format!("{}\n{}", assignment.system, super::prompt::WAYS_OUT),
             },
@@ -178,7 +187,7 @@ impl Engine<'_> {
             names: vec![assignment.name.clone()],
             files: assignment.writable(),
             place: match &assignment.unit {
-                Some(unit) if assignment.builds => format!("unit {unit}"),
+                Some(unit) if assignment.duty == Duty::Build => format!("unit {unit}"),
                 _ => format!("the task of {}", assignment.name),
             },
         };
@@ -188,7 +197,7 @@ impl Engine<'_> {
                 return Permit::Instead(sandbox::wrap(scratch, command));
             }
             (Action::Shell(command), None) => {
-                seat.shell(&context.config, context.git.top(), command, &|_| false)
+                seat.shell(&context.config, context.git.top(), command, &|_, _| false)
             }
         };
         let Err(reason) = verdict else { return Permit::Allow };
@@ -229,7 +238,7 @@ fn record_end(
     };
     let used = format!("{}, {used}", agent.models.last().map_or("no model", String::as_str));
     match (outcome, &assignment.unit) {
-        (Ok(Ending::Said(said)), Some(unit)) if assignment.builds => {
+        (Ok(Ending::Said(said)), Some(unit)) if assignment.duty == Duty::Build => {
             tx.log(name, format!("stopped and said \"{}\" ({used})", text::clip(said, 160)));
             tx.state.unit_mut(unit)?.claimed = true;
         }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::agent::Assignment;
+use super::agent::{Assignment, Duty};
 use super::tools::{Ending, Submission, review_tool, tool};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
@@ -63,7 +63,7 @@ impl Engine<'_> {
             profile: context.config.profile(step.profile_name()?)?,
             files: Boundary::new(&step.files)?,
             system: prompt::system(step.kind),
-            builds: false,
+            duty: Duty::Report,
             cancel: self.agents.clone(),
         };
         let submit = |source: &str| {
@@ -108,7 +108,7 @@ impl Engine<'_> {
             profile: context.config.profile("reviewer")?,
             files: Boundary::default(),
             system: review::SYSTEM,
-            builds: false,
+            duty: Duty::Report,
             cancel: self.agents.clone(),
         };
         let accept = |value: Value| {

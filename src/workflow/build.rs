@@ -1,6 +1,6 @@
 //! Takes a unit forward: start it, have a builder work, check the claim, review it, finish it.
 
-use super::agent::Assignment;
+use super::agent::{Assignment, Duty};
 use super::tools::Ending;
 use super::{Engine, prompt};
 use crate::model::{Code, Result, UnitId};
@@ -60,7 +60,7 @@ impl Engine<'_> {
                 profile: context.config.profile(step.profile_name()?)?,
                 files: unit.boundary()?,
                 system: prompt::system(step.kind),
-                builds: true,
+                duty: Duty::Build,
                 cancel: self.agents.clone(),
             };
             let ending =

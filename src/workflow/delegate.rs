@@ -1,26 +1,25 @@
 //! The `delegate` tool: starts a child under the same admission rule as `envelope issue`, and gives
 //! the parent a verdict and a path, never a transcript.
 
-use super::author::brief_tool;
-use crate::driver::ToolReply;
-use crate::gate::review::Review;
-use crate::ops::outputs;
-use serde_json::Value;
 use std::sync::{OnceLock, RwLock};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::agent::Assignment;
+use super::agent::{Assignment, Duty};
+use super::author::brief_tool;
 use super::tools::{Ending, Submission, review_tool};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
+use crate::driver::ToolReply;
 use crate::envelope::{Effort, Request};
-use crate::model::{Access, Actor, Code, Error, Result, Slug, text};
+use crate::gate::review::Review;
+use crate::model::{Access, Actor, Code, Error, RepoPath, Result, Slug, text};
 use crate::ops::changes::{self, Sorter};
-use crate::ops::{consults, delegation};
+use crate::ops::{consults, delegation, outputs};
 use crate::process::Cancel;
-use crate::run::{Agent, AgentStatus, Tx};
+use crate::run::{Agent, AgentStatus, State, Tx};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Delegate {
@@ -88,7 +87,7 @@ impl Engine<'_> {
                     .profile(child.profile.as_ref().unwrap_or(&request.profile))?,
                 files,
                 system: prompt::CHILD,
-                builds: false,
+                duty: Duty::Report,
                 cancel: cancel.clone(),
                 ..parent.clone()
             };
@@ -211,34 +210,56 @@ impl Engine<'_> {
         let changed = context.git.diff(&before, &context.git.snapshot()?)?;
         context.run.update(|tx| {
             let name = &assignment.name;
-            let strays = changes::paths(&Sorter::within(context, &tx.state, assignment.files.clone()).sort(changed).strays);
-let question = tx.state.consults.iter().rfind(|consult| consult.asker == *name).map(|consult| consult.question.clone());
-            let (mut verdict, report) = match ending {
-                Ok(Ending::Said(said)) if !said.trim().is_empty() => ("done".to_owned(), Some(said)),
-                Ok(Ending::Asked) => {
-                    let question = text::clip(&question.unwrap_or_default(), 2000);
-                    (format!("question: {question}\nTo answer, call delegate with child \"{name}\" and your answer as the objective."), None)
-                }
-                Ok(Ending::Blocked(report)) => {
-                    let (reason, next) = (text::clip(&report.reason, 600), text::clip(&report.next_safe_action, 400));
-                    (format!("blocked ({}): {reason} Next safe action: {next}", text::word(&report.class)), None)
-                }
-                Ok(_) => ("failed: it stopped with no report; do the work inline".into(), None),
-                Err(error) => (format!("failed: {error}; do the work inline"), None),
+            let sorted = Sorter::within(context, &tx.state, assignment.files.clone()).sort(changed);
+            let report = match &ending {
+                Ok(Ending::Said(said)) if !said.trim().is_empty() => Some(said.clone()),
+                _ => None,
             };
-            if !strays.is_empty() {
-                verdict = format!("failed: it changed {} outside its files, which you must undo", changes::listed(&strays));
-            }
+            let verdict = verdict(&tx.state, name, ending, &changes::paths(&sorted.strays))
+                .or_else(|why| {
+                    tx.state.agent_mut(name)?.end(AgentStatus::Stopped);
+                    Ok::<_, Error>(format!("failed: {why}"))
+                })?;
             // A report that the child stored itself is worth more than its parting words.
-            let own = context.run.read(&artifact)?.filter(|now| Some(now) != earlier.as_ref() && !now.trim_ascii().is_empty());
+            let is_own =
+                |now: &Vec<u8>| Some(now) != earlier.as_ref() && !now.trim_ascii().is_empty();
+            let own = context.run.read(&artifact)?.filter(is_own);
             let said = report.unwrap_or_else(|| crate::markdown::block(&verdict));
             tx.put_artifact(&artifact, name, own.unwrap_or(said.into_bytes()));
-            let agent = tx.state.agent_mut(name)?;
-            if verdict.starts_with("failed") {
-                agent.end(AgentStatus::Stopped);
-            }
             tx.log(name, format!("returned {artifact}: {}", text::clip(&verdict, 300)));
             Ok(verdict)
         })
+    }
+}
+
+/// What the parent is told, or why the child has failed.
+fn verdict(
+    state: &State,
+    child: &Actor,
+    ending: Result<Ending>,
+    strays: &[RepoPath],
+) -> Result<String, String> {
+    if !strays.is_empty() {
+        let strays = changes::listed(strays);
+        return Err(format!("it changed {strays} outside its files, which you must undo"));
+    }
+    match ending.map_err(|error| format!("{error}; do the work inline"))? {
+        Ending::Said(said) if !said.trim().is_empty() => Ok("done".into()),
+        Ending::Asked => {
+            let asked = state.consults.iter().rfind(|consult| consult.asker == *child);
+            let question = text::clip(asked.map_or("", |consult| &consult.question), 2000);
+            Ok(format!(
+                "question: {question}\nTo answer, call delegate with child \"{child}\" and your answer as the objective."
+            ))
+        }
+        Ending::Blocked(report) => Ok(format!(
+            "blocked ({}): {} Next safe action: {}",
+            text::word(&report.class),
+            text::clip(&report.reason, 600),
+            text::clip(&report.next_safe_action, 400)
+        )),
+        Ending::Said(_) | Ending::Submitted => {
+            Err("it stopped with no report; do the work inline".into())
+        }
     }
 }

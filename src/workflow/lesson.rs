@@ -2,20 +2,13 @@
 
 use serde_json::Value;
 
-use super::agent::Assignment;
+use super::agent::{Assignment, Duty};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
 use crate::model::{Access, Code, Error, Profile, Result, UnitId};
 use crate::ops::{recall, solutions};
 
 const MOST_TURNS: u32 = 4;
-
-impl Assignment {
-    /// Such an agent has no work left to ask about, give up on or delegate.
-    pub(super) fn is_for_lesson(&self) -> bool {
-        self.system == prompt::LESSON
-    }
-}
 
 impl Engine<'_> {
     /// A lesson from a corrected unit cites the receipts whether or not its author remembers to.
@@ -64,7 +57,7 @@ impl Engine<'_> {
             },
             files: Boundary::default(),
             system: prompt::LESSON,
-            builds: false,
+            duty: Duty::Lesson,
             cancel: self.agents.clone(),
         };
         match self.converse(&assignment, &prompt::for_lesson(unit, &receipts), None) {

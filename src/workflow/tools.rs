@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Engine;
-use super::agent::Assignment;
+use super::agent::{Assignment, Duty};
 use super::delegate::Delegate;
 use crate::driver::{Tool, ToolReply};
 use crate::knowledge::lesson::Lesson;
@@ -87,7 +87,7 @@ impl<'a> Toolbox<'a> {
             "stage_lesson",
             "Propose a lasting lesson about this repository, for later runs.",
         );
-        if self.assignment.is_for_lesson() {
+        if self.assignment.duty == Duty::Lesson {
             return vec![stage];
         }
         tools.push(stage);
@@ -125,14 +125,11 @@ impl<'a> Toolbox<'a> {
                     self.engine.delegate(self.assignment, request, &self.children, cancel)
                 })
                 .map(ToolReply::Continue)
-                .map_err(|error| {
-                    if error.message.ends_with("inline") {
-                        return error;
+                .map_err(|error| match error.code {
+                    Code::BudgetSpent => error,
+                    code => {
+                        Error::new(code, format!("{error}; correct the call or do the work inline"))
                     }
-                    Error::new(
-                        error.code,
-                        format!("{error}; correct the call or do the work inline"),
-                    )
                 }),
             (_, Some(submission)) => Ok(match (submission.receive)(arguments) {
                 ToolReply::Finish(_) => end(Ending::Submitted),

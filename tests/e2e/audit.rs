@@ -182,7 +182,8 @@ fn a_driven_run_is_clean_and_a_done_row_needs_its_receipt() {
     finds(&s, &[]);
 
     let mut state = s.state();
-    state["units"][0]["receipts"] = serde_json::json!([]);
+    state["units"][0]["receipts"] = json!([]);
+    state["seal"] = Value::Null;
     s.write(s.run_path("state.json"), state.to_string());
     s.configure("budget: {max_tokens: 1}");
     let audit = s.banyan(&["audit"]).exits(1);

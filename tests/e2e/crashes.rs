@@ -150,7 +150,7 @@ fn a_parallel_merge_killed_at_any_write_takes_one_resume() {
             " D README.md\n?? src/mul.mjs\n?? src/times.mjs\n?? test/mul.test.mjs\n"
         );
         assert_eq!(s.read("src/times.mjs"), source("mul"));
-        assert_eq!(s.git(&["worktree", "list"]).lines().count(), 1);
+        assert_eq!(s.git(&["worktree", "list"]).lines().count(), 1, "{}", s.ledger());
         assert_told_once(&s, &["approved U1", "U1 done", "run completed"]);
     });
 

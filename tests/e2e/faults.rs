@@ -231,3 +231,19 @@ fn a_unit_whose_worktree_was_removed_can_begin_again() {
     make(&s, "mul");
     act(&s, "verify", "U1").exits(0);
 }
+
+#[test]
+fn a_run_that_git_clean_took_away_comes_back_by_the_hint() {
+    let s = Sandbox::new();
+    s.banyan(&["run", OBJECTIVE, "--hosted", "--plan", &s.plan_file(&plan(&[unit("U1", "mul")]))])
+        .exits(3);
+    s.git(&["clean", "-fdxq"]);
+
+    let refusal = s.banyan(&["approve", "--json"]).error("RUN_NOT_FOUND").json();
+    let hint = refusal["error"]["hint"].as_str().unwrap();
+    s.program("sh", &["-c", hint.split('`').nth(1).unwrap()]).run().exits(0);
+
+    s.banyan(&["approve"]).exits(0);
+    assert_eq!(s.status()["next_verb"], "unit-start");
+    assert_eq!(s.git(&["status", "--porcelain"]), "");
+}

@@ -21,6 +21,14 @@ fn an_unfinished_document_fails_naming_the_line() {
         ("Text\n## Evidence\n```\n```\n", "2: empty evidence under \"Evidence\""),
         ("Text\n## Evidence\n_TBD_\n", "2: empty evidence under \"Evidence\""),
         ("- [x] a\n  - **Evidence:**\n- [x] b\n", "2: empty evidence after \"Evidence:\""),
+        (
+            "| Claim | Evidence |\n|---|---|\n| a | `ls` |\n| b | |\n",
+            "4: empty evidence in a table",
+        ),
+        (
+            "| Claim | Evidence |\n|---|---|\n| a |\n| b | It ran |\n",
+            "3: empty evidence in a table",
+        ),
         ("Evidence: <!-- later -->\nOwner: me\n", "1: empty evidence after \"Evidence:\""),
     ];
     for (document, fault) in cases {

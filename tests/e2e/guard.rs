@@ -121,24 +121,53 @@ fn a_shell_only_looks_while_planning_and_keeps_to_the_unit_while_building() {
     s.write(".gitignore", "*.log\n");
     s.banyan(&["run", OBJECTIVE, "--hosted"]).exits(0);
     let draft = format!("cat > '{}' <<'EOF'\n{{}}\nEOF", s.run_path("briefs/plan.json").display());
-    for command in ["git log --oneline | head -3", "just --list", "banyan status --json", &draft] {
+    let folder = format!("mkdir -p '{}'", s.run_path("briefs").display());
+    for command in
+        ["git log --oneline | head -3", "just --list", "banyan status --json", &draft, &folder]
+    {
         assert_eq!(denial(&s, running(command)), None, "{command}");
     }
-    for command in ["echo x > src/a.mjs", "just build", "cd src && rm add.mjs"] {
+    for command in ["echo x > src/a.mjs", "just build", "cd src && rm add.mjs", "mkdir lib"] {
         assert!(denial(&s, running(command)).is_some(), "{command}");
     }
 
     start_building(&s);
     s.write("stray.txt", "oops");
-    for command in ["node --test > out.log", "echo x > src/mul.mjs", "rm stray.txt", "npm install"]
-    {
+    s.write("scratch/a.txt", "oops");
+    for command in [
+        "node --test > out.log",
+        "echo x > src/mul.mjs",
+        "rm stray.txt",
+        "rm -r scratch",
+        "npm install",
+        "git clean -fdx build",
+    ] {
         assert_eq!(denial(&s, running(command)), None, "{command}");
     }
-    for command in
-        ["echo x >> src/add.mjs", "echo 'review: false' > .banyan/config.yaml", "rm -rf .banyan"]
-    {
+    for command in [
+        "echo x >> src/add.mjs",
+        "echo 'review: false' > .banyan/config.yaml",
+        "rm -rf .banyan",
+        "rm -rf .git",
+        "rm -rf test",
+        "mv test scratch",
+        "git clean -fdx",
+        "git stash --all",
+    ] {
         assert!(denial(&s, running(command)).is_some(), "{command}");
     }
+}
+
+#[test]
+fn a_unit_in_a_run_of_its_own_opens_no_file_to_a_planning_agent() {
+    let s = planning();
+    let hosted = s.run_id();
+    s.banyan(&["new-run", "loose"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", "src/**", "--run", "loose"]).exits(0);
+
+    s.banyan(&["unit", "start", "U1", "--run", "loose"]).exits(1).says(&hosted);
+
+    assert_has(&denial(&s, writing("src/add.mjs")).unwrap(), "read-only");
 }
 
 #[test]

@@ -259,3 +259,35 @@ fn a_blocked_unit_that_is_abandoned_holds_up_neither_the_run_nor_its_files() {
     make(&s, "mul");
     act(&s, "verify", "U2").exits(0);
 }
+
+#[test]
+fn a_card_that_could_never_pass_is_refused_before_any_work() {
+    let s = Sandbox::new();
+    for (fields, why) in [
+        (json!({"files": ["src"]}), "write src/**"),
+        (json!({"files": ["docs/solutions/a.md"]}), "solutions stage"),
+        (json!({"verify": [["CI=1", "npm", "test"]]}), "put env before it"),
+        (json!({"verify": [["npm test"]]}), "is one word"),
+    ] {
+        let refusal = s.build(&[with(unit("U1", "mul"), fields)], &["--hosted"]).run().says(why);
+        assert_ne!(refusal.code, Some(0));
+    }
+    assert!(s.run_ids().is_empty());
+}
+
+#[test]
+fn a_unit_is_told_that_git_ignores_its_file_and_accepts_nothing_reserved() {
+    let s = Sandbox::new();
+    s.write(".gitignore", ".env\n");
+    s.banyan(&["new-run", "calc"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", ".env", "--verify", "true"]).exits(0);
+    act(&s, "start", "U1").exits(0);
+    s.write(".env", "A=1\n");
+
+    act(&s, "verify", "U1").exits(1).says("git ignores `.env`");
+    for path in [".git/hooks/pre-commit", CONFIG_PATH] {
+        s.banyan(&["unit", "accept", "U1", path, "--reason", "Needed"])
+            .exits(1)
+            .says("never written");
+    }
+}

@@ -76,7 +76,7 @@ fn completes(workflow: &str, approvals: &[&str], verdicts: usize) -> Sandbox {
     assert_eq!(last.exits(0).data()["status"], "completed");
     assert_eq!(waited, approvals);
     assert_eq!(s.unit_status("U1"), "done");
-    assert_eq!(s.section("Log").matches("It is specific").count(), verdicts);
+    assert_eq!(s.section("Log").matches("Rounding is not covered").count(), verdicts);
     assert_eq!(s.model.total_calls(), 0);
     s
 }

@@ -162,8 +162,13 @@ fn sixty_four_racing_writers_lose_nothing_while_one_is_killed_part_way() {
         2 => format!("question add mark-{n}. --as w{n}"),
         _ => format!("fact mark-{n}. --as w{n}"),
     };
-    // The victim holds the lock for as long as it waits to read this pipe, which has no writer.
+    // The victim holds the lock for as long as it waits to read this pipe, to which nothing is written.
     s.program("mkfifo", &[s.run_path("progress/victim.md").to_str().unwrap()]).run().exits(0);
+    let _writer = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(s.run_path("progress/victim.md"))
+        .unwrap();
     let mut victim = start(&s, "envelope issue victim --objective x --artifact briefs/v.md");
     victim.until("it holds the lock", || {
         std::fs::File::open(s.run_path(".lock")).is_ok_and(|file| file.try_lock().is_err())

@@ -6,7 +6,6 @@ use serde_json::Value;
 use crate::driver::Model;
 use crate::model::{Code, Error, Profile, Result};
 
-const THINKING: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 /// The extension cannot have its commands checked.
 const UNGUARDED_TOOL: &str = "powershell";
 const MOST_LISTED: usize = 12;
@@ -63,7 +62,6 @@ impl Catalogue {
     /// The model that `profile` will get, judged by a Pi that was started with its own default.
     pub fn resolve(&self, profile: &Profile) -> Result<Model> {
         check_names(profile, "tools", &profile.tools, &self.tools)?;
-        check_names(profile, "thinking", profile.thinking.as_slice(), &THINKING.map(String::from))?;
         if profile.model.is_none() {
             return self.selected_for(profile);
         }

@@ -32,6 +32,20 @@ const CONFIG: Flags = Flags::only(
      --show-scope --name-only --null --bool --int --path --type= --default= --includes --all",
 ).leading();
 
+pub fn clears_ignored(args: &[Word]) -> bool {
+    let global = GLOBAL.parse("git", args);
+    let Some((verb, args)) = global.operands.split_first() else { return false };
+    let parsed = Flags::except("", "-e= --exclude= -m= --message=").parse("git", args);
+    let is_whole =
+        |path: &Word| listed(". ./ :/ push save", &path.text) || path.text.contains(".banyan");
+    let takes_ignored = match verb.literal() {
+        Some("clean") => parsed.has("-x -X") && !parsed.has("-n --dry-run"),
+        Some("stash") => parsed.has("-a --all"),
+        _ => false,
+    };
+    takes_ignored && parsed.operands.iter().all(is_whole)
+}
+
 pub fn judge(args: &[Word]) -> Verdict {
     let global = GLOBAL.parse("git", args);
     global.verdict()?;

@@ -34,6 +34,10 @@ pub struct Analysis {
     pub objection: Option<String>,
     /// Literal paths that it is seen to write, absolute or relative to the starting directory.
     pub writes: Vec<PathBuf>,
+    /// Those of `writes` that go with all that is in them.
+    pub removes: Vec<PathBuf>,
+    /// It has git delete or stash every ignored file, and so the runs.
+    pub clears_ignored: bool,
     /// The arguments of every call of `banyan`, with `None` for a word that is not literal.
     pub banyan: Vec<Vec<Option<String>>>,
 }

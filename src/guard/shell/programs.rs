@@ -52,7 +52,10 @@ impl Shell<'_> {
             .or_else(|| self.wrapper(name, args, input))
             .or_else(|| self.writer(name, args));
         special.unwrap_or_else(|| match name {
-            "git" => git::judge(args),
+            "git" => {
+                self.found.clears_ignored |= git::clears_ignored(args);
+                git::judge(args)
+            }
             "awk" | "gawk" | "mawk" | "nawk" => scripts::awk(args),
             // The grammar reads `time { … }` and the wreck of a parse error as plain words.
             "{" | "!" | "do" | "then" | "else" => {

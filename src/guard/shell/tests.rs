@@ -31,7 +31,7 @@ fn writes_are_listed_from_the_starting_directory() {
     let cases: &[(&str, &[&str], bool)] = &[
         ("echo a > x 2>&1 | tee -a y /dev/null", &["x", "y"], false),
         ("cd docs && echo a > x && echo b >> /tmp/y", &["docs/x", "/tmp/y"], false),
-        ("mkdir -p a && cd a && cat > x <<EOF\ntext\nEOF", &["a", "a/x"], true),
+        ("mkdir -p a && cd a && cat > x <<EOF\ntext\nEOF", &["a", "a/x"], false),
         ("cat <<'EOF' > 'my notes.md'\ntext\nEOF", &["my notes.md"], false),
         ("cd a && ls 2>&1 | tee x", &["a/x"], false),
         ("cd a | ls; echo > x", &[], true),

@@ -1,5 +1,5 @@
 //! Programs that write the files which their arguments name. Each lists its literal targets, and
-//! all but `tee` are an objection whenever they write.
+//! all but `tee` and `mkdir` are an objection whenever they write.
 
 use super::options::{Flags, Parsed};
 use super::programs::{by_table, unknown};
@@ -18,7 +18,7 @@ enum Targets {
 const WRITERS: &[(&str, &str, Targets)] = &[
     ("rm rmdir unlink", "", Targets::All),
     ("shred", "-n= -s=", Targets::All),
-    ("mkdir mkfifo", "-m= --mode=", Targets::All),
+    ("mkfifo", "-m= --mode=", Targets::All),
     ("touch", "-d= -r= -t= --date= --reference=", Targets::All),
     ("truncate", "-s= -r= --size= --reference=", Targets::All),
     ("mv", "-t= -S= --target-directory= --suffix=", Targets::All),
@@ -49,6 +49,11 @@ impl Shell<'_> {
         Some(match name {
             "tee" => {
                 let parsed = Flags::only("-a -i -p --append --ignore-interrupts").parse(name, args);
+                parsed.operands.iter().for_each(|target| self.write(target));
+                parsed.verdict()
+            }
+            "mkdir" => {
+                let parsed = Flags::only("-p -v -m= --parents --verbose --mode=").parse(name, args);
                 parsed.operands.iter().for_each(|target| self.write(target));
                 parsed.verdict()
             }
@@ -88,7 +93,11 @@ impl Shell<'_> {
             },
             _ => {
                 let &(_, known, targets) = WRITERS.iter().find(|entry| listed(entry.0, name))?;
-                self.changes(name, &targets.of(name, &parse(known)))
+                let parsed = parse(known);
+                let removed: Vec<_> =
+                    removed(name, &parsed).iter().filter_map(|word| self.resolve(word)).collect();
+                self.found.removes.extend(removed);
+                self.changes(name, &targets.of(name, &parsed))
             }
         })
     }
@@ -147,6 +156,15 @@ impl Shell<'_> {
             );
         }
         parsed.verdict()
+    }
+}
+
+fn removed<'a>(name: &str, parsed: &'a Parsed) -> &'a [Word] {
+    match (name, &parsed.operands[..]) {
+        ("rm", all) => all,
+        ("mv", all) if parsed.has("-t --target-directory") => all,
+        ("mv", [sources @ .., _]) => sources,
+        _ => &[],
     }
 }
 

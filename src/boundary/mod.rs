@@ -1,7 +1,11 @@
 //! The files that a piece of work may change: exact paths and `dir/**`, and nothing cleverer, so
 //! that a person can tell at a glance what is allowed.
 
+mod reserved;
+
 use std::collections::BTreeSet;
+
+pub use reserved::Reserved;
 
 use crate::model::{CURLY_QUOTES, Error, RepoPath, Result, text};
 
