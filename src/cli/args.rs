@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{drop_ins, envelope, read, unit, write};
+use super::{drop_ins, envelope, journal, unit};
 
 /// Coordinates coding agents through plain files, and checks their work itself.
 #[derive(Parser)]
@@ -144,16 +144,16 @@ pub enum Command {
     Close(RunName),
     /// Add a line to the ledger's log
     #[command(after_help = "Example: banyan log \"parser done\" --as lead")]
-    Log(write::Text),
+    Log(journal::Text),
     /// Add a fact to the ledger
     #[command(after_help = "Example: banyan fact \"CI runs on Node 22\"")]
-    Fact(write::Text),
+    Fact(journal::Text),
     /// Add a line to your own progress file
     #[command(after_help = "Example: banyan progress \"reading the parser\" --as scout")]
-    Progress(write::Text),
+    Progress(journal::Text),
     /// Add or resolve an open question
     #[command(subcommand, after_help = "Example: banyan question add \"Which database?\"")]
-    Question(write::QuestionCommand),
+    Question(journal::QuestionCommand),
     /// Add, change, start, verify and finish units
     #[command(subcommand, after_help = "Example: banyan unit add U1 --files 'src/**'")]
     Unit(unit::UnitCommand),
@@ -162,18 +162,18 @@ pub enum Command {
     Envelope(envelope::EnvelopeCommand),
     /// List runs, newest first
     #[command(after_help = "Example: banyan runs --status waiting --status failed")]
-    Runs(super::housekeeping::RunsArgs),
+    Runs(super::runs::RunsArgs),
     /// Write what a reviewer needs, as Markdown or as one HTML page
     #[command(after_help = "Example: banyan report --format html > report.html")]
     Report(super::report::ReportArgs),
     /// List finished runs past an age, and remove them with their snapshots
     #[command(after_help = "Example: banyan prune --older-than 90d")]
-    Prune(super::housekeeping::PruneArgs),
+    Prune(super::prune::PruneArgs),
     /// Print a completion script for your shell
     #[command(after_help = "Example: source <(banyan completions bash)")]
     Completions {
         /// The shell that will read it
-        shell: super::housekeeping::Shell,
+        shell: super::completions::Shell,
     },
     /// Print the man page
     #[command(after_help = "Example: banyan man > banyan.1 && man ./banyan.1")]
@@ -199,7 +199,7 @@ pub enum Command {
     },
     /// Check a run's envelopes, budgets and artifacts, from its files alone
     #[command(after_help = "Example: banyan audit --silent-after 30m")]
-    Audit(super::review::AuditArgs),
+    Audit(super::audit::AuditArgs),
     /// Validate a run's review files and merge them into one list
     #[command(after_help = "Example: banyan findings --json")]
     Findings(RunName),
@@ -211,13 +211,13 @@ pub enum Command {
     Eval(super::eval::EvalArgs),
     /// The files in a run's directory
     #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
-    Artifact(read::ArtifactCommand),
+    Artifact(super::artifact::ArtifactCommand),
     /// Search, check and add to the store of solutions
     #[command(subcommand, after_help = "Example: banyan solutions search \"flaky login test\"")]
     Solutions(super::solutions::SolutionsCommand),
     /// Keep short standing rules
     #[command(subcommand, after_help = "Example: banyan lesson list")]
-    Lesson(super::solutions::LessonCommand),
+    Lesson(super::lesson::LessonCommand),
     /// Answer a host's hook, given as JSON on stdin
     #[command(after_help = "Example: banyan guard --host claude < hook.json")]
     Guard {

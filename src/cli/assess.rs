@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::args::Globals;
 use super::output::Reply;
-use super::write;
+use super::transact::transact;
 use crate::model::Result;
-use crate::ops::{artifacts, assess};
+use crate::ops::assess;
+use crate::ops::team::artifacts;
 use crate::run;
 
 pub fn assess(globals: &Globals) -> Result<Reply> {
@@ -23,7 +24,7 @@ pub fn assess(globals: &Globals) -> Result<Reply> {
         let (data, text) = saved_at(assess::save(&workspace, &brief)?);
         return Ok(Reply::new(data, text));
     }
-    write::transact(
+    transact(
         globals,
         |_| true,
         |tx, actor, _| {

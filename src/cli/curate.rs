@@ -6,13 +6,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::Globals;
+use super::input::{file_arg, text_arg};
 use super::output::{self, Reply};
 use crate::knowledge::lesson::Lesson;
 use crate::knowledge::validate::{self, Finding};
-use crate::knowledge::{self, LARGEST, Store, place};
+use crate::knowledge::{self, LARGEST, Store, shelf};
 use crate::model::{Code, Error, Result, RunPath, failed, text};
-use crate::ops::delegation;
-use crate::ops::solutions::{self, Outcome, STAGING};
+use crate::ops::learning::solutions::{self, Outcome, STAGING};
+use crate::ops::team::delegation;
 use crate::run::{self, Intent, Run};
 use crate::workspace::Workspace;
 
@@ -46,7 +47,7 @@ pub fn validate(globals: &Globals, args: ValidateArgs) -> Result<Reply> {
             file.canonicalize().is_ok_and(|real| real.iter().any(|part| part == STAGING));
         let check = if is_candidate { validate::check_candidate } else { validate::check };
         let found =
-            place::read(file).map(|source| check(&source, args.strict)).unwrap_or_else(|error| {
+            shelf::read(file).map(|source| check(&source, args.strict)).unwrap_or_else(|error| {
                 vec![Finding::error(
                     1,
                     format!("{error}. {}", error.hint.as_deref().unwrap_or_default()),
@@ -123,7 +124,7 @@ pub struct NewArgs {
 
 pub fn new(globals: &Globals, args: NewArgs) -> Result<Reply> {
     let lesson = Lesson {
-        title: super::text_arg(&args.title)?,
+        title: text_arg(&args.title)?,
         module: args.module,
         date: args.date,
         problem_type: args.problem_type,
@@ -137,7 +138,7 @@ pub fn new(globals: &Globals, args: NewArgs) -> Result<Reply> {
         related_components: args.related_component,
         rails_version: args.rails_version,
         framework_version: args.framework_version,
-        body: super::text_arg(&args.body)?,
+        body: text_arg(&args.body)?,
         ..Lesson::default()
     };
     let (path, twin) = solutions::new(&globals.workspace()?, &globals.actor()?, &lesson)?;
@@ -148,8 +149,8 @@ pub fn new(globals: &Globals, args: NewArgs) -> Result<Reply> {
 pub fn stage(globals: &Globals, file: PathBuf) -> Result<Reply> {
     let file = (file != Path::new("-")).then(|| from_start(globals, file)).transpose()?;
     let source = match &file {
-        Some(file) => place::read(file)?,
-        None => super::file_arg(Path::new("-"), LARGEST)?,
+        Some(file) => shelf::read(file)?,
+        None => file_arg(Path::new("-"), LARGEST)?,
     };
     // A lesson is often written once its run is over.
     let (_, run) = match globals.select(Intent::Write(|_| true)) {

@@ -12,7 +12,7 @@ use crate::boundary::Boundary;
 use crate::fs;
 use crate::git::Scope;
 use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId, text};
-use crate::ops::changes::{self, paths};
+use crate::ops::proof::attribution::{self, paths};
 use crate::ops::{Context, new_run};
 use crate::run::{self, Intent};
 use crate::workspace::Workspace;
@@ -168,7 +168,7 @@ fn unit_changes(globals: &Globals, id: &UnitId, staged: bool) -> Result<(Boundar
     if unit.start.is_none() {
         return Ok((unit.boundary()?, context.git.uncommitted()?.into_iter().collect()));
     }
-    let sorted = changes::so_far(&context.for_unit(unit)?, &state, unit)?;
+    let sorted = attribution::so_far(&context.for_unit(unit)?, &state, unit)?;
     Ok((unit.boundary()?, [paths(&sorted.inside), paths(&sorted.strays)].concat()))
 }
 

@@ -4,11 +4,12 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::args::Globals;
+use super::input::text_arg;
 use super::output::Reply;
-use super::write::transact;
+use super::transact::transact;
 use crate::envelope::{Effort, Request};
 use crate::model::{Actor, Result, RunPath, text};
-use crate::ops::delegation;
+use crate::ops::team::delegation;
 use crate::run::{Intent, Run, State};
 
 #[derive(Subcommand)]
@@ -76,7 +77,7 @@ pub fn envelope(globals: &Globals, command: EnvelopeCommand) -> Result<Reply> {
             shown(&run, &run.state()?, &child).map(|(data, text)| Reply::new(data, text))
         }
         EnvelopeCommand::Close { child, abandon } => {
-            let abandon = abandon.as_deref().map(super::text_arg).transpose()?;
+            let abandon = abandon.as_deref().map(text_arg).transpose()?;
             transact(
                 globals,
                 |_| true,
@@ -90,10 +91,10 @@ pub fn envelope(globals: &Globals, command: EnvelopeCommand) -> Result<Reply> {
 }
 
 fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
-    let optional = |typed: Option<String>| typed.as_deref().map(super::text_arg).transpose();
+    let optional = |typed: Option<String>| typed.as_deref().map(text_arg).transpose();
     let files = args.files.map(|list| super::drop_ins::boundary_arg(&list, &globals.start_dir()?));
     let request = Request {
-        objective: super::text_arg(&args.objective)?,
+        objective: text_arg(&args.objective)?,
         artifact: args.artifact,
         files: files.transpose()?.unwrap_or_default(),
         max_children: args.max_children,

@@ -5,14 +5,16 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::args::{Globals, RunArgs};
-use super::live::Live;
+use super::input::{file_arg, text_arg};
 use super::output::{self, Format, Reply};
+use super::progress::Progress;
 use super::{hosted, render};
 use crate::driver::AgentDriver;
 use crate::fs;
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
-use crate::ops::decide::{self, Verdict};
-use crate::ops::{self, Context, definitions, doctor, lifecycle, overview};
+use crate::ops::flow::decide::{self, Verdict};
+use crate::ops::flow::{catalog, lifecycle};
+use crate::ops::{self, Context, doctor, overview};
 use crate::process::Cancel;
 use crate::run::{self, Intent, Options, Run, WaitKind};
 use crate::workflow::{self, Engine};
@@ -22,15 +24,15 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let (workspace, actor) = (globals.workspace()?, globals.person()?);
     let config = workspace.config()?;
     let request = lifecycle::Request {
-        objective: super::text_arg(&args.objective)?,
-        workflow: definitions::load(&workspace, &config, &args.workflow)?,
+        objective: text_arg(&args.objective)?,
+        workflow: catalog::load(&workspace, &config, &args.workflow)?,
         options: Options {
             auto: args.auto,
             jobs: args.jobs.into(),
             hosted: args.hosted,
             commit: args.commit,
         },
-        plan: args.plan.map(|path| super::file_arg(&path, 4 * fs::MIB)).transpose()?,
+        plan: args.plan.map(|path| file_arg(&path, 4 * fs::MIB)).transpose()?,
     };
     let flow = request.flow(&workspace, &config, &actor)?;
     let driver = doctor::driver(&workspace, &config);
@@ -118,10 +120,10 @@ fn host(
     if globals.format() != Format::Lines {
         return work(&context);
     }
-    let live = Live::follow(Format::Lines, command, &mut context.run);
-    live.start();
+    let progress = Progress::follow(Format::Lines, command, &mut context.run);
+    progress.start();
     let reply = work(&context).unwrap_or_else(|error| Reply::default().failing(Some(error)));
-    Ok(live.finish(context.run.status(&context.run.state()?), reply))
+    Ok(progress.finish(context.run.status(&context.run.state()?), reply))
 }
 
 fn execute(
@@ -132,17 +134,17 @@ fn execute(
     begin: impl FnOnce(&Context) -> Result<()>,
 ) -> Result<Reply> {
     let format = globals.format();
-    let live = Live::follow(format, command, &mut context.run);
+    let progress = Progress::follow(format, command, &mut context.run);
     begin(&context)?;
     let engine = Engine::new(&context, driver);
     let outcome = loop {
-        live.start();
+        progress.start();
         let outcome =
             engine.execute().map_err(|error| match context.run.state().map(|state| state.status) {
                 Ok(RunStatus::Killed) => Error::new(Code::Cancelled, "the run was killed"),
                 _ => error,
             });
-        live.stop();
+        progress.stop();
         let interactive = format == Format::Text && std::io::stdin().is_terminal();
         if outcome.is_err() || !interactive || !consult(&context, &globals.actor()?)? {
             break outcome;
@@ -156,7 +158,7 @@ fn execute(
     let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
     let reply =
         Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(outcome.err());
-    Ok(live.finish(view.status, reply))
+    Ok(progress.finish(view.status, reply))
 }
 
 /// Asks the person at the terminal about a waiting run. False leaves it waiting.

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::input::file_arg;
 use super::output::Reply;
 use crate::fs;
 use crate::gate::document;
 use crate::model::{Code, Error, Result, text};
 
 pub fn gate(file: &Path) -> Result<Reply> {
-    let faults = document::check(&super::file_arg(file, 4 * fs::MIB)?);
+    let faults = document::check(&file_arg(file, 4 * fs::MIB)?);
     let path = if file == Path::new("-") { "stdin".into() } else { file.to_string_lossy() };
     let data = json!({ "path": path, "passed": faults.is_empty(), "faults": faults });
     let path = text::escape_controls(&path, &[]);

@@ -8,13 +8,17 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::args::Globals;
+use super::input::{file_arg, text_arg};
 use super::output::Reply;
-use super::{render, write};
+use super::render;
+use super::transact::transact;
 use crate::gate::review::{Review, Verdict};
 use crate::model::{Actor, Result, RunStatus, StepKind, text};
-use crate::ops::hosted::{self, Refusal};
-use crate::ops::steps::{self, Need};
-use crate::ops::{Context, delegation, overview, review};
+use crate::ops::flow::hosted::{self, Refusal};
+use crate::ops::flow::review;
+use crate::ops::flow::steps::{self, Need};
+use crate::ops::team::delegation;
+use crate::ops::{Context, overview};
 use crate::process::Cancel;
 use crate::run::{Intent, State};
 use crate::workflow::prompt;
@@ -115,7 +119,7 @@ pub enum PlanCommand {
 pub fn plan(globals: &Globals, PlanCommand::Submit { file }: PlanCommand) -> Result<Reply> {
     let (context, actor) = open(globals, State::is_hosted)?;
     let in_run = Some(context.run.dir.join(&file)).filter(|path| !file.exists() && path.is_file());
-    let json = super::file_arg(&in_run.unwrap_or(file), 4 * fs::MIB)?;
+    let json = file_arg(&in_run.unwrap_or(file), 4 * fs::MIB)?;
     brief(&context, hosted::submit_plan(&context, &actor, &json)?)
 }
 
@@ -142,7 +146,7 @@ pub fn review(
     globals: &Globals,
     ReviewCommand::Submit { target, verdict, summary }: ReviewCommand,
 ) -> Result<Reply> {
-    let verdict = Review { verdict, summary: super::text_arg(&summary)?, findings: Vec::new() };
+    let verdict = Review { verdict, summary: text_arg(&summary)?, findings: Vec::new() };
     let (context, reviewer) = open(globals, State::is_hosted)?;
     let reply = brief(&context, hosted::submit_review(&context, &reviewer, &target, &verdict)?)?;
     // The reviewer's part is done, even if the run now waits for a person.
@@ -151,8 +155,8 @@ pub fn review(
 
 pub fn skip(globals: &Globals, id: &str, reason: &str) -> Result<Reply> {
     globals.person()?;
-    let reason = super::text_arg(reason)?;
-    write::transact(
+    let reason = text_arg(reason)?;
+    transact(
         globals,
         |state| state.flow.is_some(),
         |tx, actor, _| {

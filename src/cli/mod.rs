@@ -1,49 +1,57 @@
 //! Arguments, rendering and exit codes. Nothing else prints or reads the environment.
 
 mod args;
+mod artifact;
 mod assess;
+mod audit;
+mod completions;
 mod curate;
-mod discover;
 mod drop_ins;
+mod ending;
 mod envelope;
 mod eval;
 mod execute;
+mod findings;
 mod gate;
+mod globals;
 mod guard;
 mod help;
 mod hosted;
-mod housekeeping;
+mod input;
+mod inspect;
 mod install;
-mod live;
+mod journal;
+mod lesson;
 mod manual;
 #[cfg(test)]
 mod mentions;
 mod output;
-mod read;
+mod progress;
+mod prune;
 mod receipts;
 mod render;
 mod report;
-mod review;
+mod runs;
+mod schema;
 mod setup;
 mod solutions;
+mod status;
+mod transact;
 mod unit;
 mod watch;
-mod write;
+mod workflows;
 
 use std::ffi::OsString;
-use std::io::Read;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command, Globals};
+use self::input::text_arg;
 use self::output::{Format, Reply};
-use crate::model::{Actor, Error, Result, failed};
-use crate::ops::decide::Verdict;
-use crate::ops::{journal, person};
-use crate::run::{self, Intent, Run};
-use crate::workspace::Workspace;
+use crate::model::{Error, Result};
+use crate::ops::flow::decide::Verdict;
+use crate::ops::team;
 use crate::{fs, process};
 
 /// Runs the command line and returns its exit status.
@@ -113,40 +121,40 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
             execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
         }
         Command::Answer { text } => execute::decide(globals, Verdict::Answer(text_arg(&text)?)),
-        Command::Close(run) => write::close(&globals.with(run)),
-        Command::Log(text) => write::line(globals, &text, journal::log),
-        Command::Fact(text) => write::line(globals, &text, journal::fact),
-        Command::Progress(text) => write::line(globals, &text, journal::progress),
-        Command::Question(command) => write::question(globals, command),
+        Command::Close(run) => ending::close(&globals.with(run)),
+        Command::Log(text) => journal::line(globals, &text, team::journal::log),
+        Command::Fact(text) => journal::line(globals, &text, team::journal::fact),
+        Command::Progress(text) => journal::line(globals, &text, team::journal::progress),
+        Command::Question(command) => journal::question(globals, command),
         Command::Unit(command) => unit::unit(globals, command),
         Command::Envelope(command) => envelope::envelope(globals, command),
         Command::Next(run) => hosted::next(&globals.with(run)),
         Command::Plan(command) => hosted::plan(globals, command),
         Command::Review(command) => hosted::review(globals, command),
         Command::Skip { step, reason } => hosted::skip(globals, &step, &reason),
-        Command::Kill { run, reason } => write::kill(&globals.with(run), &reason),
-        Command::Workflows { name } => read::workflows(globals, name.as_deref()),
+        Command::Kill { run, reason } => ending::kill(&globals.with(run), &reason),
+        Command::Workflows { name } => workflows::workflows(globals, name.as_deref()),
         Command::Solutions(command) => solutions::solutions(globals, command),
-        Command::Lesson(command) => solutions::lesson(globals, command),
+        Command::Lesson(command) => lesson::lesson(globals, command),
         Command::Guard { .. } => {
             Ok(Reply::printed(guard::guard(&std::env::args_os().collect::<Vec<_>>())))
         }
-        Command::Inspect { path } => discover::inspect(globals, path),
-        Command::Schema { name } => discover::schema(name.as_deref()),
-        Command::Runs(args) => housekeeping::runs(globals, &args),
-        Command::Prune(args) => housekeeping::prune(globals, &args),
-        Command::Completions { shell } => Ok(housekeeping::completions(shell)),
+        Command::Inspect { path } => inspect::inspect(globals, path),
+        Command::Schema { name } => schema::schema(name.as_deref()),
+        Command::Runs(args) => runs::runs(globals, &args),
+        Command::Prune(args) => prune::prune(globals, &args),
+        Command::Completions { shell } => Ok(completions::completions(shell)),
         Command::Man { markdown } => Ok(manual::man(markdown)),
         Command::Report(args) => report::report(globals, args),
-        Command::Status(run) => read::status(&globals.with(run)),
-        Command::Show(run) => read::show(&globals.with(run)),
+        Command::Status(run) => status::status(&globals.with(run)),
+        Command::Show(run) => status::show(&globals.with(run)),
         Command::Watch(args) => watch::watch(globals, args),
         Command::Gate { file } => gate::gate(&file),
-        Command::Audit(args) => review::audit(globals, args),
+        Command::Audit(args) => audit::audit(globals, args),
         Command::Assess => assess::assess(globals),
         Command::Eval(args) => eval::eval(globals, &args),
-        Command::Findings(run) => review::findings(&globals.with(run)),
-        Command::Artifact(command) => read::artifact(globals, command),
+        Command::Findings(run) => findings::findings(&globals.with(run)),
+        Command::Artifact(command) => artifact::artifact(globals, command),
     }
 }
 
@@ -182,89 +190,4 @@ fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
         name,
         if name == "new-run" { Ok(drop_ins::new_run_error(&error)) } else { Err(error) },
     )
-}
-
-impl Globals {
-    /// Where relative paths start: `--root`, or the current directory.
-    fn start_dir(&self) -> Result<PathBuf> {
-        let start =
-            self.root.as_deref().filter(|root| !root.is_empty()).map_or(Path::new("."), Path::new);
-        std::path::absolute(start).map_err(failed("open", start))
-    }
-
-    fn workspace(&self) -> Result<Workspace> {
-        Workspace::discover(&self.start_dir()?)
-    }
-
-    fn actor(&self) -> Result<Actor> {
-        let actor = self
-            .actor
-            .as_deref()
-            .filter(|name| !name.is_empty())
-            .map_or(Ok(Actor::trunk()), str::parse)?;
-        if actor == Actor::banyan() {
-            return Err(Error::usage("the name banyan is kept for what Banyan itself observes")
-                .hint("Choose another with --as."));
-        }
-        Ok(actor)
-    }
-
-    /// The actor, for a command that no driven agent may give.
-    fn person(&self) -> Result<Actor> {
-        person::require_undriven(&self.workspace()?)?;
-        self.actor()
-    }
-
-    fn format(&self) -> Format {
-        Format::of(self.json, self.jsonl)
-    }
-
-    fn select(&self, intent: Intent) -> Result<(Workspace, Run)> {
-        let workspace = self.workspace()?;
-        let (run, remark) =
-            run::select(&workspace, self.run.as_deref().filter(|name| !name.is_empty()), intent)?;
-        if let Some(remark) = remark {
-            output::warn(&format!("note: {remark}"));
-        }
-        Ok((workspace, run))
-    }
-
-    fn with(&self, named: args::RunName) -> Self {
-        Self { run: named.name.or(self.run.clone()), ..self.clone() }
-    }
-}
-
-fn stdin_bytes(limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::io::stdin()
-        .take(limit + 1)
-        .read_to_end(&mut bytes)
-        .map_err(failed("read", Path::new("stdin")))?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::usage(format!(
-            "stdin is larger than the limit of {} KiB",
-            limit / 1024
-        ))
-        .hint("Shorten it."));
-    }
-    Ok(bytes)
-}
-
-/// The text of a file, or of stdin for `-`.
-fn file_arg(path: &Path, limit: u64) -> Result<String> {
-    if path == Path::new("-") {
-        fs::decode(&stdin_bytes(limit)?, Path::new("stdin"))
-    } else {
-        fs::read_text(path, limit)
-    }
-}
-
-/// The text itself, or stdin for `-`. It may not be blank.
-fn text_arg(typed: &str) -> Result<String> {
-    let text = if typed == "-" { file_arg(Path::new("-"), fs::MIB)? } else { typed.into() };
-    match text.trim() {
-        "" => Err(Error::usage("the text is empty")
-            .hint("Give some words, or `-` to read them from stdin.")),
-        trimmed => Ok(trimmed.replace("\r\n", "\n")),
-    }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::{Argv, Error, Result, text};
-use crate::ops::advice::Next;
+use crate::ops::flow::advice::Next;
 
 pub const PROTOCOL: &str = "banyan";
 pub const VERSION: u32 = 1;
@@ -70,7 +70,7 @@ impl Reply {
 
 /// What `--json` prints.
 #[derive(Serialize, JsonSchema)]
-pub struct Envelope<'a> {
+pub struct JsonReply<'a> {
     protocol: &'static str,
     version: u32,
     ok: bool,
@@ -82,7 +82,7 @@ pub struct Envelope<'a> {
     next: Option<&'a Next>,
 }
 
-impl<'a> Envelope<'a> {
+impl<'a> JsonReply<'a> {
     pub fn of(command: &'a str, reply: &'a Reply) -> Self {
         let (error, next) = (reply.error.as_ref(), reply.next.as_ref());
         Self {
@@ -102,7 +102,7 @@ pub fn finish(format: Format, command: &str, result: Result<Reply>) -> u8 {
     let written = match format {
         _ if reply.printed => true,
         Format::Text => print_text(&reply),
-        Format::Json | Format::Lines => json(&Envelope::of(command, &reply)),
+        Format::Json | Format::Lines => json(&JsonReply::of(command, &reply)),
     };
     if written || reply.exit != 0 { reply.exit } else { 2 }
 }

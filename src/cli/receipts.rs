@@ -4,12 +4,16 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::args::Globals;
+use super::input::text_arg;
 use super::output::Reply;
 use super::{hosted, render};
 use crate::model::{Code, Error, RepoPath, Result, UnitId, text};
-use crate::ops::changes::listed;
-use crate::ops::verify::{self, Mode};
-use crate::ops::{Context, advice, holds, plan, recall, rollback, units};
+use crate::ops::Context;
+use crate::ops::flow::{advice, plan};
+use crate::ops::learning::recall;
+use crate::ops::proof::attribution::listed;
+use crate::ops::proof::verify::{self, Mode};
+use crate::ops::proof::{holds, rollback, units};
 use crate::run::{Phase, Stage, Unit};
 
 #[derive(Subcommand)]
@@ -75,7 +79,7 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
         Rollback(_) => rollback::rollback(&context, &actor, id)
             .map(|(restored, strays)| rolled_back(&restored, &strays)),
         Accept { path, reason, .. } => {
-            let reason = super::text_arg(reason)?;
+            let reason = text_arg(reason)?;
             context
                 .run
                 .update(|tx| units::accept(tx, &actor, id, path, &reason))

@@ -8,7 +8,9 @@ use super::args::Globals;
 use super::output::{self, Reply};
 use super::render;
 use crate::model::{Code, Error, Result, failed};
-use crate::ops::{Context, changes, doctor, pre_commit};
+use crate::ops::guarding::pre_commit;
+use crate::ops::proof::attribution;
+use crate::ops::{Context, doctor};
 use crate::process::Cancel;
 use crate::run;
 
@@ -45,7 +47,7 @@ pub fn pre_commit(globals: &Globals) -> Result<Reply> {
     }
     let message = format!(
         "staged outside the started and finished units of run {id}: {}",
-        changes::listed(&strays)
+        attribution::listed(&strays)
     );
     if !context.config.blocks_commits() {
         output::warn(&format!("banyan: warning: {message}"));

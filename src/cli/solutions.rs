@@ -1,13 +1,14 @@
-//! `solutions` and `lesson`.
+//! The `solutions` commands, and the one of them that only reads: `search`.
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::args::Globals;
 use super::curate;
+use super::input::text_arg;
 use super::output::Reply;
+use crate::knowledge::Store;
 use crate::knowledge::search::{self, Filter, Track};
-use crate::knowledge::{Store, rules};
 use crate::model::{Result, text};
 
 #[derive(Subcommand)]
@@ -85,8 +86,7 @@ fn search(globals: &Globals, args: SearchArgs) -> Result<Reply> {
         fields: single.chain(args.tag.into_iter().map(|tag| ("tags", tag))).collect(),
     };
     let store = Store::of(globals.workspace()?.shared());
-    let hits =
-        search::search(&store, &super::text_arg(&args.query.join(" "))?, &filter, args.limit);
+    let hits = search::search(&store, &text_arg(&args.query.join(" "))?, &filter, args.limit);
     let entry = |hit: &search::Hit| {
         let fault =
             hit.fault.as_ref().map(|fault| format!("  (invalid: {fault})\n")).unwrap_or_default();
@@ -98,57 +98,4 @@ fn search(globals: &Globals, args: SearchArgs) -> Result<Reply> {
         hits.iter().map(entry).collect::<String>()
     };
     Ok(Reply::new(json!({ "results": hits }), text))
-}
-
-#[derive(Subcommand)]
-pub enum LessonCommand {
-    /// Add a rule that every planner and builder is given
-    #[command(after_help = "Example: banyan lesson add \"Run migrations inside a transaction\"")]
-    Add {
-        /// The rule; - reads stdin
-        #[arg(allow_hyphen_values = true)]
-        text: String,
-    },
-    /// List the rules, numbered
-    #[command(after_help = "Example: banyan lesson list")]
-    List,
-    /// Remove a rule
-    #[command(after_help = "Example: banyan lesson retire 2")]
-    Retire {
-        /// Its number, or words that only it holds
-        rule: String,
-    },
-}
-
-pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
-    let workspace = globals.workspace()?;
-    if !matches!(command, LessonCommand::List) {
-        crate::ops::solutions::require_curator(&workspace, None, &globals.actor()?)?;
-    }
-    let checkout = workspace.shared();
-    let path = Store::of(checkout).shown(&rules::path(checkout));
-    Ok(match command {
-        LessonCommand::Add { text } => {
-            let rule = super::text_arg(&text)?;
-            let added = rules::add(&workspace.lock_runs()?, checkout, &rule)?;
-            Reply::new(
-                json!({ "path": path, "added": added }),
-                format!("{} {path}.", if added { "Added to" } else { "Already in" }),
-            )
-        }
-        LessonCommand::List => {
-            let rules = rules::list(checkout)?;
-            let lines: String = rules
-                .iter()
-                .enumerate()
-                .map(|(at, rule)| format!("{}. {rule}\n", at + 1))
-                .collect();
-            Reply::new(json!({ "path": path, "lessons": rules }), lines)
-        }
-        LessonCommand::Retire { rule } => {
-            let name = super::text_arg(&rule)?;
-            let rule = rules::retire(&workspace.lock_runs()?, checkout, &name)?;
-            Reply::new(json!({ "path": path, "retired": rule }), format!("Retired: {rule}"))
-        }
-    })
 }

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::args::{Globals, RunName};
 use super::output::Reply;
 use super::render;
-use super::write::transact;
+use super::transact::transact;
 use crate::model::{Actor, Argv, Card, Checkpoint, Error, Result, RowStatus, Tdd, UnitId, text};
-use crate::ops::rows::{self, Changes, NewRow};
+use crate::ops::team::rows::{self, Changes, NewRow};
 use crate::run::Intent;
 
 #[derive(Subcommand)]

@@ -2,13 +2,13 @@
 
 use super::frontmatter::Frontmatter;
 use super::validate::{self, Finding};
-use super::{LARGEST, contract};
+use super::{LARGEST, vocabulary};
 use crate::model::{Code, Error, Result};
 
 /// `source` with the staging keys that it lacks. An invalid one is refused with every fault.
 pub fn staged(source: &str) -> Result<String> {
     let front = read(source)?;
-    let defaults = contract::STAGING_KEYS.into_iter().zip(["candidate", "assumed", "\"\""]);
+    let defaults = vocabulary::STAGING_KEYS.into_iter().zip(["candidate", "assumed", "\"\""]);
     let missing = defaults.filter(|(key, _)| front.entry(key).is_none());
     let staged =
         front.with(&missing.map(|(key, value)| format!("{key}: {value}\n")).collect::<String>());
@@ -29,16 +29,16 @@ impl Candidate {
     pub fn of(source: &str) -> Result<Self> {
         require_valid(source, validate::check_candidate(source, false))?;
         let front = read(source)?;
-        let solution = front.without(&contract::STAGING_KEYS);
+        let solution = front.without(&vocabulary::STAGING_KEYS);
         require_valid(&solution, validate::check(&solution, false))?;
         let mut kept = front.values.clone();
-        contract::STAGING_KEYS.iter().for_each(|key| drop(kept.remove(key)));
+        vocabulary::STAGING_KEYS.iter().for_each(|key| drop(kept.remove(key)));
         if read(&solution)?.values != kept {
             let why = "the staging keys cannot be taken out alone: start each key on its own line, with a letter";
             return Err(invalid(&[Finding::error(1, why)]));
         }
         let intervention = front.words("intervention");
-        let is_causal = front.text("problem_type").is_some_and(contract::is_bug)
+        let is_causal = front.text("problem_type").is_some_and(vocabulary::is_bug)
             || front.text("root_cause").is_some();
         let claim = front.text("claim_type").unwrap_or("assumed");
         let is_empty = ["", "-", "none", "n/a"].contains(&intervention.to_lowercase().as_str());
@@ -98,7 +98,7 @@ mod tests {
             let Ok(candidate) = staged(&source.0).and_then(|it| Candidate::of(&it)) else { return };
             let (mut before, after) =
                 (read(&source.0).unwrap(), read(&candidate.solution).unwrap());
-            contract::STAGING_KEYS.iter().for_each(|key| drop(before.values.remove(key)));
+            vocabulary::STAGING_KEYS.iter().for_each(|key| drop(before.values.remove(key)));
             assert_eq!((&before.values, before.body()), (&after.values, after.body()));
         });
     }

@@ -147,7 +147,7 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
                 1,
                 format!(
                     "no frontmatter: start the file with {} between two `---` lines",
-                    super::contract::REQUIRED.join(", ")
+                    super::vocabulary::REQUIRED.join(", ")
                 ),
             ),
         });

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{contract, emit};
+use super::{vocabulary, yaml_writer};
 use crate::markdown;
 
 /// What the next person or agent should know, so as not to learn it again.
@@ -17,11 +17,11 @@ pub struct Lesson {
     /// YYYY-MM-DD; today by default.
     pub date: Option<String>,
     /// From build_error to logic_error it is a bug, which needs symptoms, root_cause and resolution_type.
-    #[schemars(extend("enum" = contract::problem_types()))]
+    #[schemars(extend("enum" = vocabulary::problem_types()))]
     pub problem_type: String,
     /// The kind of code, such as database or tooling.
     pub component: String,
-    #[schemars(extend("enum" = contract::SEVERITIES))]
+    #[schemars(extend("enum" = vocabulary::SEVERITIES))]
     pub severity: String,
     /// 1 to 5 things that were seen, with error messages word for word.
     #[serde(default)]
@@ -29,7 +29,7 @@ pub struct Lesson {
     /// The kind of cause, such as config_error or logic_error.
     pub root_cause: Option<String>,
     #[serde(default)]
-    #[schemars(with = "String", extend("enum" = contract::RESOLUTION_TYPES), skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("enum" = vocabulary::RESOLUTION_TYPES), skip_serializing_if = "Option::is_none")]
     pub resolution_type: Option<String>,
     /// Up to 5 situations in which it applies.
     #[serde(default)]
@@ -77,7 +77,7 @@ impl Lesson {
         let is_given = |value: &Value| !(value.is_null() || value == "" || *value == json!([]));
         let known = known.as_object().into_iter().flatten().filter(|(_, value)| is_given(value));
         let fields: String =
-            known.chain(&self.extra).map(|(key, value)| emit::field(key, value)).collect();
+            known.chain(&self.extra).map(|(key, value)| yaml_writer::field(key, value)).collect();
         let body = self.body.replace("\r\n", "\n");
         let body = body.trim_start_matches('\n').trim_end();
         let heading = match body.starts_with("# ") {

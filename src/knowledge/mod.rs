@@ -1,18 +1,18 @@
 //! What a repository has learnt: solution documents, and short standing rules.
 
 pub mod candidate;
-mod contract;
-mod emit;
 mod frontmatter;
-mod head;
 pub mod lesson;
-pub mod place;
 pub mod rules;
 pub mod search;
+mod search_fields;
+pub mod shelf;
 pub mod stale;
-mod traps;
 pub mod validate;
+mod vocabulary;
 mod words;
+mod yaml_traps;
+mod yaml_writer;
 
 use std::path::{Path, PathBuf};
 
@@ -54,7 +54,7 @@ impl Store {
 
 /// A document without its frontmatter.
 pub fn body(source: &str) -> &str {
-    head::Head::of(source).body
+    search_fields::Head::of(source).body
 }
 
 /// Whether a path from the repository's top is one that these commands write.

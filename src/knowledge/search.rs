@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::head::Head;
+use super::search_fields::Head;
 use super::words::{Counter, terms};
 use super::{LARGEST, Store};
 use crate::model::text;
@@ -140,7 +140,7 @@ fn count(
     let plain = |value: &str| value.to_lowercase().replace([' ', '-'], "_");
     let has = |key, wanted: &str| head.values(key).any(|value| plain(value) == plain(wanted));
     let track =
-        || match head.values("problem_type").any(|kind| super::contract::is_bug(&plain(kind))) {
+        || match head.values("problem_type").any(|kind| super::vocabulary::is_bug(&plain(kind))) {
             true => Track::Bug,
             false => Track::Knowledge,
         };
@@ -184,7 +184,7 @@ fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: 
     let is_long = text::fold(sentence).chars().count() > SNIPPET;
     let from = if is_long { best_of(&words, &mut worth).saturating_sub(LEAD_IN) } else { 0 };
     let snippet = format!("{}{}", if from > 0 { "…" } else { "" }, words[from..].join(" "));
-    let fault = match super::place::read(path) {
+    let fault = match super::shelf::read(path) {
         Ok(exact) => super::validate::check(&exact, false)
             .into_iter()
             .find(|finding| finding.is_error)

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_yaml::Value;
 
 use super::frontmatter::{Entry, Frontmatter};
-use super::{contract, emit, traps};
+use super::{vocabulary, yaml_traps, yaml_writer};
 use crate::model::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -43,7 +43,7 @@ fn check_as(source: &str, strict: bool, is_candidate: bool) -> Vec<Finding> {
         Err(finding) => return vec![finding],
     };
     let mut findings: Vec<_> =
-        front.entries.iter().flat_map(|entry| traps::find(&front, entry)).collect();
+        front.entries.iter().flat_map(|entry| yaml_traps::find(&front, entry)).collect();
     let rules = Rules { front: &front, strict, is_candidate };
     let fields = front.entries.iter().flat_map(|entry| rules.field(entry));
     // A trap explains whatever else goes wrong on its line.
@@ -68,16 +68,19 @@ struct Rules<'a> {
 
 impl Rules<'_> {
     fn required(&self) -> impl Iterator<Item = &'static str> {
-        let is_bug = self.front.text("problem_type").is_some_and(contract::is_bug);
-        contract::REQUIRED
+        let is_bug = self.front.text("problem_type").is_some_and(vocabulary::is_bug);
+        vocabulary::REQUIRED
             .into_iter()
-            .chain(contract::REQUIRED_FOR_BUGS.into_iter().filter(move |_| is_bug))
+            .chain(vocabulary::REQUIRED_FOR_BUGS.into_iter().filter(move |_| is_bug))
     }
 
     fn missing(&self) -> impl Iterator<Item = Finding> {
         self.required().filter(|key| self.front.entry(key).is_none()).map(|key| {
-            let track =
-                if contract::REQUIRED.contains(&key) { "" } else { ", which the bug track needs" };
+            let track = if vocabulary::REQUIRED.contains(&key) {
+                ""
+            } else {
+                ", which the bug track needs"
+            };
             let keys: Vec<_> = self.front.entries.iter().map(|entry| entry.key).collect();
             match nearest(key, &keys).and_then(|typed| self.front.entry(typed)) {
                 Some(typo) => Finding::error(
@@ -93,12 +96,12 @@ impl Rules<'_> {
 
     fn choices(&self, key: &str) -> Option<Vec<&'static str>> {
         Some(match key {
-            "problem_type" => contract::problem_types(),
-            "severity" => contract::SEVERITIES.into(),
-            "resolution_type" => contract::RESOLUTION_TYPES.into(),
-            "component" if self.strict => contract::COMPONENTS.into(),
-            "root_cause" if self.strict => contract::ROOT_CAUSES.into(),
-            "claim_type" => contract::CLAIM_TYPES.into(),
+            "problem_type" => vocabulary::problem_types(),
+            "severity" => vocabulary::SEVERITIES.into(),
+            "resolution_type" => vocabulary::RESOLUTION_TYPES.into(),
+            "component" if self.strict => vocabulary::COMPONENTS.into(),
+            "root_cause" if self.strict => vocabulary::ROOT_CAUSES.into(),
+            "claim_type" => vocabulary::CLAIM_TYPES.into(),
             "status" => vec!["candidate"],
             _ => return None,
         })
@@ -119,7 +122,7 @@ impl Rules<'_> {
 
     fn field(&self, entry: &Entry) -> Vec<Finding> {
         let (key, line) = (entry.key, entry.line);
-        let Some(known) = contract::keys().find(|known| known.eq_ignore_ascii_case(key)) else {
+        let Some(known) = vocabulary::keys().find(|known| known.eq_ignore_ascii_case(key)) else {
             return Vec::new();
         };
         // A required key in another case is reported as missing.
@@ -131,7 +134,7 @@ impl Rules<'_> {
         let Some(value) = self.front.values.get(key).filter(|_| is_first) else {
             return Vec::new();
         };
-        if contract::STAGING_KEYS.contains(&key) && !self.is_candidate {
+        if vocabulary::STAGING_KEYS.contains(&key) && !self.is_candidate {
             return vec![leaked(entry, value)];
         }
         if is_blank(value) {
@@ -140,7 +143,7 @@ impl Rules<'_> {
                 Finding::error(line, format!("`{key}` is empty: give {}", self.wanted(key)));
             return is_required.then_some(fault).into_iter().collect();
         }
-        match (key, contract::most_items(key)) {
+        match (key, vocabulary::most_items(key)) {
             (_, Some(most)) => self.list(entry, value, most),
             (
                 "module" | "date" | "problem_type" | "component" | "severity" | "root_cause"
@@ -227,7 +230,8 @@ impl Rules<'_> {
             let raw = &self.front.source[entry.range.clone()];
             !raw.contains(&format!("\"{word}\"")) && !raw.contains(&format!("'{word}'"))
         };
-        let misread = value.as_str().is_none_or(|word| emit::is_not_text(word) && is_bare(word));
+        let misread =
+            value.as_str().is_none_or(|word| yaml_writer::is_not_text(word) && is_bare(word));
         let typed = scalar_text(value).filter(|_| misread)?;
         let message = format!(
             "YAML can read {typed} in `{}` as a number or a truth value: quote it",
@@ -270,7 +274,7 @@ fn scalar_text(value: &Value) -> Option<String> {
 }
 
 fn shown(typed: &str) -> String {
-    emit::quoted(&typed.chars().take(60).collect::<String>())
+    yaml_writer::quoted(&typed.chars().take(60).collect::<String>())
 }
 
 fn as_tag(typed: &str) -> String {

@@ -1,49 +1,20 @@
 //! The use cases. The driven engine and the command line call the same ones, so a rule is written
 //! once.
 
-pub mod advice;
-mod archive;
-pub mod artifacts;
 pub mod assess;
 pub mod audit;
 pub mod board;
-mod branch;
-pub mod changes;
-pub mod consults;
-pub mod decide;
-pub mod definitions;
-pub mod delegation;
 pub mod doctor;
-pub mod findings;
-pub mod holds;
-pub mod hook;
-pub mod hosted;
-pub mod inspect;
+pub mod flow;
+pub mod guarding;
 pub mod install;
-pub mod journal;
-pub mod lifecycle;
+pub mod learning;
 pub mod new_run;
-pub mod outputs;
 pub mod overview;
-pub mod permissions;
-pub mod person;
-pub mod plan;
-pub mod pre_commit;
+pub mod proof;
 pub mod prune;
-pub mod recall;
 pub mod report;
-pub mod residuals;
-pub mod review;
-pub mod rollback;
-pub mod rows;
-pub mod solutions;
-pub mod steps;
-pub mod suite;
-pub mod units;
-pub mod verify;
-pub mod watch;
-pub mod weakening;
-pub mod worktrees;
+pub mod team;
 
 use crate::git::{Git, Tree};
 use crate::model::{Argv, Code, Error, Result};

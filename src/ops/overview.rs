@@ -3,13 +3,15 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::advice::{self, Next, Verb};
-use super::{Context, delegation, plan};
+use super::Context;
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::model::{
     Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
+use crate::ops::flow::advice::{self, Next, Verb};
+use crate::ops::flow::plan;
+use crate::ops::team::delegation;
 use crate::run::{AgentStatus, Override, Phase, Run, State, WaitKind, Waiting};
 use crate::workspace::{Config, Workspace};
 
@@ -136,7 +138,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         waiting: state.waiting,
         failure: state.failure,
         overrides: state.overrides,
-        candidates: super::solutions::candidates(run),
+        candidates: crate::ops::learning::solutions::candidates(run),
     })
 }
 
@@ -216,7 +218,7 @@ pub fn shown(context: &Context) -> Result<Option<String>> {
         return Ok(None);
     };
     if let Some(id) = &waiting.unit {
-        return super::verify::patch(&context.git, state.unit(id)?).map(Some);
+        return crate::ops::proof::verify::patch(&context.git, state.unit(id)?).map(Some);
     }
     let flow = state.flow()?;
     let Some(step) = flow.current_step() else { return Ok(None) };

@@ -6,8 +6,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{artifacts, solutions, worktrees};
 use crate::model::{Code, Error, Result, RunStatus, Time, text};
+use crate::ops::learning::solutions;
+use crate::ops::proof::worktrees;
+use crate::ops::team::artifacts;
 use crate::run::{Bin, Run};
 use crate::workspace::Workspace;
 

@@ -11,8 +11,8 @@ use crate::boundary::Boundary;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
 
 use crate::model::{Access, Actor, Code, Profile, Result, Slug, UnitId, Usage, failed, text};
-use crate::ops::delegation;
-use crate::ops::permissions::Seat;
+use crate::ops::guarding::permissions::Seat;
+use crate::ops::team::delegation;
 use crate::process::{Cancel, sandbox};
 use crate::run::{self, Agent, AgentStatus, Tx};
 

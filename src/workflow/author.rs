@@ -14,8 +14,10 @@ use crate::driver::{Tool, ToolReply};
 use crate::gate::brief::Brief;
 use crate::gate::review::{self, Review};
 use crate::model::{Actor, Code, Error, Plan, Result, Step, StepKind};
-use crate::ops::review::Target;
-use crate::ops::{self, changes, outputs, watch};
+use crate::ops;
+use crate::ops::flow::review::Target;
+use crate::ops::flow::{drift, outputs};
+use crate::ops::proof::attribution;
 
 const MOST_SUBMISSIONS: usize = 3;
 
@@ -113,13 +115,17 @@ impl Engine<'_> {
         };
         let accept = |value: Value| {
             let verdict = Review::parse(value)?;
-            context
-                .run
-                .update(|tx| ops::review::submit(context, tx, &assignment.name, target, &verdict))
+            context.run.update(|tx| {
+                ops::flow::review::submit(context, tx, &assignment.name, target, &verdict)
+            })
         };
         let delivery = Delivery { tool: review_tool, from_message: json_in, accept: &accept };
         self.watched(|| {
-            self.collect(&assignment, &ops::review::prompt(context, &state, target)?, &delivery)
+            self.collect(
+                &assignment,
+                &ops::flow::review::prompt(context, &state, target)?,
+                &delivery,
+            )
         })
     }
 
@@ -129,15 +135,15 @@ impl Engine<'_> {
         if self.context.run.state().is_ok_and(|state| state.jobs() > 1 && state.is_building()) {
             return work();
         }
-        watch::begin(self.context)?;
+        drift::begin(self.context)?;
         let outcome = work();
-        let changed = watch::end(self.context);
+        let changed = drift::end(self.context);
         outcome?;
         match changed? {
             paths if paths.is_empty() => Ok(()),
             paths => Err(Error::new(
                 Code::OutOfBounds,
-                format!("files changed during a read-only step: {}", changes::listed(&paths)),
+                format!("files changed during a read-only step: {}", attribution::listed(&paths)),
             )
             .hint("Undo the changes unless they are your own, then run `banyan resume`.")),
         }

@@ -4,10 +4,10 @@ use super::agent::{Assignment, Duty};
 use super::tools::Ending;
 use super::{Engine, prompt};
 use crate::model::{Code, Result, UnitId};
-use crate::ops::review::Target;
-use crate::ops::steps::Need;
-use crate::ops::verify::{Mode, verify};
-use crate::ops::{units, worktrees};
+use crate::ops::flow::review::Target;
+use crate::ops::flow::steps::Need;
+use crate::ops::proof::verify::{Mode, verify};
+use crate::ops::proof::{units, worktrees};
 use crate::run::{AgentStatus, Unit};
 
 /// A unit whose receipt goes stale is verified again, but not for ever if something keeps writing.

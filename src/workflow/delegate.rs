@@ -16,8 +16,9 @@ use crate::driver::ToolReply;
 use crate::envelope::{Effort, Request};
 use crate::gate::review::Review;
 use crate::model::{Access, Actor, Code, Error, RepoPath, Result, Slug, text};
-use crate::ops::changes::{self, Sorter};
-use crate::ops::{consults, delegation, outputs};
+use crate::ops::flow::outputs;
+use crate::ops::proof::attribution::{self, Attribution};
+use crate::ops::team::{consults, delegation};
 use crate::process::Cancel;
 use crate::run::{Agent, AgentStatus, State, Tx};
 
@@ -210,12 +211,13 @@ impl Engine<'_> {
         let changed = context.git.diff(&before, &context.git.snapshot()?)?;
         context.run.update(|tx| {
             let name = &assignment.name;
-            let sorted = Sorter::within(context, &tx.state, assignment.files.clone()).sort(changed);
+            let sorted =
+                Attribution::within(context, &tx.state, assignment.files.clone()).sort(changed);
             let report = match &ending {
                 Ok(Ending::Said(said)) if !said.trim().is_empty() => Some(said.clone()),
                 _ => None,
             };
-            let verdict = verdict(&tx.state, name, ending, &changes::paths(&sorted.strays))
+            let verdict = verdict(&tx.state, name, ending, &attribution::paths(&sorted.strays))
                 .or_else(|why| {
                     tx.state.agent_mut(name)?.end(AgentStatus::Stopped);
                     Ok::<_, Error>(format!("failed: {why}"))
@@ -240,7 +242,7 @@ fn verdict(
     strays: &[RepoPath],
 ) -> Result<String, String> {
     if !strays.is_empty() {
-        let strays = changes::listed(strays);
+        let strays = attribution::listed(strays);
         return Err(format!("it changed {strays} outside its files, which you must undo"));
     }
     match ending.map_err(|error| format!("{error}; do the work inline"))? {

@@ -6,7 +6,7 @@ use super::agent::{Assignment, Duty};
 use super::{Engine, prompt};
 use crate::boundary::Boundary;
 use crate::model::{Access, Code, Error, Profile, Result, UnitId};
-use crate::ops::{recall, solutions};
+use crate::ops::learning::{recall, solutions};
 
 const MOST_TURNS: u32 = 4;
 

@@ -13,8 +13,10 @@ mod tools;
 
 use crate::driver::AgentDriver;
 use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
-use crate::ops::steps::{self, Need};
-use crate::ops::{Context, lifecycle, watch, worktrees};
+use crate::ops::Context;
+use crate::ops::flow::steps::{self, Need};
+use crate::ops::flow::{drift, lifecycle};
+use crate::ops::proof::worktrees;
 use crate::process::Cancel;
 use crate::run::Flow;
 use crate::workspace::Config;
@@ -73,12 +75,12 @@ impl<'a> Engine<'a> {
             // If even this cannot be written, the run reads as interrupted, which resumes the same way.
             let _ = lifecycle::stop(self.context, error);
         }
-        outcome.and(watch::pause(self.context))
+        outcome.and(drift::pause(self.context))
     }
 
     fn drive(&self) -> Result<()> {
         let context = self.context;
-        watch::unpause(context)?;
+        drift::unpause(context)?;
         let side_by_side = context.run.state()?.jobs() > 1;
         let mut shift = build::Shift::default();
         loop {

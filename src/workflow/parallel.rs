@@ -6,14 +6,16 @@ use std::sync::mpsc;
 use super::Engine;
 use super::build::Shift;
 use crate::model::{Code, Error, Result, UnitId};
-use crate::ops::steps::Need;
-use crate::ops::{consults, steps, suite, worktrees};
+use crate::ops::flow::steps;
+use crate::ops::flow::steps::Need;
+use crate::ops::proof::{checks, worktrees};
+use crate::ops::team::consults;
 use crate::run::{Phase, State, Unit};
 
 impl Engine<'_> {
     pub(super) fn build_side_by_side(&self) -> Result<()> {
         let context = self.context;
-        suite::baseline(context)?;
+        checks::baseline(context)?;
         let (sender, receiver) = mpsc::channel();
         let (mut running, mut tried, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         let mut errors: Vec<Error> = Vec::new();
@@ -50,8 +52,11 @@ impl Engine<'_> {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        crate::ops::delegation::check_spending(&context.run.state()?, &context.config.budget())
-            .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
+        crate::ops::team::delegation::check_spending(
+            &context.run.state()?,
+            &context.config.budget(),
+        )
+        .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 

@@ -3,7 +3,10 @@
 
 use crate::markdown::{code, fenced};
 use crate::model::{Actor, Result, Step, StepKind, text};
-use crate::ops::{self, Context, outputs, plan, recall, verify};
+use crate::ops::flow::{outputs, plan};
+use crate::ops::learning::recall;
+use crate::ops::proof::verify;
+use crate::ops::{self, Context};
 use crate::references::{self, TEMPLATES};
 use crate::run::{Flow, Stage, State, Unit};
 

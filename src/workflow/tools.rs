@@ -13,7 +13,8 @@ use super::delegate::Delegate;
 use crate::driver::{Tool, ToolReply};
 use crate::knowledge::lesson::Lesson;
 use crate::model::{Code, Error, Result, text};
-use crate::ops::{consults, delegation, residuals};
+use crate::ops::flow::residuals;
+use crate::ops::team::{consults, delegation};
 use crate::process::Cancel;
 use crate::run::{BlockerClass, State};
 

@@ -4,7 +4,7 @@
 use super::duration;
 use crate::markdown::code;
 use crate::model::{Usage, stamp, text};
-use crate::ops::changes::listed;
+use crate::ops::proof::attribution::listed;
 use crate::ops::report::{Evidence, Excerpt, Lane, Output, Report, Timeline, proof};
 use crate::run::{Judgement, Ran, Receipt, Stage, Unit};
 

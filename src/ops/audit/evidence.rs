@@ -10,7 +10,7 @@ use crate::envelope::parse::{self, Block};
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::model::{Actor, Result, Time};
-use crate::ops::artifacts;
+use crate::ops::team::artifacts;
 use crate::run::{ARTIFACT_LIMIT, Run, State};
 
 /// A line of the log, of `activity.log` or of a progress file.

@@ -3,7 +3,9 @@
 use super::{Board, Key, activity};
 use crate::fs;
 use crate::model::{Result, RunPath, StepKind, text};
-use crate::ops::{Context, decide, overview, plan, suite, verify};
+use crate::ops::flow::{decide, plan};
+use crate::ops::proof::{checks, verify};
+use crate::ops::{Context, overview};
 use crate::run::{Ran, Run, Waiting};
 use crate::workspace::Workspace;
 
@@ -73,7 +75,7 @@ fn going(run: &Run, board: &Board) -> Result<Page> {
 
 /// A command's result, with its output if it failed.
 fn checked(run: &Run, ran: &Ran) -> Result<String> {
-    let output = if ran.passed() { String::new() } else { suite::output(run, ran)? };
+    let output = if ran.passed() { String::new() } else { checks::output(run, ran)? };
     Ok(format!("{}\n{}", ran.describe(), text::tail(&output, fs::MIB as usize)))
 }
 

@@ -8,10 +8,12 @@ use crate::git::Tree;
 use crate::ledger::{Ledger, Section};
 use crate::markdown::code;
 use crate::model::{RepoPath, Result, RunPath, RunStatus, sha256, text};
-use crate::ops::changes::{Sorter, listed, paths};
+use crate::ops::flow::review;
 use crate::ops::new_run::NO_TEST_COMMAND;
 use crate::ops::overview::Overview;
-use crate::ops::{Context, review, test_command, units};
+use crate::ops::proof::attribution::{Attribution, listed, paths};
+use crate::ops::proof::units;
+use crate::ops::{Context, test_command};
 use crate::run::{Flow, Judgement, Phase, Receipt, Run, State, Unit};
 use crate::workspace::{Config, Workspace};
 
@@ -199,7 +201,8 @@ fn changed_since(
 ) -> Result<Vec<RepoPath>> {
     let since = context.git.diff(&receipt.tree_after, now)?;
     let mut changed = paths(since.iter().filter(|change| receipt.changed.contains(&change.path)));
-    changed.extend(paths(&Sorter::within(context, state, unit.boundary()?).sort(since).inside));
+    changed
+        .extend(paths(&Attribution::within(context, state, unit.boundary()?).sort(since).inside));
     changed.sort();
     changed.dedup();
     for other in &state.units {

@@ -13,10 +13,10 @@ pub use paths::Paths;
 pub use timeline::{Bar, Lane, Timeline};
 
 use super::overview::{self, Overview};
-use super::{suite, verify};
 use crate::ledger::{Ledger, Section};
 use crate::markdown::code;
 use crate::model::{Plan, Result, StepKind};
+use crate::ops::proof::{checks, verify};
 use crate::run::{Flow, Phase, Ran, Receipt, Run, Stage, State, Unit};
 use crate::workspace::Workspace;
 
@@ -122,7 +122,7 @@ fn unit_outputs(run: &Run, paths: &Paths, unit: &Unit) -> Vec<Output> {
 
 fn output(run: &Run, paths: &Paths, label: String, ran: &Ran) -> Output {
     let more = format!("{} has all", code(format!("banyan artifact get {}", ran.output)));
-    let text = match suite::output(run, ran) {
+    let text = match checks::output(run, ran) {
         _ if !doubts::is_intact(run, &ran.output, &ran.output_sha256) => {
             Excerpt::missing("The stored output is gone or was changed, so it is not shown.".into())
         }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::fs;
-use crate::ops::worktrees;
+use crate::ops::proof::worktrees;
 use crate::run::{Run, State};
 use crate::workspace::Workspace;
 

@@ -1,0 +1,46 @@
+//! `close` and `kill`, which end a run for good.
+
+use serde_json::json;
+
+use super::args::Globals;
+use super::input::text_arg;
+use super::output::Reply;
+use super::transact::transact;
+use crate::model::Result;
+use crate::ops::flow::lifecycle;
+use crate::ops::proof::worktrees;
+
+pub fn close(globals: &Globals) -> Result<Reply> {
+    transact(
+        globals,
+        |state| state.flow.is_none(),
+        |tx, actor, _| {
+            lifecycle::close(tx, actor)?;
+            Ok((json!({ "status": tx.state.status }), format!("Run {}: completed", tx.run.id)))
+        },
+    )
+}
+
+pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
+    globals.person()?;
+    let reason = text_arg(reason)?;
+    transact(
+        globals,
+        |_| true,
+        |tx, person, _| {
+            lifecycle::kill(tx, person, &reason)?;
+            let mut text =
+                format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id);
+            for unit in &tx.state.units {
+                let (id, place) = (&unit.card.id, worktrees::path(tx.run, &unit.card.id));
+                if place.exists() {
+                    text += &format!(
+                        "\nThe work on {id} stays in {}, until you run `git worktree remove --force` on it.",
+                        place.display()
+                    );
+                }
+            }
+            Ok((json!({ "status": tx.state.status }), text))
+        },
+    )
+}

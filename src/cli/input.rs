@@ -1,0 +1,42 @@
+//! Text and files that a command is given, or `-` for stdin.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::fs;
+use crate::model::{Error, Result, failed};
+
+pub fn stdin_bytes(limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(failed("read", Path::new("stdin")))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::usage(format!(
+            "stdin is larger than the limit of {} KiB",
+            limit / 1024
+        ))
+        .hint("Shorten it."));
+    }
+    Ok(bytes)
+}
+
+/// The text of a file, or of stdin for `-`.
+pub fn file_arg(path: &Path, limit: u64) -> Result<String> {
+    if path == Path::new("-") {
+        fs::decode(&stdin_bytes(limit)?, Path::new("stdin"))
+    } else {
+        fs::read_text(path, limit)
+    }
+}
+
+/// The text itself, or stdin for `-`. It may not be blank.
+pub fn text_arg(typed: &str) -> Result<String> {
+    let text = if typed == "-" { file_arg(Path::new("-"), fs::MIB)? } else { typed.into() };
+    match text.trim() {
+        "" => Err(Error::usage("the text is empty")
+            .hint("Give some words, or `-` to read them from stdin.")),
+        trimmed => Ok(trimmed.replace("\r\n", "\n")),
+    }
+}

@@ -1,0 +1,30 @@
+//! What the commands that write to a run share.
+
+use serde_json::Value;
+
+use super::args::Globals;
+use super::output::Reply;
+use crate::model::{Actor, Result};
+use crate::ops::flow::advice;
+use crate::ops::team::delegation;
+use crate::run::{Intent, State, Tx};
+use crate::workspace::Workspace;
+
+/// One transaction by the caller on the run that is meant. `change` returns the reply's data and text.
+pub fn transact(
+    globals: &Globals,
+    applies: fn(&State) -> bool,
+    change: impl FnOnce(&mut Tx, &Actor, &Workspace) -> Result<(Value, String)>,
+) -> Result<Reply> {
+    let claimed = globals.actor()?;
+    let (workspace, run) = globals.select(Intent::Write(applies))?;
+    run.update(|tx| {
+        let (mut data, text) = change(tx, &delegation::caller(&tx.state, claimed), &workspace)?;
+        data["run_id"] = run.id.as_str().into();
+        // Advice would only be noise under every log line, so it is in the JSON alone.
+        let next = globals
+            .json
+            .then(|| advice::advise(&run, &tx.state, &workspace.config().unwrap_or_default()).1);
+        Ok(Reply::new(data, text).next(next.flatten()))
+    })
+}

@@ -1,0 +1,57 @@
+//! Holds a run to the branch that it began on. It follows a switch to a branch that carries that
+//! one on, such as a new one; any other would have it build on, and judge, a different tree.
+
+use crate::markdown::code;
+use crate::model::{Argv, Code, Error, Result};
+use crate::ops::Context;
+use crate::ops::proof::attribution;
+use crate::run::State;
+
+pub fn require_same(context: &Context) -> Result<()> {
+    let state = context.run.state()?;
+    // A unit's own worktree is on no branch.
+    let flow = state.flow.as_ref().filter(|flow| flow.worktree == context.workspace.place());
+    let Some(was) = flow.and_then(|flow| flow.branch.as_ref()) else { return Ok(()) };
+    let now = context.git.branch()?;
+    if now == *was || state.status.is_final() {
+        return Ok(());
+    }
+    // A branch that was renamed, or merged and deleted, cannot be switched back to.
+    if let Some(tip) = context.git.find(was)?
+        && !carries_on(context, &state, &tip)?
+    {
+        let message = format!(
+            "the branch was switched: this run works on {}, and the checkout is on {}",
+            code(was),
+            code(&now)
+        );
+        let back = Argv(vec!["git".into(), "checkout".into(), was.clone()]);
+        return Err(Error::new(Code::WrongState, message).hint(format!(
+            "Go back with `{back}` and carry on; nothing is lost. To work here instead, `banyan kill` this run and start another."
+        )));
+    }
+    context.run.update(|tx| {
+        tx.note(format!(
+            "the branch was switched from {} to {}; the run goes on there",
+            code(was),
+            code(&now)
+        ));
+        tx.state.flow_mut().map(|flow| flow.branch = Some(now))
+    })
+}
+
+/// Whether the checkout has all of `tip`, and brought in nothing that a builder would be blamed for.
+fn carries_on(context: &Context, state: &State, tip: &str) -> Result<bool> {
+    let git = &context.git;
+    if !git.is_in_history(tip)? {
+        return Ok(false);
+    }
+    let brought = attribution::paths(&git.committed_since(tip)?);
+    for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
+        let strays = attribution::so_far(&context.for_unit(unit)?, state, unit)?.strays;
+        if strays.iter().any(|stray| brought.contains(&stray.path)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,128 @@
+//! Takes a plan into a run: the file, the ledger's Plan section, and a row for each unit.
+
+use std::path::Path;
+
+use crate::gate;
+use crate::ledger::Edit;
+use crate::markdown::{block, code, inline};
+use crate::model::{
+    Actor, Card, Decision, Plan, Result, RunPath, StepKind, StepStatus, sha256, text,
+};
+use crate::ops::Context;
+use crate::run::{Flow, Phase, Tx, Unit};
+use crate::workspace::Config;
+
+pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
+    gate::plan::check(json, crate::ops::test_command(config, flow))
+}
+
+/// Checks a plan that is new to the run, which must also fit the repository at `top` as it is now.
+pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
+    let plan = check(flow, config, json)?;
+    let faults: Vec<String> =
+        plan.units.iter().flat_map(|card| folders_named_as_files(top, card)).collect();
+    if faults.is_empty() { Ok(plan) } else { Err(gate::plan::refuse(&faults)) }
+}
+
+/// Such an entry allows nothing, and the unit would find that out by spending its correction. To
+/// git, a submodule is a file.
+pub fn folders_named_as_files(top: &Path, card: &Card) -> Vec<String> {
+    let is_folder = |entry: &&String| {
+        let path = top.join(entry);
+        path.symlink_metadata().is_ok_and(|meta| meta.is_dir())
+            && !path.join(".git").exists()
+            && !card.files.contains(&format!("{entry}/**"))
+    };
+    let fault = |entry| format!("{}: {entry} is a directory; write {entry}/**", card.id);
+    card.files.iter().filter(is_folder).map(fault).collect()
+}
+
+/// A plan that asks questions makes the run wait for the answer.
+pub fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &str) -> Result<()> {
+    let flow = tx.state.flow()?;
+    let plan = check_new(context.git.top(), flow, &context.config, json)?;
+    if plan.decision == Decision::NeedsClarification {
+        tx.state.flow_mut()?.steps[at].returned = Some(sha256(json));
+        tx.state.failure = None;
+        return crate::ops::team::consults::record(tx, author, plan.questions);
+    }
+    let path = flow.workflow.steps[at].output_path()?.clone();
+    let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
+    super::outputs::store(tx, at, author, pretty)?;
+    tx.log(
+        author,
+        format!(
+            "planned {}: {}",
+            text::count(plan.units.len(), "unit"),
+            text::clip(&plan.summary, 300)
+        ),
+    );
+    adopt(tx, &path, &plan)
+}
+
+/// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.
+fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
+    let flow = tx.state.flow_mut()?;
+    flow.plan_in_ledger = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
+    for (_, building) in flow
+        .workflow
+        .steps
+        .iter()
+        .zip(&mut flow.steps)
+        .filter(|(step, _)| step.kind == StepKind::Units)
+    {
+        building.status = StepStatus::Pending;
+    }
+
+    let mut earlier = std::mem::take(&mut tx.state.units);
+    for card in &plan.units {
+        let known =
+            earlier.iter().position(|unit| unit.card.id == card.id).map(|at| earlier.remove(at));
+        let is_last_started = earlier.iter().all(|later| later.start.is_none());
+        let unit = match known {
+            Some(unit) => unit.with_card(card, is_last_started),
+            None if tx.state.is_hosted() => Unit::new(card.clone(), Actor::trunk()),
+            None => Unit::new(card.clone(), format!("builder-{}", card.id).parse()?),
+        };
+        tx.state.units.push(unit);
+    }
+    for unit in earlier {
+        match unit.phase {
+            Phase::Pending => tx.edit(Edit::DropRow(unit.card.id.to_string())),
+            Phase::Complete => tx.state.units.push(unit),
+            _ => tx.state.units.push(Unit { phase: Phase::Abandoned, ..unit }),
+        }
+    }
+    Ok(())
+}
+
+/// The plan as Markdown that reads well on a terminal too.
+pub fn describe(plan: &Plan) -> String {
+    let mut parts = vec![
+        block(&plan.summary),
+        plan.units.iter().map(describe_card).collect::<Vec<_>>().join("\n"),
+    ];
+    if !plan.risks.is_empty() {
+        let risks = plan.risks.iter().map(|risk| format!("\n- {}", block(&text::fold(risk))));
+        parts.push(format!("Risks:\n{}", risks.collect::<String>()));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+pub fn describe_card(card: &Card) -> String {
+    let mut lines =
+        vec![format!("- {}: {} ({})", card.id, inline(&card.title), text::word(&card.tdd))];
+    lines.push(format!("files: {}", text::list(card.files.iter().map(code), usize::MAX)));
+    if !card.depends_on.is_empty() {
+        lines.push(format!("after: {}", text::list(&card.depends_on, usize::MAX)));
+    }
+    lines.extend(
+        card.acceptance.iter().map(|criterion| format!("acceptance: {}", inline(criterion))),
+    );
+    lines.extend(card.verify.iter().map(|argv| format!("verify: {}", code(argv))));
+    lines.extend(
+        card.checkpoint.iter().map(|checkpoint| format!("checkpoint: {}", text::word(checkpoint))),
+    );
+    lines.join("\n  - ")
+}

@@ -1,0 +1,4 @@
+//! Lessons on their way into the store, and back into a prompt.
+
+pub mod recall;
+pub mod solutions;

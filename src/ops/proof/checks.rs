@@ -1,0 +1,169 @@
+//! Runs checks, and holds the repository's own tests to one rule: what passed before the first
+//! unit passes after the last.
+
+use super::attribution::{self, Attribution};
+use crate::gate::runner;
+use crate::model::{Argv, Code, Error, Result, RunPath, sha256, text};
+use crate::ops::Context;
+use crate::ops::new_run::NO_TEST_COMMAND;
+use crate::process::{CANNOT_START, Check, Exit};
+use crate::run::{Event, Flow, Phase, Ran, Run, SuiteRun};
+
+/// Runs `argv` in the worktree and stores what it prints as `receipts/<name>.log`.
+pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
+    let output: RunPath = format!("receipts/{name}.log").parse()?;
+    crate::fs::create_dir(&context.run.dir.join("receipts"))?;
+    context.run.emit(&Event::Check { command: argv.to_string() });
+    let check = Check {
+        argv: &argv.0,
+        cwd: context.git.top(),
+        output: &context.run.path(&output)?,
+        timeout: context.config.verify_timeout(),
+        cancel: &context.cancel,
+    };
+    let finished = check.run()?;
+    Ok(Ran {
+        argv: argv.clone(),
+        exit_code: match finished.exit {
+            Exit::Code(code) => Some(code),
+            Exit::TimedOut => None,
+        },
+        duration_ms: finished.duration.as_millis() as u64,
+        output_sha256: sha256(context.run.read(&output)?.unwrap_or_default()),
+        output,
+    })
+}
+
+pub fn output(run: &Run, ran: &Ran) -> Result<String> {
+    Ok(String::from_utf8_lossy(&run.read(&ran.output)?.unwrap_or_default()).into_owned())
+}
+
+/// Runs a command that judges no change, and learns what it writes.
+pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Result<SuiteRun> {
+    let tree = context.kept_snapshot()?;
+    let ran = check(context, argv, name)?;
+    let written = context.git.diff(&tree, &context.git.snapshot()?)?;
+    context.run.update(|tx| {
+        let mut attribution = Attribution::within(context, &tx.state, Default::default());
+        written.iter().for_each(|change| attribution.learn(change));
+        tx.state.by_products = attribution.known;
+        tx.note(format!("{label}: {}", ran.describe()));
+        if !written.is_empty() {
+            tx.note(format!(
+                "by-products, not counted: {}",
+                attribution::listed(&attribution::paths(&written))
+            ));
+        }
+        Ok(SuiteRun { tree, ran })
+    })
+}
+
+/// Runs the repository's tests, if no unit has started yet.
+pub fn baseline(context: &Context) -> Result<()> {
+    let state = context.run.state()?;
+    let untouched = state.units.iter().all(|unit| unit.start.is_none());
+    let flow = state.flow.as_ref().filter(|flow| flow.baseline.is_none() && untouched);
+    let Some(argv) = flow.and_then(|flow| crate::ops::test_command(&context.config, flow)) else {
+        return Ok(());
+    };
+    let before = observe(context, argv, "tests-before", "tests before the units")?;
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))
+}
+
+/// Runs the units' own commands again on the combined tree. Units built side by side must pass
+/// them. One built in turn is looked at only if a later unit changed its files, and since the plan
+/// may mean that, a failure is reported and stops nothing.
+pub fn verify_together(context: &Context) -> Result<()> {
+    let state = context.run.state()?;
+    let (flow, side_by_side) = (state.flow()?, state.jobs() > 1);
+    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
+    let proofs: Vec<_> = finished.filter_map(|unit| Some((unit, unit.receipts.last()?))).collect();
+    let suite = flow.baseline.iter().map(|before| &before.ran).filter(|ran| ran.passed());
+    let mut known: Vec<&Argv> = suite.map(|ran| &ran.argv).collect();
+    if let Some((last, _)) = proofs.last().filter(|_| !side_by_side) {
+        known.extend(&last.card.verify);
+    }
+    let mut together = Vec::new();
+    for (at, (unit, receipt)) in proofs.iter().enumerate() {
+        let mut changed_later = proofs[at + 1..].iter().flat_map(|(_, later)| &later.changed);
+        if !side_by_side && !changed_later.any(|path| receipt.changed.contains(path)) {
+            continue;
+        }
+        for argv in &unit.card.verify {
+            if !known.contains(&argv) {
+                known.push(argv);
+                let name = format!("together-{}", together.len() + 1);
+                let label = format!("{} on the combined tree", unit.card.id);
+                together.push((unit.card.id.clone(), observe(context, argv, &name, &label)?.ran));
+            }
+        }
+    }
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.together = together.clone()))?;
+    match together.iter().find(|(_, ran)| side_by_side && !ran.passed()) {
+        Some((id, ran)) => {
+            let message = format!("{id} passed alone, but on the combined tree {}", ran.describe());
+            Err(Error::new(Code::Regression, message).hint(remedy(flow, ran)))
+        }
+        None => Ok(()),
+    }
+}
+
+pub fn close(context: &Context) -> Result<()> {
+    let flow = context.run.state()?.flow()?.clone();
+    let Some(before) = flow.baseline.as_ref().map(|suite| &suite.ran) else {
+        return context.run.note(format!("the repository as a whole is {NO_TEST_COMMAND}"));
+    };
+    if let Some(last) = flow.closing.as_ref().filter(|last| last.ran.passed())
+        && last.tree == context.git.snapshot()?
+    {
+        return Ok(());
+    }
+    let closing = observe(context, &before.argv, "tests-after", "tests after the units")?;
+    let after = closing.ran.clone();
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.closing = Some(closing)))?;
+    let (old, new) = (output(&context.run, before)?, output(&context.run, &after)?);
+    let broken = match (before.passed(), after.passed()) {
+        (true, true)
+            if runner::ran_no_test(&after.argv, &new)
+                && !runner::ran_no_test(&before.argv, &old) =>
+        {
+            "no longer run any test".into()
+        }
+        (_, true) => return Ok(()),
+        (true, false) => format!("passed before the first unit, but now {}", after.describe()),
+        (false, false) if after.exit_code == Some(CANNOT_START.into()) => {
+            return context.run.note("the repository as a whole is UNVERIFIED: its test command cannot start. Set test_command in the config");
+        }
+        (false, false)
+            if runner::names_a_test(&old)
+                && (after.exit_code.is_none() && before.exit_code.is_some()
+                    || !runner::names_a_test(&new)) =>
+        {
+            format!(
+                "ran before the first unit, but now {} before they were through",
+                after.describe()
+            )
+        }
+        (false, false) => match runner::newly_failing(&old, &new) {
+            tests if tests.is_empty() => return context.run.note(
+                "the tests failed before the first unit too, so that is not held against the run",
+            ),
+            tests => {
+                format!("have failures that they did not have before: {}", text::list(tests, 10))
+            }
+        },
+    };
+    Err(Error::new(Code::Regression, format!("the repository's tests {broken}"))
+        .hint(remedy(&flow, &after)))
+}
+
+/// What to do about a check that fails once every unit is done.
+pub fn remedy(flow: &Flow, failed: &Ran) -> String {
+    let how = match flow.options.hosted {
+        true => {
+            "add a unit that mends it to the plan, then hand that in with `banyan plan submit FILE`"
+        }
+        false => "mend the cause or add a unit for it to the plan's file, then run `banyan resume`",
+    };
+    format!("Read `banyan artifact get {}`, and {how}.", failed.output)
+}

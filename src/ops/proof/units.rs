@@ -1,0 +1,347 @@
+//! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
+
+use std::collections::BTreeMap;
+
+use super::attribution::{Attribution, listed, paths};
+use super::{checks, holds, verify, worktrees};
+use crate::boundary::{Boundary, Reserved};
+use crate::fs::Lock;
+use crate::gate;
+use crate::ledger::Ledger;
+use crate::markdown::code;
+use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
+use crate::ops::flow::{branch, drift, review};
+use crate::ops::team::rows;
+use crate::ops::{Context, require_open};
+use crate::run::{self, Phase, Receipt, Stage, Start, State, Tx, Unit};
+
+/// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
+/// The trunk may also `repair` a unit of a driven run that has stopped.
+pub fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<Lock> {
+    let (run, state) = (&context.run, context.run.state()?);
+    state.unit(id)?;
+    if !repair {
+        require_open(run, &state)?;
+    }
+    let lock = if state.flow.is_some() {
+        run.claim()?
+    } else {
+        Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
+    };
+    branch::require_same(context)?;
+    match (state.is_driven(), repair && actor.is_trunk()) {
+        (true, true) => return Ok(lock),
+        (true, false) => {
+            return Err(Error::new(Code::WrongState, "Banyan drives this run's units itself")
+                .hint("Go on with `banyan resume`."));
+        }
+        _ => rows::require_owner(&rows::row(run, id.as_str())?, actor)?,
+    }
+    if state.flow.is_some() {
+        run.update(|tx| crate::ops::flow::outputs::reopen_changed(context, tx))?;
+        if !repair && !run.state()?.is_building() {
+            crate::ops::flow::steps::advance(context)?;
+        }
+        if !repair && !run.state()?.is_building() {
+            return Err(Error::new(Code::WrongState, "no approved plan covers this unit now")
+                .hint("`banyan next` says what the run needs first."));
+        }
+    }
+    Ok(lock)
+}
+
+/// Starting a unit that is under way changes nothing: not its snapshot, and not its correction.
+pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    if unit.phase != Phase::Pending {
+        return verify::started(unit).map(drop);
+    }
+    let card = check_card(context, &state, unit)?;
+    let head = context.git.head()?;
+    drift::end(context)?;
+    checks::baseline(context)?;
+    let mut before = Vec::new();
+    for (at, argv) in
+        card.verify.iter().enumerate().filter(|_| card.tdd == Tdd::ModifyingTestedCode)
+    {
+        before.push(
+            checks::observe(
+                context,
+                argv,
+                &format!("{id}-before-{}", at + 1),
+                &format!("{id} before any change"),
+            )?
+            .ran,
+        );
+    }
+    let (boundary, tree) = (Boundary::new(&card.files)?, context.kept_snapshot()?);
+    let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
+    exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
+    if state.flow.is_none() {
+        run::bind(&context.workspace, &context.run)?;
+    }
+    let dirty =
+        context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
+    let start = Start {
+        time: model::now(),
+        head,
+        worktree: context.workspace.place(),
+        files: card.files.clone(),
+        exact,
+        earlier_receipts: unit.receipts.len(),
+        before,
+        dirty,
+        tree,
+    };
+    context.run.update(|tx| {
+        let line = match text::clip(&card.title, 200).as_str() {
+            "" => format!("{id} started"),
+            title => format!("{id} started: {title}"),
+        };
+        let unit = tx.state.unit_mut(id)?;
+        unit.enter(Phase::Validated);
+        (unit.card, unit.start) = (card, Some(start));
+        tx.state.flow.iter_mut().for_each(|flow| flow.watched_since = None);
+        tx.state.failure = None;
+        tx.log(actor, line);
+        Ok(())
+    })
+}
+
+/// The card with its defaults written out, if the unit can start now.
+fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
+    let (id, mut card) = (&unit.card.id, unit.card.clone());
+    let refuse = |why: String| Error::new(Code::WrongState, format!("{id} cannot start: {why}"));
+    let tests =
+        card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
+    let mut faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
+    faults.extend(crate::ops::flow::plan::folders_named_as_files(context.git.top(), &card));
+    if !faults.is_empty() {
+        return Err(refuse(faults.join("; ")).hint(format!(
+            "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."
+        )));
+    }
+    if let Some((other, Ok(its))) = run::bound_with_state(&context.workspace)
+        && its.is_hosted()
+        && state.flow.is_none()
+    {
+        return Err(refuse(format!("the workflow of run {} holds this worktree", other.id))
+            .hint("Finish that run, or start the unit in another worktree."));
+    }
+    let table = if card.depends_on.is_empty() {
+        Vec::new()
+    } else {
+        Ledger::parse(&context.run.ledger()?).rows()
+    };
+    let unmet = rows::unmet(state, &table, id.as_str());
+    if !unmet.is_empty() {
+        return Err(refuse(format!("it depends on {}", text::list(unmet, 10)))
+            .hint("Finish that first; `banyan unit ready` lists what can start."));
+    }
+    let own = Boundary::new(&card.files)?;
+    let shares_tree =
+        |other: &&Unit| other.is_under_way() && other.is_in(&context.workspace.place());
+    for other in state.units.iter().filter(shares_tree) {
+        if state.flow.is_some() || own.overlap(&other.boundary()?).is_some() {
+            return Err(refuse(format!("{} is under way in this worktree", other.card.id))
+                .hint("Finish it or roll it back first."));
+        }
+    }
+    Ok(card)
+}
+
+pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    let entry = Boundary::new([path])?.entries().concat();
+    if entry.ends_with("**") {
+        return Err(
+            Error::usage("only single files can be accepted").hint("Accept each, with its reason.")
+        );
+    }
+    if let Some(place) = Reserved::of(&entry) {
+        return Err(Error::new(Code::OutOfBounds, place.refusal(code(entry)))
+            .hint("Accept only what `banyan unit verify` lists as a stray."));
+    }
+    let (unit, path) = (tx.state.unit(id)?, RepoPath::new(entry.as_bytes()));
+    let start = match &unit.start {
+        Some(start) if unit.is_under_way() => start,
+        _ => verify::started(unit)?,
+    };
+    for other in tx.state.units.iter().filter(|other| other.is_under_way()) {
+        let here = other.is_in(&start.worktree);
+        if here && (other.boundary()?.contains(&path) || other.accepted.contains(&path)) {
+            let message = format!("{} is no stray: it belongs to {}", code(entry), other.card.id);
+            return Err(Error::new(Code::WrongState, message)
+                .hint("Accept only what `banyan unit verify` lists as a stray."));
+        }
+    }
+    tx.state.unit_mut(id)?.accepted.push(path);
+    tx.overrule(actor, format!("accepted the stray {} into {id}", code(entry)), reason);
+    Ok(())
+}
+
+/// With `mending`, only a checkpoint stands in the way: an agent may itself undo what it was held for.
+pub fn require_unheld(context: &Context, id: &UnitId, mending: bool) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    verify::started(unit)?;
+    let at_red = unit.receipts.last().is_some_and(|receipt| receipt.stage == Stage::Red);
+    match holds::of(&state, &context.config, unit).filter(|_| !mending || at_red) {
+        Some(hold) => {
+            Err(Error::new(Code::Held, hold.reason).hint("A person must run `banyan approve`."))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Sends a unit whose receipt no longer describes it back to be verified, and refuses.
+pub fn require_fresh(context: &Context, id: &UnitId) -> Result<()> {
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let Some(why) = staleness(context, &state, unit)? else { return Ok(()) };
+    let message = format!("the receipt of {id} is stale: {why} after it was verified");
+    context.run.update(|tx| {
+        let unit = tx.state.unit_mut(id)?;
+        if unit.phase != Phase::Verified {
+            unit.red = None;
+        }
+        unit.enter(Phase::Applied);
+        unit.claimed = true;
+        tx.note(&message);
+        holds::raise(tx, &context.config);
+        Ok(())
+    })?;
+    Err(Error::new(Code::Stale, message).hint(format!("Run `banyan unit verify {id}` again.")))
+}
+
+/// Why the unit's last receipt no longer describes it, if so.
+pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option<String>> {
+    let Some(receipt) = unit.receipts.last() else { return Ok(None) };
+    if receipt.card_sha256 != unit.card_hash() {
+        return Ok(Some("its card changed".into()));
+    }
+    let context = &context.for_unit(unit)?;
+    let since = context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?;
+    let changed = paths(Attribution::for_unit(context, state, unit)?.sort(since).counted());
+    Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
+}
+
+/// Refuses when a finished unit's whole change has been taken back, as by a stash or a reset.
+pub fn require_in_tree(context: &Context, state: &State) -> Result<()> {
+    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
+    let receipts: Vec<_> =
+        finished.filter_map(|unit| Some((&unit.card.id, unit.receipts.last()?))).collect();
+    let mut writers = BTreeMap::<&RepoPath, usize>::new();
+    for path in receipts.iter().flat_map(|(_, receipt)| &receipt.changed) {
+        *writers.entry(path).or_default() += 1;
+    }
+    let now = context.git.snapshot()?;
+    for (id, receipt) in &receipts {
+        // Another unit may take back what this one did.
+        let own: Vec<_> =
+            receipt.changed.iter().filter(|path| writers[path] == 1).cloned().collect();
+        if !own.is_empty()
+            && !context
+                .git
+                .diff(&receipt.tree_before, &now)?
+                .iter()
+                .any(|change| own.contains(&change.path))
+        {
+            let message = format!("the work of {id} is no longer in the tree: {}", listed(&own));
+            return Err(Error::new(Code::Regression, message).hint(format!(
+                "Bring it back (git keeps it as tree {}), or have it built again with `banyan unit rollback {id}`. Then go on.",
+                receipt.tree_after.short()
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
+    branch::require_same(context)?;
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?);
+    let receipt =
+        unit.receipts.last().filter(|_| unit.phase == Phase::Verified).ok_or_else(|| {
+            Error::new(Code::WrongState, format!("{id} is not verified"))
+                .hint(format!("Run `banyan unit verify {id}`."))
+        })?;
+    require_fresh(context, id)?;
+    require_unheld(context, id, false)?;
+    if review::is_owed(&state, &context.config, unit) {
+        return Err(review::missing(id.as_str()));
+    }
+    let moved = own.git.head()? != start.head;
+    let isolated = worktrees::is_isolated(&context.run, unit);
+    let _lock = isolated.then(|| worktrees::lock_tree(&context.run)).transpose()?;
+    if isolated {
+        worktrees::apply(context, own, id, receipt)?;
+    }
+    let context = if isolated { context } else { own };
+    let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
+    let committed = commits.then(|| commit(context, unit, start, receipt));
+    let mut rewritten = match committed {
+        Some(Ok(_)) => context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?,
+        _ => Vec::new(),
+    };
+    rewritten.retain(|change| receipt.changed.contains(&change.path));
+    let outcome = match &committed {
+        None => String::new(),
+        Some(Ok(commit)) => format!(", committed as {commit}"),
+        Some(Err(why)) => format!(", but not committed: {why}"),
+    };
+    context.run.update(|tx| {
+        if !rewritten.is_empty() {
+            let files = listed(&paths(&rewritten));
+            tx.note(format!("a git hook rewrote {files} after {id} was verified"));
+            tx.state.flow_mut()?.note_unreceipted(&rewritten);
+        }
+        if moved {
+            let rule = "the unit is judged by its files, whatever was committed";
+            tx.note(format!("HEAD moved while {id} was under way; {rule}"));
+        }
+        let unit = tx.state.unit_mut(id)?;
+        unit.enter(Phase::Complete);
+        unit.ended = Some(model::now());
+        unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
+        unit.commit = committed.and_then(Result::ok);
+        tx.note(format!("{id} done{outcome}"));
+        Ok(())
+    })?;
+    drift::keep_up(context)
+}
+
+/// The commit, or why there is none. The work is proven either way.
+fn commit(
+    context: &Context,
+    unit: &Unit,
+    start: &Start,
+    receipt: &Receipt,
+) -> Result<String, String> {
+    let mixed: Vec<RepoPath> = receipt
+        .changed
+        .iter()
+        .filter(|path| start.dirty.contains(path) || unit.accepted.contains(path))
+        .cloned()
+        .collect();
+    if !mixed.is_empty() {
+        return Err(format!(
+            "{} already held uncommitted edits or lies outside its files, and a commit would take that along",
+            listed(&mixed)
+        ));
+    }
+    let proof = text::list(unit.card.verify.iter().map(code), usize::MAX);
+    let title = Some(text::clip(&unit.card.title, 72)).filter(|title| !title.is_empty());
+    let message = format!(
+        "{}\n\nUnit {} of run {}, verified by {proof}.",
+        title.unwrap_or(unit.card.id.to_string()),
+        unit.card.id,
+        context.run.id
+    );
+    match context.git.commit_only(&receipt.changed, &text::printable(&message)) {
+        Ok(commit) => commit.ok_or_else(|| "its changes are committed already".into()),
+        Err(refused) => Err(text::clip(&refused.message, 400)),
+    }
+}
