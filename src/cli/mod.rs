@@ -52,12 +52,12 @@ use self::output::{Format, Reply};
 use crate::model::{Error, Result};
 use crate::ops::flow::decide::Verdict;
 use crate::ops::team;
-use crate::{fs, process};
+use crate::process;
 
 /// Runs the command line and returns its exit status.
 pub fn main() -> ExitCode {
     #[cfg(debug_assertions)]
-    fs::fault::arm(&std::env::var(fs::fault::VARIABLE).unwrap_or_default());
+    crate::fs::fault::arm(&std::env::var(crate::fs::fault::VARIABLE).unwrap_or_default());
     let argv: Vec<OsString> = std::env::args_os().collect();
     let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
     match argv.get(1).and_then(|word| word.to_str()) {

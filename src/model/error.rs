@@ -44,7 +44,6 @@ pub enum Code {
     UnknownParent,
     ReviewNeeded,
     Held,
-
     ArtifactMissing,
     Blocked,
     Cancelled,

@@ -161,3 +161,20 @@ fn processes_that_an_agent_leaves_are_gone_and_unrelated_ones_live() {
     assert_eq!(left, [false, false], "{printed}");
     assert!(alive(unrelated.pid()));
 }
+
+#[test]
+fn a_profiles_thinking_level_reaches_the_provider() {
+    let s = Sandbox::new();
+    s.configure("profiles: {planner: {thinking: high}}");
+    s.model.queue("planner", [submit_plan(&[unit("U1", "mul")])]);
+    let path = s.agent_dir.join("models.json");
+    let mut models: Value = serde_json::from_str(&s.read(&path)).unwrap();
+    for model in models["providers"]["scripted"]["models"].as_array_mut().unwrap() {
+        model["reasoning"] = true.into();
+    }
+    s.write(&path, models.to_string());
+
+    s.banyan(&["run", OBJECTIVE]).exits(3);
+
+    assert_eq!(s.model.last("planner").0["reasoning_effort"], "high");
+}

@@ -281,7 +281,10 @@ fn inspect_says_in_one_call_what_may_be_done_here() {
     assert_eq!(inside.data()["budget"]["children"], 8);
     assert_eq!(inside.data()["writable"], true);
     assert_eq!(inside.json()["next"]["argv"][2], "verify");
-    assert_eq!(s.banyan(&["inspect", "README.md", "--json"]).data()["writable"], false);
+    s.write("FLOW.md", "Requests come in here.\n");
+    let outside = s.banyan(&["inspect", "README.md", "--json"]).data();
+    assert_eq!(outside["writable"], false);
+    assert_eq!(outside["instructions"], json!(["FLOW.md"]));
 }
 
 #[test]

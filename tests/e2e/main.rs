@@ -39,7 +39,7 @@ mod reading;
 mod receipts;
 mod report;
 mod rollback;
-mod scale;
+mod roots;
 mod search;
 mod setup;
 mod shortcuts;

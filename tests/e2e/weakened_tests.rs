@@ -69,3 +69,14 @@ fn renaming_reformatting_and_adding_tests_hold_nothing() {
     s.banyan(&["unit", "finish", "U1"]).exits(0);
     assert_eq!(s.unit_status("U1"), "done");
 }
+
+#[test]
+fn a_line_taken_out_of_the_make_target_holds_the_unit() {
+    let s = Sandbox::new();
+    s.write("Makefile", "check:\n\tnode --check src/add.mjs\n\tnode --test\n");
+    s.commit("Add a Makefile");
+    start(&s, "Makefile", "make check");
+    s.write("Makefile", "check:\n\tnode --check src/add.mjs\n");
+
+    s.banyan(&["unit", "verify", "U1"]).exits(3).says("Makefile:3").says("node --test");
+}

@@ -1,1 +1,0 @@
-//! Large inputs give right answers.
