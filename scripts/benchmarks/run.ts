@@ -2,11 +2,11 @@
 // processes and the checks that it needs. The model answers at once, so nothing hides an overhead.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Scratch } from "../scratch.ts";
 import { type ChatRequest, call, type Reply, type ScriptedModel, serve } from "../scripted-model.ts";
-import { barePi } from "./bare-pi.ts";
+import { barePi, extensionMs } from "./bare-pi.ts";
 import { ANYTHING, type Job, measure, median } from "./measure.ts";
 import { names, type Place, plan, project, source, test } from "./place.ts";
 import type { Row } from "./tables.ts";
@@ -19,8 +19,8 @@ interface Agent {
 }
 
 export async function run(place: Place): Promise<Row[]> {
-  const rounds: number = place.isDisk ? 3 : 5;
-  return [await compare(place, 1, rounds), await compare(place, 3, rounds)];
+  const rounds: number = place.isDisk ? 5 : 15;
+  return [...(await compare(place, 1, rounds)), ...(await compare(place, 3, rounds))];
 }
 
 /** Plans and verdicts are final messages, which Pi can give without Banyan's tools. */
@@ -42,7 +42,7 @@ function story(units: number): (Agent | Job)[] {
   return [{ model: "planner", session: "plan", replies: [look, planned] }, suite, ...names(units).flatMap(unit), suite];
 }
 
-async function compare(place: Place, units: number, rounds: number): Promise<Row> {
+async function compare(place: Place, units: number, rounds: number): Promise<Row[]> {
   const steps: (Agent | Job)[] = story(units);
   const agents: Agent[] = steps.filter((step: Agent | Job) => "model" in step);
   const replies: Reply[] = agents.flatMap((agent: Agent): Reply[] => agent.replies);
@@ -62,7 +62,7 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
     return prompts;
   }
 
-  async function driven(): Promise<number> {
+  async function driven(env: NodeJS.ProcessEnv): Promise<number> {
     let directory: string = "";
     function completed(stdout: string): boolean {
       const { data } = JSON.parse(stdout);
@@ -70,7 +70,7 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
       return data.status === "completed" && data.units.length === units;
     }
     const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json"];
-    const [{ ms }] = await measure(place, scratch, [{ argv, answer: completed }]);
+    const [{ ms }] = await measure(place, { ...scratch, env }, [{ argv, answer: completed }]);
     const checks: string[] = readdirSync(join(directory, "receipts")).filter((name: string) => name.endsWith(".log"));
     assert.equal(checks.length, steps.length - agents.length);
     return ms;
@@ -94,23 +94,29 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
     return ms;
   }
 
-  const [own, baseline]: number[][] = [[], []];
+  const [own, baseline, preflight, loading]: number[][] = [[], [], [], []];
+  const trace: string = join(scratch.top, "git-trace");
   try {
+    // The first round is not counted: it fills Node's cache of compiled code, and counts git's processes.
     for (let round: number = 0; round <= rounds; round++) {
-      own.push(await driven());
+      own.push(await driven({ ...scratch.env, GIT_TRACE2: round === 0 ? trace : undefined }));
       baseline.push(await bare(await reset()));
       await reset();
+      preflight.push((await measure(place, scratch, [{ argv: [place.banyan, "doctor"], answer: /scripted/ }]))[0].ms);
+      loading.push(await extensionMs(scratch));
     }
   } finally {
     model.close();
   }
-  // The first round fills Node's cache of compiled code, on both sides.
-  return {
-    kind: "ratio",
-    work: `\`run\`, ${units === 1 ? "1 unit" : `${units} units`}`,
-    ms: median(own.slice(1)),
-    baseline: `${agents.length} Pi processes and ${steps.length - agents.length} checks, bare`,
-    baselineMs: median(baseline.slice(1)),
-    target: 1.15,
-  };
+  const [ms, baselineMs, preflightMs, loadingMs] = [own, baseline, preflight, loading].map((all: number[]): number =>
+    median(all.slice(1)),
+  );
+  const work: string = `\`run\`, ${units === 1 ? "1 unit" : `${units} units`}`;
+  const bareWork: string = `${agents.length} Pi processes and ${steps.length - agents.length} checks, bare`;
+  const ratios: number[] = own.map((one: number, at: number): number => one / baseline[at]).slice(1);
+  const gits: number = readFileSync(trace, "utf8").split(" start git ").length - 1;
+  return [
+    { kind: "ratio", work, ms, baseline: bareWork, baselineMs, target: 1.15 },
+    { kind: "profile", work, ratios, preflightMs, extensionMs: loadingMs * agents.length, gits },
+  ];
 }

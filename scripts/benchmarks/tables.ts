@@ -5,6 +5,8 @@ import type { Sample } from "./measure.ts";
 export type Row =
   /** `ms` may be at most `target` times `baselineMs`. */
   | { kind: "ratio"; work: string; ms: number; baseline: string; baselineMs: number; target?: number }
+  /** What a run does beyond its baseline, each part measured alone, and its ratio in each round. */
+  | { kind: "profile"; work: string; ratios: number[]; preflightMs: number; extensionMs: number; gits: number }
   /** `manyMs` must be at least `target` times shorter than `oneMs`. */
   | { kind: "jobs"; work: string; oneMs: number; manyMs: number; target: number }
   | { kind: "memory"; work: string; mb: number; target: number }
@@ -13,6 +15,7 @@ export type Row =
 
 const HEADERS: Record<Row["kind"], string[]> = {
   ratio: ["Work", "Baseline", "Time", "Baseline's time", "Ratio", "Target", "On disk"],
+  profile: ["Work", "Checking Pi first", "Pi loading the extension", "Git processes", "Ratio by round", "On disk"],
   jobs: ["Work", "`--jobs 1`", "`--jobs 4`", "Sooner by", "Target", "On disk"],
   memory: ["Work", "Peak memory", "Target", "On disk"],
   scale: ["Work", "Input", "Time", "Growth", "Peak memory", "Growth", "Target", "On disk"],
@@ -36,6 +39,10 @@ function cells(row: Row): string[] {
       const { work, baseline, ms, baselineMs, target } = row;
       const judged: string = target === undefined ? "none" : verdict(`${target}x`, ms <= target * baselineMs);
       return [work, baseline, time(ms), time(baselineMs), ratio(ms, baselineMs), judged];
+    }
+    case "profile": {
+      const { work, ratios, preflightMs, extensionMs, gits } = row;
+      return [work, time(preflightMs), time(extensionMs), `${gits}`, range(ratios)];
     }
     case "jobs": {
       const { work, oneMs, manyMs, target } = row;
@@ -62,6 +69,8 @@ function brief(row: Row): string {
   switch (row.kind) {
     case "ratio":
       return `${time(row.ms)}, ${ratio(row.ms, row.baselineMs)}`;
+    case "profile":
+      return range(row.ratios);
     case "jobs":
       return `${time(row.manyMs)}, ${ratio(row.oneMs, row.manyMs)}`;
     case "memory":
@@ -85,4 +94,8 @@ function size(mb: number): string {
 
 function ratio(part: number, whole: number): string {
   return `${(part / whole).toFixed(2)}x`;
+}
+
+function range(ratios: number[]): string {
+  return `${ratio(Math.min(...ratios), 1)} to ${ratio(Math.max(...ratios), 1)}`;
 }

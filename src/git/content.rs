@@ -1,6 +1,6 @@
 //! What a snapshot holds: one file's bytes, and the patch between two snapshots.
 
-use super::{Git, Tree, fields, run};
+use super::{Git, Side, Tree, fields, run};
 use crate::model::{RepoPath, Result};
 
 /// Keeps a command line far below the system's limit.
@@ -17,6 +17,12 @@ impl Git {
             (kind == b"blob" && name == path.as_bytes()).then(|| String::from_utf8_lossy(id))
         });
         blob.map(|id| run(&mut self.command(["cat-file", "blob", &id]), &[])).transpose()
+    }
+
+    /// The same for a side of a change, which needs no looking up.
+    pub fn read_side(&self, side: &Side) -> Result<Option<Vec<u8>>> {
+        let is_file = !side.is_absent() && side.mode() != Side::SUBMODULE;
+        is_file.then(|| run(&mut self.command(["cat-file", "blob", side.id()]), &[])).transpose()
     }
 
     /// The unified diff of `paths`, whatever the user's settings. No path gives no diff.

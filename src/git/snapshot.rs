@@ -36,17 +36,30 @@ impl Git {
                     .and_then(|_| File::options().write(true).open(index)?.set_modified(modified))
                     .map_err(failed("copy", &users))?;
             }
-            let submodules = self.unmark(index)?;
-            run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[])?;
+            let add = || run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[]);
+            // Marks are rare, so they are looked for meanwhile.
+            let (special, added) = std::thread::scope(|threads| {
+                let special = threads.spawn(|| self.special_entries());
+                let added = add();
+                (special.join().expect("asking git does not panic"), added)
+            });
+            let (overlooked, submodules) = added.and(special)?;
+            if !overlooked.is_empty() {
+                for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                    let mut unmark = self.on_index(index, &["update-index", flag, "-z", "--stdin"]);
+                    run(&mut unmark, &nul_joined(&overlooked))?;
+                }
+                add()?;
+            }
             let edited: Result<Vec<_>> =
                 submodules.into_iter().map(|path| self.edited_submodule(path)).collect();
             self.put(index, edited?.iter().flatten())
         })
     }
 
-    /// Clears the marks that make git overlook a file which is on disk, and returns the submodules.
-    fn unmark(&self, index: &Path) -> Result<Vec<RepoPath>> {
-        let listing = run(&mut self.on_index(index, &["ls-files", "-z", "-v", "--stage"]), &[])?;
+    /// The files on disk that the user's index marks for git to overlook, and the submodules.
+    fn special_entries(&self) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
+        let listing = run(&mut self.command(["ls-files", "-z", "-v", "--stage"]), &[])?;
         let (mut marked, mut submodules) = (Vec::new(), Vec::new());
         for record in fields(&listing) {
             let path = || {
@@ -60,15 +73,7 @@ impl Git {
                 marked.push(path());
             }
         }
-        if !marked.is_empty() {
-            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                run(
-                    &mut self.on_index(index, &["update-index", flag, "-z", "--stdin"]),
-                    &nul_joined(&marked),
-                )?;
-            }
-        }
-        Ok(submodules)
+        Ok((marked, submodules))
     }
 
     /// A tree holds only a submodule's commit, so one with uncommitted edits gets the id of its own

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use super::{Git, fields, run};
 use crate::model::{Code, Error, RepoPath, Result};
 
+const NAMES: [&str; 5] = ["diff-tree", "-r", "-z", "--name-only", "--no-renames"];
+
 pub enum Scope<'a> {
     /// From the merge base to the head, and uncommitted work if the head is the current commit.
     Since {
@@ -42,8 +44,9 @@ impl Git {
 
     fn committed(&self, base: &str, head: &str) -> Result<BTreeSet<RepoPath>> {
         let commits = [base, head].map(|revision| format!("{revision}^{{commit}}"));
-        let mut args = vec!["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--merge-base"];
-        args.extend(["--end-of-options", &commits[0], &commits[1], "--"]);
+        let args =
+            [&NAMES[..], &["--merge-base", "--end-of-options", &commits[0], &commits[1], "--"]]
+                .concat();
         // `a..b` would be read as a range, and compare something that was not asked for.
         let is_range = [base, head].iter().any(|name| name.contains("..") || name.starts_with('^'));
         let found =
@@ -53,7 +56,7 @@ impl Git {
             let (from, to) = (self.resolve(base)?, self.resolve(head)?);
             match super::line(&mut self.command(["merge-base", &from, &to])) {
                 // Criss-cross merges have several bases, which `--merge-base` refuses to pick from.
-                Ok(fork) if !is_range => self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &fork, &to]),
+                Ok(fork) if !is_range => self.paths(&[&NAMES[..], &[&fork, &to]].concat()),
                 Ok(_) => Err(error),
                 Err(_) => Err(Error::new(Code::Git, format!("{base} and {head} have no merge base here"))
                     .hint("In a shallow clone, run `git fetch --unshallow`; otherwise give a base that shares history with the head.")),

@@ -1,6 +1,8 @@
 //! `state.json` on disk. An absent file is an empty state; an unreadable, edited or newer one is an
 //! error, because starting afresh would refill the budgets.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Run, STATE, State};
@@ -24,6 +26,13 @@ struct Head {
     seal: Option<String>,
 }
 
+/// The bytes that this process last read or wrote, and their meaning. One command reads a state
+/// many times, and comparing the file costs far less than parsing it.
+fn last_seen() -> MutexGuard<'static, Option<(Vec<u8>, State)>> {
+    static LAST_SEEN: Mutex<Option<(Vec<u8>, State)>> = Mutex::new(None);
+    LAST_SEEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Why the file gives no state.
 pub(super) enum Unreadable {
     Newer(u64),
@@ -40,7 +49,7 @@ impl Run {
 
     pub(super) fn load(&self) -> Result<Result<State, Unreadable>> {
         Ok(match fs::read_if_present(&self.dir.join(STATE), 256 * fs::MIB)? {
-            Some(bytes) => parse(&bytes),
+            Some(bytes) => parse_once(bytes),
             None if self.spare_of(STATE).is_some() => Err(Unreadable::Deleted),
             None => Ok(State::default()),
         })
@@ -74,6 +83,16 @@ impl Run {
     }
 }
 
+fn parse_once(bytes: Vec<u8>) -> Result<State, Unreadable> {
+    let mut last = last_seen();
+    if let Some((_, state)) = last.as_ref().filter(|(seen, _)| *seen == bytes) {
+        return Ok(state.clone());
+    }
+    let state = parse(&bytes)?;
+    *last = Some((bytes, state.clone()));
+    Ok(state)
+}
+
 fn parse(bytes: &[u8]) -> Result<State, Unreadable> {
     let damaged = |cause: serde_json::Error| Unreadable::Damaged(cause.to_string());
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
@@ -99,6 +118,8 @@ impl State {
         let text = serde_json::to_string_pretty(&stored).map_err(|cause| {
             Error::new(Code::Io, format!("cannot store the run's state: {cause}"))
         })? + "\n";
-        Ok(text.replacen("\"\"", &format!("\"{}\"", sha256(&text)), 1).into_bytes())
+        let bytes = text.replacen("\"\"", &format!("\"{}\"", sha256(&text)), 1).into_bytes();
+        *last_seen() = Some((bytes.clone(), self.clone()));
+        Ok(bytes)
     }
 }

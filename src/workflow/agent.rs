@@ -9,12 +9,14 @@ use super::Engine;
 use super::tools::{Ending, Submission, Toolbox};
 use crate::boundary::Boundary;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
-
 use crate::model::{Access, Actor, Code, Profile, Result, Slug, UnitId, Usage, failed, text};
 use crate::ops::guarding::permissions::Seat;
 use crate::ops::team::delegation;
 use crate::process::{Cancel, sandbox};
 use crate::run::{self, Agent, AgentStatus, Tx};
+
+const UNPRICED: &str =
+    "it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price";
 
 #[derive(Clone)]
 pub struct Assignment {
@@ -142,11 +144,14 @@ impl Engine<'_> {
     fn observe(&self, name: &Actor, event: Event) -> Result<()> {
         let run = &self.context.run;
         match event {
-            Event::Spawned(process) => run.update(|tx| tx.state.agent_mut(name).map(|agent| agent.process = Some(process))),
+            Event::Spawned(process) => {
+                run.update(|tx| tx.state.agent_mut(name).map(|agent| agent.process = Some(process)))
+            }
             Event::Model(model) => run.update(|tx| {
-                let is_new = !tx.state.agents.iter().any(|agent| agent.models.contains(&model.name));
+                let is_new =
+                    !tx.state.agents.iter().any(|agent| agent.models.contains(&model.name));
                 if is_new && !model.priced && self.context.config.budget().max_cost_usd.is_some() {
-                    tx.note(format!("budget.max_cost_usd cannot hold {}: it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price", model.name));
+                    tx.note(format!("budget.max_cost_usd cannot hold {}: {UNPRICED}", model.name));
                 }
                 let models = &mut tx.state.agent_mut(name)?.models;
                 models.retain(|known| *known != model.name);

@@ -110,7 +110,7 @@ fn files_that_git_was_told_to_overlook_and_submodules_are_still_watched() {
     let s = Sandbox::new();
     s.git(&["clone", "--quiet", ".", "vendor"]);
     s.commit("Add a submodule");
-    s.git(&["update-index", "--assume-unchanged", "README.md"]);
+    s.git(&["update-index", "--assume-unchanged", "README.md", "test/add.test.mjs"]);
     s.git(&["update-index", "--skip-worktree", "src/add.mjs"]);
     s.write("vendor/mine.txt", "The user's own\n");
     let marks = s.git(&["ls-files", "-v"]);
@@ -119,9 +119,10 @@ fn files_that_git_was_told_to_overlook_and_submodules_are_still_watched() {
     act(&s, "verify", "U1").exits(0);
 
     ["README.md", "src/add.mjs", "vendor/README.md"].iter().for_each(|path| s.write(path, "x\n"));
+    s.remove("test/add.test.mjs");
 
     let strays = &act(&s, "verify", "U1").exits(1).data()["receipt"]["strays"];
-    assert_eq!(*strays, json!(["README.md", "src/add.mjs", "vendor"]));
+    assert_eq!(*strays, json!(["README.md", "src/add.mjs", "test/add.test.mjs", "vendor"]));
     assert_eq!(s.git(&["ls-files", "-v"]), marks);
 }
 

@@ -92,11 +92,11 @@ pub fn advance(context: &Context) -> Result<Need> {
     if run::bound(&context.workspace).is_none() && context.run.state()?.is_hosted() {
         run::bind(&context.workspace, &context.run)?;
     }
+    branch::require_same(context)?;
     loop {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        branch::require_same(context)?;
         let state = context.run.update(|tx| {
             outputs::reopen_changed(context, tx)?;
             if let Some((author, plan)) = tx.state.flow_mut()?.given_plan.take() {
@@ -287,6 +287,7 @@ pub fn skip(tx: &mut Tx, actor: &Actor, id: &str, reason: &str) -> Result<()> {
 }
 
 fn complete_run(context: &Context) -> Result<()> {
+    branch::require_same(context)?;
     drift::end(context)?;
     let flow = context.run.state()?.flow()?.clone();
     let unreceipted = drift::unreceipted(context, &flow)?;

@@ -36,7 +36,8 @@ pub fn verify(
     let (start, context) = (started(unit)?, &context.for_unit(unit)?);
     let mut attribution = Attribution::for_unit(context, &state, unit)?;
     let built = context.git.snapshot()?;
-    let work = attribution.sort(context.git.diff(&start.tree, &built)?);
+    let changes = context.git.diff(&start.tree, &built)?;
+    let work = attribution.sort(changes.clone());
     let idle = work.inside.is_empty()
         || unit.red_receipt().is_some_and(|red| red.change_sha256 == work.hash());
     if mode == Mode::Probe && idle {
@@ -45,8 +46,13 @@ pub fn verify(
     let receipt_id = format!("{id}-{}", unit.receipts.len() + 1);
     let (commands, checked) =
         run_commands(context, unit, &receipt_id, &built, &work, &mut attribution)?;
-    let sorted = attribution.sort(context.git.diff(&start.tree, &checked)?);
-    let tree_after = context.git.with_changes(&start.tree, sorted.counted())?;
+    let changes =
+        if checked == built { changes } else { context.git.diff(&start.tree, &checked)? };
+    let sorted = attribution.sort(changes);
+    let tree_after = match sorted.by_products.is_empty() {
+        true => checked.clone(),
+        false => context.git.with_changes(&start.tree, sorted.counted())?,
+    };
     context.git.keep(context.run.id.as_str(), &tree_after)?;
 
     let mut faults = boundary_faults(&context.git, unit, &sorted, idle);
