@@ -86,12 +86,13 @@ impl Boundary {
         Self::new(list.split(',').filter(|entry| !entry.trim().is_empty()))?.not_empty()
     }
 
-    /// One entry a line; blank lines and `#` lines are skipped.
-    pub fn from_lines(source: &str) -> Result<Self> {
+    /// One entry a line; blank lines and `#` lines are skipped. A line that looks like more than a
+    /// path is refused, unless such a file `exists`.
+    pub fn from_lines(source: &str, exists: impl Fn(&str) -> bool) -> Result<Self> {
         let source = source.replace("\r\n", "\n");
         let lines = (1..).zip(source.split(['\n', '\r']).map(str::trim));
         let entry = |(number, line): (usize, &str)| {
-            let key = match decoration(line) {
+            let key = match decoration(line).filter(|_| !exists(line.trim_end_matches("/**"))) {
                 Some(what) => Err(Error::usage(format!("{:?} has {what}", text::clip(line, 200)))
                     .hint(
                         "Write one bare path a line. If that is the file's name, put ./ before it.",
@@ -135,13 +136,21 @@ impl Boundary {
         self.in_order.iter().find(|key| !outer.covers(key.as_bytes())).map(|key| shown(key))
     }
 
+    /// Whether `key` is covered, or is a directory that holds an entry.
+    fn meets(&self, key: &[u8]) -> bool {
+        let holds_one =
+            || self.keys.range(key.to_vec()..).next().is_some_and(|own| own.starts_with(key));
+        self.covers(key) || key.ends_with(b"/") && holds_one()
+    }
+
+    /// Whether anything may be written in `folder`, which ends with a slash.
+    pub fn reaches_into(&self, folder: &RepoPath) -> bool {
+        self.meets(folder.as_bytes())
+    }
+
     /// An entry that shares a path with `other`.
     pub fn overlap(&self, other: &Self) -> Option<String> {
-        let holds_one = |dir: &[u8]| {
-            other.keys.range(dir.to_vec()..).next().is_some_and(|key| key.starts_with(dir))
-        };
-        let meets = |key: &[u8]| other.covers(key) || key.ends_with(b"/") && holds_one(key);
-        self.in_order.iter().find(|key| meets(key.as_bytes())).map(|key| shown(key))
+        self.in_order.iter().find(|key| other.meets(key.as_bytes())).map(|key| shown(key))
     }
 
     /// Whether `path` is listed itself, and not only through its directory.
@@ -160,8 +169,11 @@ mod tests {
         const PIECES: &[&str] =
             &["a", "é", "/", "\\", ".", "..", "./", "/**", "*", " ", "~", "c:", ",", "#", "\n"];
         let check = |typed: &str| {
-            let read =
-                [Boundary::new([typed]), Boundary::from_list(typed), Boundary::from_lines(typed)];
+            let read = [
+                Boundary::new([typed]),
+                Boundary::from_list(typed),
+                Boundary::from_lines(typed, |_| false),
+            ];
             for entries in read.iter().flatten().map(Boundary::entries) {
                 assert_eq!(Boundary::new(&entries).map(|it| it.entries()).as_ref(), Ok(&entries));
                 let mut parts = entries.iter().flat_map(|entry| entry.split('/'));

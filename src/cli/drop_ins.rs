@@ -117,7 +117,12 @@ pub struct CheckBoundaryArgs {
 /// A comma-separated list, or `@FILE` from `dir`.
 pub fn boundary_arg(list: &str, dir: &Path) -> Result<Boundary> {
     match list.strip_prefix('@') {
-        Some(file) => Boundary::from_lines(&fs::read_text(&dir.join(file), 4 * fs::MIB)?),
+        Some(file) => {
+            let top = Workspace::discover(dir)?.worktree;
+            Boundary::from_lines(&fs::read_text(&dir.join(file), 4 * fs::MIB)?, |path| {
+                top.join(path).exists()
+            })
+        }
         None => Boundary::from_list(list),
     }
 }

@@ -51,6 +51,11 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
     let actor = globals.person()?;
+    let is_named = |run: &&Run| globals.run.as_deref() == Some(run.id.as_str());
+    if let Some(run) = run::lost(&globals.workspace()?).iter().find(is_named) {
+        run.restore()?;
+        run.note("the run's files were deleted, so Banyan put back its copy")?;
+    }
     // A kill inside a run's last write leaves nothing to resume, and a ledger that is a line short.
     for run in run::all(&globals.workspace()?)? {
         let _ = run.mend();

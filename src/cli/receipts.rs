@@ -130,11 +130,11 @@ fn finished(unit: &Unit) -> String {
 
 fn rolled_back(restored: &[RepoPath], strays: &[RepoPath]) -> String {
     let mut text = match restored.len() {
-        0 => "None of the unit's files had changed.".into(),
+        0 => "There was no file to restore.".into(),
         count => format!("Restored {}: {}", text::count(count, "file"), listed(restored)),
     };
     if !strays.is_empty() {
-        text += &format!("\nOutside its files, and left alone: {}", listed(strays));
+        text += &format!("\nStrays and submodules are left alone: {}", listed(strays));
     }
     text
 }

@@ -15,6 +15,10 @@ impl Change {
     pub fn is_added(&self) -> bool {
         self.old.is_absent()
     }
+
+    pub fn is_submodule(&self) -> bool {
+        [&self.old, &self.new].iter().any(|side| side.mode() == Side::SUBMODULE)
+    }
 }
 
 /// What a tree holds at a path, as git writes it: `<mode> <object id>`, all zeros for nothing.

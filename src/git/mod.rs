@@ -18,6 +18,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use globset::GlobSet;
+
 pub use change::{Change, Side};
 pub use restore::Exact;
 pub use snapshot::Tree;
@@ -29,11 +31,17 @@ use crate::model::{Code, Error, RepoPath, Result, text};
 pub struct Git {
     top: PathBuf,
     git_dir: PathBuf,
+    /// What does not make a submodule count as edited.
+    generated: GlobSet,
 }
 
 impl Git {
     pub fn new(top: &Path, git_dir: &Path) -> Self {
-        Self { top: top.into(), git_dir: git_dir.into() }
+        Self { top: top.into(), git_dir: git_dir.into(), generated: GlobSet::empty() }
+    }
+
+    pub fn with_generated(self, generated: GlobSet) -> Self {
+        Self { generated, ..self }
     }
 
     pub fn top(&self) -> &Path {

@@ -65,8 +65,8 @@ impl Git {
         Ok(exact)
     }
 
-    /// Gives each path the old side of its change. Doing it twice is harmless. A path that was not
-    /// `wanted` when `exact` was taken comes back as a checkout would give it.
+    /// Gives each path but a submodule the old side of its change. Doing it twice is harmless. A path
+    /// that was not `wanted` when `exact` was taken comes back as a checkout would give it.
     pub fn restore(
         &self,
         tree: &Tree,
@@ -81,7 +81,7 @@ impl Git {
             fs::remove(&leftover)?;
         }
         let (added, changed): (Vec<&Change>, Vec<&Change>) =
-            changes.iter().partition(|change| change.is_added());
+            changes.iter().filter(|it| !it.is_submodule()).partition(|it| it.is_added());
         for path in added.iter().map(|change| self.top.join(change.path.as_path())) {
             fs::remove(&path)?;
             path.ancestors()
@@ -89,7 +89,7 @@ impl Git {
                 .take_while(|dir| *dir != self.top && std::fs::remove_dir(dir).is_ok())
                 .for_each(drop);
         }
-        for change in changed.into_iter().filter(|change| change.old.mode() != Side::SUBMODULE) {
+        for change in changed {
             let path = self.top.join(change.path.as_path());
             let mut bytes = self
                 .read(exact.unfiltered.as_ref().unwrap_or(tree), &change.path)?

@@ -84,11 +84,11 @@ impl Git {
             return Ok(None);
         }
         inner.git_dir = line(&mut inner.command(["rev-parse", "--absolute-git-dir"]))?.into();
-        Ok(Some(Change {
-            path,
-            old: Side::default(),
-            new: Side::new(Side::SUBMODULE, inner.snapshot()?.id()),
-        }))
+        let head = Tree(line(&mut inner.command(["rev-parse", "HEAD^{tree}"]))?);
+        let mut edits = inner.diff(&head, &inner.snapshot()?)?;
+        edits.retain(|edit| !self.generated.is_match(path.as_path().join(edit.path.as_path())));
+        let new = Side::new(Side::SUBMODULE, inner.with_changes(&head, &edits)?.id());
+        Ok((!edits.is_empty()).then_some(Change { path, old: Side::default(), new }))
     }
 
     /// Gives each path the new side of its change.

@@ -47,7 +47,9 @@ impl Context {
             Some(flow) => Workspace::discover(flow.worktree.as_ref().unwrap_or(&here.main))?,
             None => here.clone(),
         };
-        Ok(Self { config: here.config()?, git: workspace.git()?, workspace, run, cancel })
+        let config = here.config()?;
+        let git = workspace.git()?.with_generated(config.generated());
+        Ok(Self { config, git, workspace, run, cancel })
     }
 
     /// The same, in the worktree where `unit` was started.
@@ -70,7 +72,8 @@ impl Context {
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
         let workspace = Workspace::discover(worktree)?;
-        Ok(Self { git: workspace.git()?, workspace, ..self.clone() })
+        let git = workspace.git()?.with_generated(self.config.generated());
+        Ok(Self { git, workspace, ..self.clone() })
     }
 
     /// A snapshot that outlives git's garbage collection.

@@ -40,10 +40,14 @@ pub struct Draft<'a> {
 pub fn create(workspace: &Workspace, draft: &Draft) -> Result<Run> {
     let _lock = workspace.lock_runs()?;
     let runs = workspace.runs_dir();
-    let mut same_day = select::ids(workspace)?;
+    let mut same_day = select::ids_in(&runs)?;
     same_day.retain(|id| id.date == draft.date);
     let replaced = same_day.iter().find(|id| draft.force && draft.slug.is(id.slug()));
-    let number = same_day.first().map_or(1, |newest| newest.number.saturating_add(1));
+    // A run that was deleted by hand keeps its number, and with that its spare.
+    let lost = super::lost(workspace);
+    let taken = same_day.iter().chain(lost.iter().map(|run| &run.id));
+    let newest = taken.filter(|id| id.date == draft.date).map(|id| id.number).max();
+    let number = newest.map_or(1, |number| number.saturating_add(1));
     let run =
         Run::at(workspace, replaced.cloned().unwrap_or(RunId::new(draft.date, number, draft.slug)));
 
@@ -77,7 +81,6 @@ pub fn create(workspace: &Workspace, draft: &Draft) -> Result<Run> {
         let mut places = (1..).map(|copy| shelf.join(format!("{}.{copy}", run.id)));
         fs::rename(&run.dir, &places.find(|place| !place.exists()).unwrap_or(shelf.clone()))?;
     }
-    // A run that was deleted by hand may have had this id.
     run.drop_spare();
     fs::rename(aside.path(), &run.dir)?;
     let _ = aside.keep();

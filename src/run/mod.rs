@@ -23,6 +23,7 @@ pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use remove::Bin;
 pub use select::{Intent, all, select};
+pub use spare::lost;
 pub use state::{
     Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
 };

@@ -1,8 +1,8 @@
 //! Which run a command means.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
-use super::spare::recovery_hint;
 use super::{Run, State};
 use crate::model::{Code, Error, Result, RunId, failed, text};
 use crate::workspace::Workspace;
@@ -14,11 +14,10 @@ pub enum Intent {
 }
 
 /// Every directory that is named like a run, newest first.
-pub(super) fn ids(workspace: &Workspace) -> Result<Vec<RunId>> {
-    let dir = workspace.runs_dir();
+pub(super) fn ids_in(dir: &Path) -> Result<Vec<RunId>> {
     let entries = match dir.read_dir() {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(failed("read", &dir))?,
+        entries => entries.map_err(failed("read", dir))?,
     };
     let mut ids: Vec<RunId> =
         entries.flatten().filter_map(|entry| RunId::parse(entry.file_name().to_str()?)).collect();
@@ -28,7 +27,7 @@ pub(super) fn ids(workspace: &Workspace) -> Result<Vec<RunId>> {
 
 /// The live runs, newest first.
 pub fn all(workspace: &Workspace) -> Result<Vec<Run>> {
-    let runs = ids(workspace)?.into_iter().map(|id| Run::at(workspace, id));
+    let runs = ids_in(&workspace.runs_dir())?.into_iter().map(|id| Run::at(workspace, id));
     Ok(runs.filter(|run| run.ledger_path().is_file()).collect())
 }
 
@@ -52,7 +51,7 @@ pub fn select(
     let newest = runs.first().ok_or_else(|| {
         let start = "Start one with `banyan run \"<objective>\"` or `banyan new-run <slug>`.";
         Error::new(Code::RunNotFound, "this repository has no run yet")
-            .hint(recovery_hint(workspace).unwrap_or(start.into()))
+            .hint(unless_lost(workspace, start))
     })?;
     // A run whose state cannot be read may be the one that is meant, so it stays a candidate.
     let passes = |run: &Run, test: fn(&State) -> bool| {
@@ -77,10 +76,7 @@ pub fn select(
                 Code::WrongState,
                 format!("no run is open; the newest, {}, is {}", newest.id, newest.state()?.status),
             )
-            .hint(
-                recovery_hint(workspace)
-                    .unwrap_or("Start another with `banyan run` or `banyan new-run`.".into()),
-            )),
+            .hint(unless_lost(workspace, "Start another with `banyan run` or `banyan new-run`."))),
         },
         _ => Err(ambiguous("several runs are open", &fitting)),
     }
@@ -100,8 +96,17 @@ fn by_name(workspace: &Workspace, name: &str) -> Result<Run> {
             Code::RunNotFound,
             format!("no run has the id, prefix or slug {name:?}"),
         )
-        .hint(recovery_hint(workspace).unwrap_or("`banyan runs` lists them.".into()))),
+        .hint(unless_lost(workspace, "`banyan runs` lists them."))),
         ref several => Err(ambiguous(&format!("{name:?} fits several runs"), several)),
+    }
+}
+
+fn unless_lost(workspace: &Workspace, hint: &str) -> String {
+    match super::lost(workspace).first().map(|run| &run.id) {
+        Some(id) => format!(
+            "The open run {id} was deleted, and `banyan resume --run {id}` puts Banyan's own copy back. Otherwise: {hint}"
+        ),
+        None => hint.into(),
     }
 }
 

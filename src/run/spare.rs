@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::stored::Unreadable;
 use super::{ARTIFACT_LIMIT, LEDGER, LOCK, Run, STATE, State};
 use crate::fs::{self, Lock};
-use crate::model::{Argv, Result};
+use crate::model::Result;
 use crate::workspace::Workspace;
 
 /// Where a state that was replaced by its spare is kept.
@@ -65,17 +65,11 @@ impl Run {
     }
 }
 
-/// How to get back the open runs whose folders were deleted, if there are any.
-pub(super) fn recovery_hint(workspace: &Workspace) -> Option<String> {
-    let spares = workspace.spares_dir()?.read_dir().ok()?.flatten();
-    let lost = spares.filter(|spare| !workspace.runs_dir().join(spare.file_name()).exists());
-    let spare = lost.map(|spare| spare.path()).max()?;
-    let word = |path: &Path| path.display().to_string();
-    let make = Argv(vec!["mkdir".into(), "-p".into(), word(&workspace.runs_dir())]);
-    let copy = Argv(vec!["cp".into(), "-R".into(), word(&spare), word(&workspace.runs_dir())]);
-    Some(format!(
-        "The folder of an open run was deleted. Put Banyan's own copy back with `{make} && {copy}`."
-    ))
+/// The open runs whose folder or ledger was deleted, newest first.
+pub fn lost(workspace: &Workspace) -> Vec<Run> {
+    let ids = workspace.spares_dir().and_then(|dir| super::select::ids_in(&dir).ok());
+    let runs = ids.into_iter().flatten().map(|id| Run::at(workspace, id));
+    runs.filter(|run| !run.ledger_path().exists()).collect()
 }
 
 /// Whole or not at all, and with no sync: the original has had one.

@@ -66,6 +66,8 @@ pub struct Flow {
     /// The units' own commands, run again on the combined tree.
     #[serde(default)]
     pub together: Vec<(UnitId, Ran)>,
+    /// The user's tree before any unit was built in a worktree of its own.
+    pub before_worktrees: Option<Tree>,
 
     /// The tree when work that may not change source began.
     pub watched_since: Option<Tree>,
@@ -101,8 +103,8 @@ pub struct StepState {
     pub edited: bool,
     /// What a hosted agent changed during the step and may not, until a person has seen it.
     pub strays: Vec<RepoPath>,
-    /// The security-class files among those that it may change and did, likewise.
-    pub sensitive: Vec<String>,
+    /// What else a person must see before the step passes, even under `--auto`.
+    pub concerns: Vec<String>,
     /// The verdict that stands on `output`, and every verdict so far.
     pub review: Option<Judgement>,
     pub verdicts: Vec<Judgement>,

@@ -74,7 +74,8 @@ impl Phase {
             Applied => &[Applied, Verified, Blocked, Pending],
             Verified => &[Complete, Applied, Blocked, Pending],
             Blocked => &[Applied, Blocked, Pending],
-            Complete | Abandoned => &[Pending],
+            Complete => &[Pending],
+            Abandoned => &[Abandoned],
         };
         allowed.contains(&next)
     }
@@ -216,9 +217,13 @@ impl Unit {
         }
     }
 
-    /// Back to before its start. Starting afresh is no way round a spent correction.
+    /// Back to before its start. That is no way round a spent correction, nor back into a plan.
     pub fn unstart(&mut self) {
-        self.enter(if self.phase == Phase::Blocked { Phase::Blocked } else { Phase::Pending });
+        self.enter(if matches!(self.phase, Phase::Blocked | Phase::Abandoned) {
+            self.phase
+        } else {
+            Phase::Pending
+        });
         (self.start, self.red, self.ended, self.claimed) = (None, None, None, false);
         self.conflicts.clear();
     }

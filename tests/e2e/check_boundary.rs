@@ -205,3 +205,13 @@ fn reftable_sha256_and_split_index_repositories_give_the_same_paths() {
         s.banyan(&["new-run", "here"]).exits(0);
     }
 }
+
+#[test]
+fn a_listed_name_that_looks_decorated_counts_when_the_file_exists() {
+    let s = Sandbox::new();
+    let names = ["docs/a, b.md", "docs/Track #12.md", "1. Intro.md"];
+    names.iter().for_each(|name| s.write(name, ""));
+    s.write("../list", names.join("\n"));
+
+    s.banyan(&["check-boundary", "--base", "main", "--allow", "@../list"]).exits(0).says("3 in");
+}

@@ -196,7 +196,7 @@ fn a_run_follows_a_new_branch_and_no_other() {
     s.git(&["checkout", "--quiet", "feature"]);
     act(&s, "start", "U1").exits(0);
     s.git(&["checkout", "--quiet", "ahead"]);
-    act(&s, "verify", "U1").exits(1).says("was switched");
+    act(&s, "verify", "U1").exits(1).says("was switched").says("`README.md`");
 }
 
 #[test]
@@ -233,17 +233,65 @@ fn a_unit_whose_worktree_was_removed_can_begin_again() {
 }
 
 #[test]
-fn a_run_that_git_clean_took_away_comes_back_by_the_hint() {
+fn a_run_whose_folder_or_ledger_was_deleted_comes_back_with_its_guard() {
+    for damage in ["git clean -fdxq", "rm .banyan/runs/*/ledger.md"] {
+        let s = Sandbox::new();
+        hosted(&s, json!({}));
+        let id = s.run_id();
+        s.program("sh", &["-c", damage]).run().exits(0);
+
+        s.banyan(&["status"]).exits(2).says(&format!("`banyan resume --run {id}`"));
+        s.banyan(&["run", OBJECTIVE, "--hosted"]).exits(0);
+        s.banyan(&["kill", "--reason", "Begun by mistake"]).exits(0);
+        s.banyan(&["resume", "--run", &id]).exits(0);
+
+        assert_eq!(s.banyan(&["inspect", "README.md", "--json"]).data()["writable"], false);
+        make(&s, "mul");
+        act(&s, "verify", "U1").exits(0);
+    }
+}
+
+#[test]
+fn a_stash_that_takes_shared_files_or_part_of_a_unit_does_not_complete_the_run() {
+    let card = |id, word: &str| {
+        with(
+            unit(id, "mul"),
+            json!({"files": ["README.md", "NEWS.md"], "verify": [["grep", word, "README.md"]]}),
+        )
+    };
+    for (also_written, why) in
+        [("README.md", "no longer in the tree"), ("NEWS.md", "on the combined tree")]
+    {
+        let s = Sandbox::new();
+        s.build(&[card("U1", "one"), card("U2", "two")], &["--hosted"]).run().exits(0);
+        for (id, text) in [("U1", "one\n"), ("U2", "one two\n")] {
+            act(&s, "start", id).exits(0);
+            ["README.md", also_written].iter().for_each(|path| s.write(path, text));
+            act(&s, "verify", id).exits(0);
+            act(&s, "finish", id).exits(0);
+        }
+
+        s.git(&["stash"]);
+        s.banyan(&["next"]).exits(1).says(why);
+
+        s.git(&["stash", "pop"]);
+        assert_eq!(s.banyan(&["next", "--json"]).exits(0).data()["status"], "completed");
+    }
+}
+
+#[test]
+fn a_run_follows_a_squash_merge_and_an_amended_commit() {
     let s = Sandbox::new();
-    s.banyan(&["run", OBJECTIVE, "--hosted", "--plan", &s.plan_file(&plan(&[unit("U1", "mul")]))])
-        .exits(3);
-    s.git(&["clean", "-fdxq"]);
+    s.git(&["checkout", "--quiet", "-b", "feature"]);
+    hosted(&s, json!({}));
+    make(&s, "mul");
+    s.commit("Add mul");
+    s.git(&["checkout", "--quiet", "main"]);
+    s.git(&["merge", "--squash", "feature"]);
+    s.commit("Squash");
+    s.git(&["checkout", "--quiet", "--detach"]);
+    act(&s, "verify", "U1").exits(0);
 
-    let refusal = s.banyan(&["approve", "--json"]).error("RUN_NOT_FOUND").json();
-    let hint = refusal["error"]["hint"].as_str().unwrap();
-    s.program("sh", &["-c", hint.split('`').nth(1).unwrap()]).run().exits(0);
-
-    s.banyan(&["approve"]).exits(0);
-    assert_eq!(s.status()["next_verb"], "unit-start");
-    assert_eq!(s.git(&["status", "--porcelain"]), "");
+    s.git(&["commit", "--quiet", "--amend", "--message", "Reworded"]);
+    act(&s, "finish", "U1").exits(0);
 }

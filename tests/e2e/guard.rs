@@ -118,7 +118,7 @@ fn a_write_through_dots_a_symlink_or_the_main_checkout_is_denied() {
 fn a_shell_only_looks_while_planning_and_keeps_to_the_unit_while_building() {
     let s = Sandbox::new();
     s.configure("read_only_commands: [just --list]");
-    s.write(".gitignore", "*.log\n");
+    s.write(".gitignore", "*.log\ndist/\n");
     s.banyan(&["run", OBJECTIVE, "--hosted"]).exits(0);
     let draft = format!("cat > '{}' <<'EOF'\n{{}}\nEOF", s.run_path("briefs/plan.json").display());
     let folder = format!("mkdir -p '{}'", s.run_path("briefs").display());
@@ -141,6 +141,8 @@ fn a_shell_only_looks_while_planning_and_keeps_to_the_unit_while_building() {
         "rm -r scratch",
         "npm install",
         "git clean -fdx build",
+        "rm -rf absent",
+        "mkdir -p dist node_modules",
     ] {
         assert_eq!(denial(&s, running(command)), None, "{command}");
     }
@@ -156,6 +158,19 @@ fn a_shell_only_looks_while_planning_and_keeps_to_the_unit_while_building() {
     ] {
         assert!(denial(&s, running(command)).is_some(), "{command}");
     }
+}
+
+#[test]
+fn a_shell_may_make_and_move_the_folders_of_the_unit() {
+    let s = Sandbox::new();
+    s.banyan(&["new-run", "loose"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", "lib/deep/a.mjs,src/**,new/**"]).exits(0);
+    s.banyan(&["unit", "start", "U1"]).exits(0);
+
+    for command in ["mkdir -p lib/deep", "mkdir new", "mv src new", "mv src/add.mjs new/"] {
+        assert_eq!(denial(&s, running(command)), None, "{command}");
+    }
+    assert!(denial(&s, running("mv src elsewhere")).is_some());
 }
 
 #[test]

@@ -129,3 +129,18 @@ fn one_resume_recovers_from_ctrl_c_or_sigkill_without_repeating_a_unit() {
         );
     }
 }
+
+#[test]
+fn a_builder_that_reaches_into_the_users_tree_is_denied_or_found() {
+    let s = Sandbox::new();
+    let top = s.repo.display().to_string();
+    builders(&s, move |name| {
+        let hidden = format!("node -e 'fs.writeFileSync(\"{top}/README.md\", \"\")'");
+        implement(name).and(bash(&format!("echo x > '{top}/plain.txt'"))).and(bash(&hidden))
+    });
+
+    s.build(&[unit("U1", "mul")], &["--jobs", "2"]).run().exits(0);
+
+    assert!(!s.exists("plain.txt"));
+    assert_has(&s.section("Log"), "no receipt covers the changes to `README.md`\n");
+}

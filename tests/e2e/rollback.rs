@@ -128,3 +128,25 @@ fn rollback_spares_a_file_that_the_unit_unignored_and_never_writes_through_a_lin
     assert_eq!([s.read("src/.gitignore"), s.read("src/local.cfg")], ["local.cfg\n", "mine\n"]);
     assert_eq!(s.read(test_path("add")), test_source("add"));
 }
+
+#[test]
+fn a_submodule_is_one_file_whose_caches_do_not_count_and_whose_edits_stay() {
+    let s = Sandbox::new();
+    s.git(&["clone", "--quiet", ".", "vendor"]);
+    s.commit("Add a submodule");
+    s.banyan(&["new-run", "calc"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", "vendor/**", "--verify", "true"]).exits(0);
+    s.banyan(&["unit", "start", "U1"]).exits(1).says("list vendor too");
+    s.banyan(&["unit", "set", "U1", "--files", "vendor,vendor/**,new/**"]).exits(0);
+    s.banyan(&["unit", "start", "U1"]).exits(0);
+    s.write("vendor/__pycache__/m.pyc", "");
+    s.banyan(&["unit", "verify", "U1"]).exits(1).says("no change");
+
+    s.write("vendor/README.md", "Edited\n");
+    s.write("new/a.txt", "");
+    s.git(&["clone", "--quiet", ".", "new/clone"]);
+    s.banyan(&["unit", "verify", "U1"]).exits(0);
+
+    let undone = s.banyan(&["unit", "rollback", "U1"]).exits(0);
+    undone.says("Restored 1 file: `new/a.txt`").says("left alone: `new/clone`, `vendor`");
+}

@@ -236,3 +236,51 @@ fn a_child_neither_kills_the_run_nor_sets_a_standing_rule() {
         s.banyan(&[&words[..], &["--as", "kid", "--json"]].concat()).exits(1).error("NOT_OWNER");
     }
 }
+
+/// A hosted run whose plan has just dropped U1, which was held for deleting a test.
+fn with_a_dropped_unit() -> Sandbox {
+    let s = Sandbox::new();
+    hosted(&s, json!({"files": ["src/mul.mjs", "test/**"]}));
+    make(&s, "mul");
+    s.remove(test_path("add"));
+    act(&s, "verify", "U1").exits(3);
+    submit(&s, &[unit("U2", "sub")]).exits(3).says("U1 is dropped").says("test/add.test.mjs");
+    s
+}
+
+fn build_the_rest(s: &Sandbox) -> Output {
+    s.banyan(&["approve"]).exits(0);
+    act(s, "start", "U2").exits(0);
+    make(s, "sub");
+    prove(s, "U2");
+    s.banyan(&["next"])
+}
+
+#[test]
+fn dropping_a_held_unit_from_the_plan_does_not_lift_its_hold() {
+    build_the_rest(&with_a_dropped_unit()).exits(3).says("deleted a test");
+}
+
+#[test]
+fn a_dropped_unit_that_is_rolled_back_stays_dropped() {
+    let s = with_a_dropped_unit();
+    act(&s, "rollback", "U1").exits(0);
+
+    build_the_rest(&s).exits(0).says("completed");
+
+    assert_eq!(s.unit_status("U1"), "abandoned");
+    assert_lacks(&s.section("Log"), "no receipt covers");
+}
+
+#[test]
+fn a_dropped_unit_that_is_taken_back_is_judged_from_its_first_snapshot() {
+    let s = with_a_dropped_unit();
+    submit(&s, &[with(unit("U1", "mul"), json!({"files": ["src/mul.mjs", "test/**"]}))]).exits(3);
+    s.banyan(&["approve"]).exits(0);
+    act(&s, "verify", "U1").exits(3).says("deleted a test");
+    s.banyan(&["approve"]).exits(0);
+    act(&s, "finish", "U1").exits(0);
+
+    s.banyan(&["next"]).exits(0).says("completed");
+    assert_lacks(&s.section("Log"), "no receipt covers");
+}

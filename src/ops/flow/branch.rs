@@ -18,17 +18,14 @@ pub fn require_same(context: &Context) -> Result<()> {
     }
     // A branch that was renamed, or merged and deleted, cannot be switched back to.
     if let Some(tip) = context.git.find(was)?
-        && !carries_on(context, &state, &tip)?
+        && let Some(why) = obstacle(context, &state, &tip)?
     {
-        let message = format!(
-            "the branch was switched: this run works on {}, and the checkout is on {}",
-            code(was),
-            code(&now)
-        );
+        let (old, new) = (code(was), code(&now));
+        let message = format!("the branch was switched from {old} to {new}, which {why}");
         let back = Argv(vec!["git".into(), "checkout".into(), was.clone()]);
         return Err(Error::new(Code::WrongState, message).hint(format!(
-            "Go back with `{back}` and carry on; nothing is lost. To work here instead, `banyan kill` this run and start another."
-        )));
+"Go back with `{back}` and carry on; nothing is lost. To work here instead, mend that, or `banyan kill` this run and start another."
+)));
     }
     context.run.update(|tx| {
         tx.note(format!(
@@ -40,18 +37,20 @@ pub fn require_same(context: &Context) -> Result<()> {
     })
 }
 
-/// Whether the checkout has all of `tip`, and brought in nothing that a builder would be blamed for.
-fn carries_on(context: &Context, state: &State, tip: &str) -> Result<bool> {
-    let git = &context.git;
-    if !git.is_in_history(tip)? {
-        return Ok(false);
+/// None if the checkout has all of `tip`, and brought in nothing that a builder would be blamed for.
+fn obstacle(context: &Context, state: &State, tip: &str) -> Result<Option<String>> {
+    let brought = attribution::paths(&context.git.committed_since(tip)?);
+    if !brought.is_empty() && !context.git.is_in_history(tip)? {
+        return Ok(Some("lacks some of its commits".into()));
     }
-    let brought = attribution::paths(&git.committed_since(tip)?);
     for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
-        let strays = attribution::so_far(&context.for_unit(unit)?, state, unit)?.strays;
-        if strays.iter().any(|stray| brought.contains(&stray.path)) {
-            return Ok(false);
+        let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
+        let mut strays = attribution::paths(&so_far.strays);
+        strays.retain(|stray| brought.contains(stray));
+        if !strays.is_empty() {
+            let files = attribution::listed(&strays);
+            return Ok(Some(format!("changes {files}, outside the files of {}", unit.card.id)));
         }
     }
-    Ok(true)
+    Ok(None)
 }

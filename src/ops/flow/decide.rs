@@ -112,7 +112,7 @@ fn on_output(
     }
     step.approved = waiting.hash.clone();
     step.strays.clear();
-    step.sensitive.clear();
+    step.concerns.clear();
     match waiting.details.is_empty() {
         true => tx.log(person, format!("approved {path}")),
         false => tx.overrule(person, format!("approved {path}"), &waiting.details.join(" ")),

@@ -60,7 +60,7 @@ pub fn end(context: &Context) -> Result<Vec<RepoPath>> {
             if flow.options.hosted {
                 step.strays.extend(strays.clone());
             }
-            step.sensitive.extend(context.config.sensitive().among(&inside));
+            step.concerns.extend(context.config.sensitive().among(&inside));
         }
         flow.watched_since = goes_on.then_some(now);
         Ok(())

@@ -6,9 +6,10 @@ use crate::gate;
 use crate::ledger::Edit;
 use crate::markdown::{block, code, inline};
 use crate::model::{
-    Actor, Card, Decision, Plan, Result, RunPath, StepKind, StepStatus, sha256, text,
+    Actor, Card, Decision, Plan, Result, RunPath, StepKind, StepStatus, UnitId, sha256, text,
 };
 use crate::ops::Context;
+use crate::ops::proof::attribution;
 use crate::run::{Flow, Phase, Tx, Unit};
 use crate::workspace::Config;
 
@@ -19,22 +20,27 @@ pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
 /// Checks a plan that is new to the run, which must also fit the repository at `top` as it is now.
 pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
     let plan = check(flow, config, json)?;
-    let faults: Vec<String> =
-        plan.units.iter().flat_map(|card| folders_named_as_files(top, card)).collect();
+    let faults: Vec<String> = plan.units.iter().flat_map(|card| dead_entries(top, card)).collect();
     if faults.is_empty() { Ok(plan) } else { Err(gate::plan::refuse(&faults)) }
 }
 
-/// Such an entry allows nothing, and the unit would find that out by spending its correction. To
-/// git, a submodule is a file.
-pub fn folders_named_as_files(top: &Path, card: &Card) -> Vec<String> {
-    let is_folder = |entry: &&String| {
-        let path = top.join(entry);
-        path.symlink_metadata().is_ok_and(|meta| meta.is_dir())
-            && !path.join(".git").exists()
-            && !card.files.contains(&format!("{entry}/**"))
-    };
-    let fault = |entry| format!("{}: {entry} is a directory; write {entry}/**", card.id);
-    card.files.iter().filter(is_folder).map(fault).collect()
+/// Entries that name no path which git could report, as the unit would learn by spending its
+/// correction. To git, a submodule is one file.
+pub fn dead_entries(top: &Path, card: &Card) -> Vec<String> {
+    let is_listed = |entry: String| card.files.contains(&entry);
+    let is_submodule =
+        |path: &&Path| *path != Path::new("") && top.join(path).join(".git").exists();
+    let fault =
+        |entry: &String| match Path::new(entry).ancestors().find(is_submodule).map(Path::display) {
+            Some(outer) => (!is_listed(outer.to_string()))
+                .then(|| format!("{entry} is inside the submodule {outer}; list {outer} too")),
+            None => {
+                let is_folder = top.join(entry).symlink_metadata().is_ok_and(|meta| meta.is_dir());
+                (is_folder && !is_listed(format!("{entry}/**")))
+                    .then(|| format!("{entry} is a directory; write {entry}/**"))
+            }
+        };
+    card.files.iter().filter_map(fault).map(|fault| format!("{}: {fault}", card.id)).collect()
 }
 
 /// A plan that asks questions makes the run wait for the answer.
@@ -57,7 +63,39 @@ pub fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &
             text::clip(&plan.summary, 300)
         ),
     );
-    adopt(tx, &path, &plan)
+    let was_dropped: Vec<UnitId> = tx
+        .state
+        .units
+        .iter()
+        .filter(|unit| unit.phase == Phase::Abandoned)
+        .map(|unit| unit.card.id.clone())
+        .collect();
+    adopt(tx, &path, &plan)?;
+    for unit in tx.state.units.clone() {
+        if (unit.phase == Phase::Abandoned) != was_dropped.contains(&unit.card.id) {
+            account_for(context, tx, at, &unit)?;
+        }
+    }
+    Ok(())
+}
+
+/// What a dropped unit leaves in the tree has no receipt, until a plan takes the unit back.
+fn account_for(context: &Context, tx: &mut Tx, at: usize, unit: &Unit) -> Result<()> {
+    if !unit.is_in(&context.workspace.place()) {
+        return Ok(());
+    }
+    let work = attribution::so_far(context, &tx.state, unit)?;
+    let (id, left, flow) =
+        (&unit.card.id, [work.inside, work.strays].concat(), tx.state.flow_mut()?);
+    if unit.phase != Phase::Abandoned {
+        flow.unreceipted
+            .retain(|path, old| !left.iter().any(|it| it.path == *path && it.old == *old));
+    } else if !left.is_empty() {
+        flow.note_unreceipted(&left);
+        let files = attribution::listed(&attribution::paths(&left));
+        flow.steps[at].concerns.push(format!("{id} is dropped, and its changes to {files} stay unproven unless you run `banyan unit rollback {id}`."));
+    }
+    Ok(())
 }
 
 /// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.

@@ -7,7 +7,7 @@ use crate::gate::contract;
 use crate::model::{
     self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
 };
-use crate::ops::proof::{checks, holds};
+use crate::ops::proof::{checks, combined, holds};
 use crate::ops::{Context, require_open};
 use crate::run::{self, Phase, State, Tx, Unit, WaitKind, Waiting};
 use crate::workspace::Config;
@@ -148,7 +148,7 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
                 flagged.reasons.join(" ")
             ));
         }
-        concerns.extend(progress.sensitive);
+        concerns.extend(progress.concerns);
         if step.kind == StepKind::Plan {
             concerns.extend(
                 context
@@ -210,8 +210,7 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
             .hint("`banyan status` shows what it depends on. Mend the plan's file, then run `banyan resume`."));
     }
     last_check(context, || {
-        crate::ops::proof::units::require_in_tree(context, state)?;
-        checks::verify_together(context)?;
+        combined::check(context, state)?;
         checks::close(context)
     })?;
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))

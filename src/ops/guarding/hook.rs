@@ -103,16 +103,26 @@ impl Bound {
     /// A shell may write outside the repository and to ignored files, and may undo a stray.
     fn is_new_stray(&self, state: &State, seat: &Seat, path: &Path, removes: bool) -> bool {
         let Some(inside) = RepoPath::under(&self.workspace.worktree, path) else {
-            return path.starts_with(&self.workspace.main);
+            return false;
         };
         let harmless = || {
             let context = Context::new(&self.workspace, self.run.clone(), Default::default())?;
-            if path.is_dir() && !removes || context.git.ignores(&inside) {
+            let generated = context.config.generated();
+            // A path that is not there yet may be meant as a folder.
+            let as_folder = RepoPath::new(&[inside.as_bytes(), b"/"].concat());
+            let may_be_folder = || {
+                seat.files.reaches_into(&as_folder)
+                    || generated.is_match(inside.as_path().join("any"))
+                    || context.git.ignores(&as_folder)
+            };
+            if path.is_dir() && !removes
+                || !path.exists() && (removes || may_be_folder())
+                || context.git.ignores(&inside)
+            {
                 return Ok(true);
             }
             let mut touched =
                 if path.is_dir() { context.git.files()? } else { [inside.clone()].into() };
-            let generated = context.config.generated();
             touched.retain(|file| {
                 file.as_path().starts_with(inside.as_path())
                     && !seat.files.contains(file)

@@ -147,8 +147,13 @@ impl<'a> Seat<'a> {
             for typed in &analysis.writes {
                 for path in landings(cwd, typed) {
                     policy.protect(&path)?;
-                    let is_refused =
-                        || policy.is_read_only() || stray(&path, analysis.removes.contains(typed));
+                    let crosses =
+                        path.starts_with(&policy.main) && !path.starts_with(&policy.worktree);
+                    let is_refused = || {
+                        policy.is_read_only()
+                            || crosses
+                            || stray(&path, analysis.removes.contains(typed))
+                    };
                     policy
                         .write(&path)
                         .or_else(|why| if is_refused() { Err(why) } else { Ok(()) })?;

@@ -7,7 +7,7 @@ use crate::model::{Argv, Code, Error, Result, RunPath, sha256, text};
 use crate::ops::Context;
 use crate::ops::new_run::NO_TEST_COMMAND;
 use crate::process::{CANNOT_START, Check, Exit};
-use crate::run::{Event, Flow, Phase, Ran, Run, SuiteRun};
+use crate::run::{Event, Flow, Ran, Run, SuiteRun};
 
 /// Runs `argv` in the worktree and stores what it prints as `receipts/<name>.log`.
 pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
@@ -68,44 +68,6 @@ pub fn baseline(context: &Context) -> Result<()> {
     };
     let before = observe(context, argv, "tests-before", "tests before the units")?;
     context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))
-}
-
-/// Runs the units' own commands again on the combined tree. Units built side by side must pass
-/// them. One built in turn is looked at only if a later unit changed its files, and since the plan
-/// may mean that, a failure is reported and stops nothing.
-pub fn verify_together(context: &Context) -> Result<()> {
-    let state = context.run.state()?;
-    let (flow, side_by_side) = (state.flow()?, state.jobs() > 1);
-    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
-    let proofs: Vec<_> = finished.filter_map(|unit| Some((unit, unit.receipts.last()?))).collect();
-    let suite = flow.baseline.iter().map(|before| &before.ran).filter(|ran| ran.passed());
-    let mut known: Vec<&Argv> = suite.map(|ran| &ran.argv).collect();
-    if let Some((last, _)) = proofs.last().filter(|_| !side_by_side) {
-        known.extend(&last.card.verify);
-    }
-    let mut together = Vec::new();
-    for (at, (unit, receipt)) in proofs.iter().enumerate() {
-        let mut changed_later = proofs[at + 1..].iter().flat_map(|(_, later)| &later.changed);
-        if !side_by_side && !changed_later.any(|path| receipt.changed.contains(path)) {
-            continue;
-        }
-        for argv in &unit.card.verify {
-            if !known.contains(&argv) {
-                known.push(argv);
-                let name = format!("together-{}", together.len() + 1);
-                let label = format!("{} on the combined tree", unit.card.id);
-                together.push((unit.card.id.clone(), observe(context, argv, &name, &label)?.ran));
-            }
-        }
-    }
-    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.together = together.clone()))?;
-    match together.iter().find(|(_, ran)| side_by_side && !ran.passed()) {
-        Some((id, ran)) => {
-            let message = format!("{id} passed alone, but on the combined tree {}", ran.describe());
-            Err(Error::new(Code::Regression, message).hint(remedy(flow, ran)))
-        }
-        None => Ok(()),
-    }
 }
 
 pub fn close(context: &Context) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod attribution;
 pub mod checks;
+pub mod combined;
 pub mod holds;
 pub mod rollback;
 pub mod units;

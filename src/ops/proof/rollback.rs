@@ -10,7 +10,7 @@ use crate::ops::Context;
 use crate::ops::flow::drift;
 use crate::run::Phase;
 
-/// Returns the files restored, and the strays left as they are.
+/// Returns the files restored, and the strays and submodules left as they are.
 pub fn rollback(
     context: &Context,
     actor: &Actor,
@@ -46,7 +46,8 @@ pub fn rollback(
     }
     let (home, context) = (context, &context.for_unit(unit)?);
     let undone = context.kept_snapshot()?;
-    let work = attribution::so_far(context, &state, unit)?;
+    let mut work = attribution::so_far(context, &state, unit)?;
+    work.strays.extend(work.inside.extract_if(.., |change| change.is_submodule()));
     if let Some(receipt) = unit.receipts.iter().skip(start.earlier_receipts).next_back() {
         let since = Attribution::for_unit(context, &state, unit)?
             .sort(context.git.diff(&receipt.tree_after, &undone)?);

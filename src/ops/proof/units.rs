@@ -1,7 +1,5 @@
 //! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
 
-use std::collections::BTreeMap;
-
 use super::attribution::{Attribution, listed, paths};
 use super::{checks, holds, verify, worktrees};
 use crate::boundary::{Boundary, Reserved};
@@ -116,7 +114,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
     let tests =
         card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
     let mut faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
-    faults.extend(crate::ops::flow::plan::folders_named_as_files(context.git.top(), &card));
+    faults.extend(crate::ops::flow::plan::dead_entries(context.git.top(), &card));
     if !faults.is_empty() {
         return Err(refuse(faults.join("; ")).hint(format!(
             "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."
@@ -225,37 +223,6 @@ pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option
     let since = context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?;
     let changed = paths(Attribution::for_unit(context, state, unit)?.sort(since).counted());
     Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
-}
-
-/// Refuses when a finished unit's whole change has been taken back, as by a stash or a reset.
-pub fn require_in_tree(context: &Context, state: &State) -> Result<()> {
-    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
-    let receipts: Vec<_> =
-        finished.filter_map(|unit| Some((&unit.card.id, unit.receipts.last()?))).collect();
-    let mut writers = BTreeMap::<&RepoPath, usize>::new();
-    for path in receipts.iter().flat_map(|(_, receipt)| &receipt.changed) {
-        *writers.entry(path).or_default() += 1;
-    }
-    let now = context.git.snapshot()?;
-    for (id, receipt) in &receipts {
-        // Another unit may take back what this one did.
-        let own: Vec<_> =
-            receipt.changed.iter().filter(|path| writers[path] == 1).cloned().collect();
-        if !own.is_empty()
-            && !context
-                .git
-                .diff(&receipt.tree_before, &now)?
-                .iter()
-                .any(|change| own.contains(&change.path))
-        {
-            let message = format!("the work of {id} is no longer in the tree: {}", listed(&own));
-            return Err(Error::new(Code::Regression, message).hint(format!(
-                "Bring it back (git keeps it as tree {}), or have it built again with `banyan unit rollback {id}`. Then go on.",
-                receipt.tree_after.short()
-            )));
-        }
-    }
-    Ok(())
 }
 
 pub fn finish(context: &Context, id: &UnitId) -> Result<()> {

@@ -34,7 +34,12 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
         let _lock = lock_tree(&home.run)?;
         home.git.remove_worktree(&place)?;
         fs::create_dir(&folder(&home.run))?;
-        home.git.add_worktree(&place, &home.kept_snapshot()?)?;
+        let tree = home.kept_snapshot()?;
+        home.git.add_worktree(&place, &tree)?;
+        home.run.update(|tx| {
+            tx.state.flow_mut()?.before_worktrees.get_or_insert(tree);
+            Ok(())
+        })?;
     }
     let own = home.at(&place)?;
     if let Some(setup) = home.config.worktree_setup() {
@@ -97,7 +102,7 @@ pub fn sweep(home: &Context) -> Result<()> {
                 tx.note(format!("the worktree of {id} is gone, so the unit starts again"));
                 tx.state.unit_mut(id).map(Unit::unstart)
             })?;
-        } else if matches!(unit.phase, Phase::Complete | Phase::Pending) && place.exists() {
+        } else if (unit.phase == Phase::Complete || unit.start.is_none()) && place.exists() {
             home.git.remove_worktree(&place)?;
         }
     }
