@@ -40,6 +40,11 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     if !args.hosted {
         workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
     }
+    if let Some(id) = run::bound(&workspace).filter(|_| args.hosted).map(|run| run.id) {
+        output::warn(&format!(
+            "note: {id} is still open, and holds this worktree again once the new run is over"
+        ));
+    }
     let context =
         Context::new(&workspace, lifecycle::open(&workspace, &config, &actor, flow)?, cancel)?;
     if args.hosted {
@@ -177,13 +182,14 @@ fn consult(context: &Context, person: &Actor) -> Result<bool> {
     let ask = |question| read_line(question, &context.cancel);
     let verdict = match waiting.kind {
         WaitKind::Question => ask("Your answer (empty to decide later): ").map(Verdict::Answer),
-        _ => match ask("Approve? [y]es, [n]o with feedback, or empty to decide later: ")
-            .map(|typed| typed.to_lowercase())
-            .as_deref()
-        {
-            Some("y" | "yes") => Some(Verdict::Approve),
-            Some("n" | "no") => ask("What should change? ").map(Verdict::Reject),
-            _ => None,
+        _ => loop {
+            let typed = ask("Approve? [y]es, [n]o with feedback, or empty to decide later: ");
+            match typed.map(|typed| typed.to_lowercase()).as_deref() {
+                Some("y" | "yes") => break Some(Verdict::Approve),
+                Some("n" | "no") => break ask("What should change? ").map(Verdict::Reject),
+                Some(_) => output::warn("Type y, n or nothing."),
+                None => break None,
+            }
         },
     };
     let Some(verdict) = verdict else { return Ok(false) };

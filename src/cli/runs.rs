@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::Globals;
-use super::output::{Format, Reply};
+use super::output::{self, Format, Reply};
 use super::render;
 use crate::model::{Result, RunStatus, text};
 use crate::ops::overview::{self, Summary};
@@ -29,7 +29,11 @@ pub struct RunsArgs {
 }
 
 pub fn runs(globals: &Globals, args: &RunsArgs) -> Result<Reply> {
-    let all = run::all(&globals.workspace()?)?;
+    let workspace = globals.workspace()?;
+    let all = run::all(&workspace)?;
+    for id in run::lost(&workspace).iter().map(|run| &run.id) {
+        output::warn(&format!("note: {id} was deleted; `banyan resume --run {id}` puts it back"));
+    }
     let is_paged = globals.format() == Format::Text || args.page.is_some();
     let limit = args.limit.map_or(if is_paged { PAGE } else { usize::MAX }, usize::from);
     let page = args.page.map_or(1, usize::from);

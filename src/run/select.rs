@@ -50,8 +50,11 @@ pub fn select(
     let runs = all(workspace)?;
     let newest = runs.first().ok_or_else(|| {
         let start = "Start one with `banyan run \"<objective>\"` or `banyan new-run <slug>`.";
-        Error::new(Code::RunNotFound, "this repository has no run yet")
-            .hint(unless_lost(workspace, start))
+        let message = match workspace.git() {
+            Ok(_) => "this repository has no run yet".into(),
+            Err(outside) => format!("there is no run here, and {outside}"),
+        };
+        Error::new(Code::RunNotFound, message).hint(unless_lost(workspace, start))
     })?;
     // A run whose state cannot be read may be the one that is meant, so it stays a candidate.
     let passes = |run: &Run, test: fn(&State) -> bool| {

@@ -241,6 +241,7 @@ fn a_run_whose_folder_or_ledger_was_deleted_comes_back_with_its_guard() {
         s.program("sh", &["-c", damage]).run().exits(0);
 
         s.banyan(&["status"]).exits(2).says(&format!("`banyan resume --run {id}`"));
+        s.banyan(&["runs"]).exits(0).says("was deleted");
         s.banyan(&["run", OBJECTIVE, "--hosted"]).exits(0);
         s.banyan(&["kill", "--reason", "Begun by mistake"]).exits(0);
         s.banyan(&["resume", "--run", &id]).exits(0);

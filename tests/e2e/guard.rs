@@ -183,6 +183,7 @@ fn a_unit_in_a_run_of_its_own_opens_no_file_to_a_planning_agent() {
     s.banyan(&["unit", "start", "U1", "--run", "loose"]).exits(1).says(&hosted);
 
     assert_has(&denial(&s, writing("src/add.mjs")).unwrap(), "read-only");
+    s.banyan(&["run", "Another", "--hosted"]).exits(0).says(&format!("{hosted} is still open"));
 }
 
 #[test]

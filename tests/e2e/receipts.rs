@@ -291,3 +291,18 @@ fn a_unit_is_told_that_git_ignores_its_file_and_accepts_nothing_reserved() {
             .says("never written");
     }
 }
+
+#[test]
+fn a_stray_that_erased_uncommitted_work_names_the_way_back() {
+    let s = Sandbox::new();
+    s.write("README.md", "My unsaved notes\n");
+    loose(&s, &[]);
+    make(&s, "mul");
+    s.git(&["checkout", "--", "README.md"]);
+
+    act(&s, "verify", "U1").exits(1);
+
+    let log = s.section("Log");
+    let tree = log.split("`git show ").nth(1).unwrap().split(':').next().unwrap();
+    assert_eq!(s.git(&["show", &format!("{tree}:README.md")]), "My unsaved notes\n");
+}

@@ -7,7 +7,7 @@ use crate::gate::contract;
 use crate::model::{
     self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
 };
-use crate::ops::proof::{checks, combined, holds};
+use crate::ops::proof::{attribution, checks, combined, holds};
 use crate::ops::{Context, require_open};
 use crate::run::{self, Phase, State, Tx, Unit, WaitKind, Waiting};
 use crate::workspace::Config;
@@ -139,7 +139,7 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
         if !strays.is_empty() {
             concerns.push(format!(
                 "These changed outside what the step may write: {}.",
-                crate::ops::proof::attribution::listed(&strays)
+                attribution::listed(&strays)
             ));
         }
         if let Some(flagged) = progress.review.filter(|verdict| !verdict.passed) {
@@ -300,6 +300,14 @@ fn complete_run(context: &Context) -> Result<()> {
         }
         tx.state.set_status(RunStatus::Completed);
         tx.state.flow_mut()?.unreceipted.retain(|path, _| unreceipted.contains(path));
+        let undone: Vec<_> =
+            flow.unreceipted.keys().filter(|path| !unreceipted.contains(path)).cloned().collect();
+        if !undone.is_empty() {
+            tx.note(format!(
+                "changed outside every unit, and put back since: {}",
+                attribution::listed(&undone)
+            ));
+        }
         let proven = tx.state.units.iter().filter(|unit| unit.phase == Phase::Complete).count();
         let usage = tx.state.usage();
         let spent = if usage.tokens > 0 { format!("; {usage}") } else { String::new() };
@@ -307,7 +315,7 @@ fn complete_run(context: &Context) -> Result<()> {
         if !unreceipted.is_empty() {
             tx.note(format!(
                 "no receipt covers the changes to {}",
-                crate::ops::proof::attribution::listed(&unreceipted)
+                attribution::listed(&unreceipted)
             ));
         }
         let staged = crate::ops::learning::solutions::candidates(tx.run);

@@ -48,7 +48,7 @@ impl<'a> Seat<'a> {
         let mut place = match (units.first(), step) {
             (Some(unit), _) => format!("unit {}", unit.card.id),
             (None, Some(step)) if !state.is_building() => format!("step {}", step.id),
-            _ => "a run between units (`banyan unit start ID` opens one's files)".into(),
+            _ => "the run, until `banyan unit start ID`,".into(),
         };
         // An agent may undo a weakened test by itself; any other wait is the person's turn.
         if state.flow.is_some()
@@ -160,7 +160,7 @@ impl<'a> Seat<'a> {
                 }
             }
             match analysis.objection.filter(|_| policy.is_read_only()) {
-                Some(objection) => Err(format!("{} is read-only, and {objection}", self.place)),
+                Some(objection) => Err(format!("{} is read-only. {objection}", self.place)),
                 None => Ok(()),
             }
         })

@@ -139,7 +139,14 @@ fn boundary_faults(git: &Git, unit: &Unit, sorted: &Sorted, idle: bool) -> Vec<S
     }
     if !sorted.strays.is_empty() {
         let strays = listed(&paths(&sorted.strays));
-        faults.push(format!("stray changes outside the unit's files: {strays}"));
+        // The stray may have overwritten uncommitted work, which only the snapshot still holds.
+        let kept = unit.start.as_ref().filter(|_| !sorted.strays.iter().all(Change::is_added));
+        let way_back = kept
+            .map(|start| format!(" (`git show {}:PATH` has the earlier text)", start.tree.short()));
+        faults.push(format!(
+            "stray changes outside the unit's files: {strays}{}",
+            way_back.unwrap_or_default()
+        ));
     }
     faults
 }
