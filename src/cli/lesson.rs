@@ -8,6 +8,7 @@ use super::input::text_arg;
 use super::output::Reply;
 use crate::knowledge::{Store, rules};
 use crate::model::Result;
+use crate::ops::learning::solutions;
 
 #[derive(Subcommand)]
 pub enum LessonCommand {
@@ -32,7 +33,7 @@ pub enum LessonCommand {
 pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
     let workspace = globals.workspace()?;
     if !matches!(command, LessonCommand::List) {
-        crate::ops::learning::solutions::require_curator(&workspace, None, &globals.actor()?)?;
+        solutions::require_curator(&workspace, None, &globals.actor()?)?;
     }
     let checkout = workspace.shared();
     let path = Store::of(checkout).shown(&rules::path(checkout));

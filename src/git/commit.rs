@@ -21,12 +21,13 @@ impl Git {
             _ => run(&mut self.command(args.iter().chain(&FROM_STDIN)), paths).map(drop),
         };
         on(&["add", "--intent-to-add"], &new)?;
-        if let Err(refused) =
-            on(&["commit", "--only", "--quiet", "-m", message], &nul_joined(paths))
-        {
+        let paths = nul_joined(paths);
+        if let Err(refused) = on(&["commit", "--only", "--quiet", "-m", message], &paths) {
             on(&["rm", "--cached", "--quiet", "--force"], &new)?;
             return Err(refused);
         }
+        // What a hook reformats and adds goes into the commit, but not into the index.
+        on(&["reset", "--quiet"], &paths)?;
         line(&mut self.command(["rev-parse", "--short", "HEAD"])).map(Some)
     }
 }

@@ -11,6 +11,8 @@ use crate::model::{
 };
 use crate::ops::flow::advice::{self, Next, Verb};
 use crate::ops::flow::plan;
+use crate::ops::learning::solutions;
+use crate::ops::proof::verify;
 use crate::ops::team::delegation;
 use crate::run::{AgentStatus, Override, Phase, Run, State, WaitKind, Waiting};
 use crate::workspace::{Config, Workspace};
@@ -138,7 +140,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         waiting: state.waiting,
         failure: state.failure,
         overrides: state.overrides,
-        candidates: crate::ops::learning::solutions::candidates(run),
+        candidates: solutions::candidates(run),
     })
 }
 
@@ -218,7 +220,7 @@ pub fn shown(context: &Context) -> Result<Option<String>> {
         return Ok(None);
     };
     if let Some(id) = &waiting.unit {
-        return crate::ops::proof::verify::patch(&context.git, state.unit(id)?).map(Some);
+        return verify::patch(&context.git, state.unit(id)?).map(Some);
     }
     let flow = state.flow()?;
     let Some(step) = flow.current_step() else { return Ok(None) };

@@ -66,6 +66,8 @@ pub struct Flow {
     /// The units' own commands, run again on the combined tree.
     #[serde(default)]
     pub together: Vec<(UnitId, Ran)>,
+    /// The tree on which that last passed, under this plan and these receipts.
+    pub combined_on: Option<Tree>,
     /// The user's tree before any unit was built in a worktree of its own.
     pub before_worktrees: Option<Tree>,
 

@@ -201,20 +201,27 @@ impl Unit {
         (self.phase, self.marked) = (phase, None);
     }
 
-    /// The unit under a new plan. Work that is in the tree is judged again from its first snapshot,
-    /// unless it was finished and a later unit has built on it.
+    /// The unit under a new plan. Work that is in the tree is judged again from its first snapshot.
+    /// Once a later unit has built on it, it stays finished unless the card asks for other work.
     pub fn with_card(self, card: &Card, is_last_started: bool) -> Self {
-        let keeps_start = match self.phase {
-            Phase::Complete => is_last_started,
-            _ => self.start.is_some(),
+        let Card { files, acceptance, tdd, .. } = &self.card;
+        let is_same_work = (files, acceptance, tdd) == (&card.files, &card.acceptance, &card.tdd);
+        let phase = match self.phase {
+            phase if self.card == *card && phase != Phase::Abandoned => phase,
+            Phase::Complete if !is_last_started && is_same_work => Phase::Complete,
+            Phase::Complete if is_last_started => Phase::Applied,
+            phase if phase != Phase::Complete && self.start.is_some() => Phase::Applied,
+            _ => {
+                return Self {
+                    card: card.clone(),
+                    phase: Phase::Pending,
+                    start: None,
+                    red: None,
+                    ..self
+                };
+            }
         };
-        if self.card == *card && self.phase != Phase::Abandoned {
-            self
-        } else if keeps_start {
-            Self { card: card.clone(), phase: Phase::Applied, ..self }
-        } else {
-            Self { card: card.clone(), phase: Phase::Pending, start: None, red: None, ..self }
-        }
+        Self { card: card.clone(), phase, ..self }
     }
 
     /// Back to before its start. That is no way round a spent correction, nor back into a plan.

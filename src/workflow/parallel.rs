@@ -9,7 +9,7 @@ use crate::model::{Code, Error, Result, UnitId};
 use crate::ops::flow::steps;
 use crate::ops::flow::steps::Need;
 use crate::ops::proof::{checks, worktrees};
-use crate::ops::team::consults;
+use crate::ops::team::{consults, delegation};
 use crate::run::{Phase, State, Unit};
 
 impl Engine<'_> {
@@ -52,11 +52,8 @@ impl Engine<'_> {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        crate::ops::team::delegation::check_spending(
-            &context.run.state()?,
-            &context.config.budget(),
-        )
-        .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
+        delegation::check_spending(&context.run.state()?, &context.config.budget())
+            .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 

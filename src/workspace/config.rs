@@ -22,9 +22,11 @@ const ROLES: [&str; 4] = ["planner", "builder", "researcher", "reviewer"];
 const MOST_PATTERNS: usize = 200;
 const LONGEST_PATTERN: usize = 256;
 const MOST_BRACES: usize = 16;
-const GENERATED: &[&str] = &[
+const LOCK_FILES: &[&str] = &[
     "**/{Cargo,yarn,poetry,uv,pdm,Pipfile,Gemfile,composer,mix,flake,bun,deno,pubspec}.lock",
     "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,bun.lockb,go.sum,go.work.sum}",
+];
+const CACHES: &[&str] = &[
     "**/{__pycache__,node_modules,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis,.tox}/**",
     "**/{.gradle,.nyc_output,.turbo,.parcel-cache,*.egg-info}/**",
     "**/{*.pyc,*.tsbuildinfo,.coverage,.eslintcache,.DS_Store}",
@@ -213,8 +215,12 @@ impl Config {
         }
     }
 
+    pub fn lock_files(&self) -> GlobSet {
+        GlobSet::new(LOCK_FILES.iter().filter_map(|pattern| glob(pattern).ok())).unwrap_or_default()
+    }
+
     pub fn generated(&self) -> GlobSet {
-        let defaults = GENERATED.iter().filter_map(|pattern| glob(pattern).ok());
+        let defaults = LOCK_FILES.iter().chain(CACHES).filter_map(|pattern| glob(pattern).ok());
         let own = self.generated.iter().flatten().map(|pattern| pattern.0.clone());
         GlobSet::new(defaults.chain(own)).unwrap_or_default()
     }

@@ -253,34 +253,6 @@ fn a_run_whose_folder_or_ledger_was_deleted_comes_back_with_its_guard() {
 }
 
 #[test]
-fn a_stash_that_takes_shared_files_or_part_of_a_unit_does_not_complete_the_run() {
-    let card = |id, word: &str| {
-        with(
-            unit(id, "mul"),
-            json!({"files": ["README.md", "NEWS.md"], "verify": [["grep", word, "README.md"]]}),
-        )
-    };
-    for (also_written, why) in
-        [("README.md", "no longer in the tree"), ("NEWS.md", "on the combined tree")]
-    {
-        let s = Sandbox::new();
-        s.build(&[card("U1", "one"), card("U2", "two")], &["--hosted"]).run().exits(0);
-        for (id, text) in [("U1", "one\n"), ("U2", "one two\n")] {
-            act(&s, "start", id).exits(0);
-            ["README.md", also_written].iter().for_each(|path| s.write(path, text));
-            act(&s, "verify", id).exits(0);
-            act(&s, "finish", id).exits(0);
-        }
-
-        s.git(&["stash"]);
-        s.banyan(&["next"]).exits(1).says(why);
-
-        s.git(&["stash", "pop"]);
-        assert_eq!(s.banyan(&["next", "--json"]).exits(0).data()["status"], "completed");
-    }
-}
-
-#[test]
 fn a_run_follows_a_squash_merge_and_an_amended_commit() {
     let s = Sandbox::new();
     s.git(&["checkout", "--quiet", "-b", "feature"]);

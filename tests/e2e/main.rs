@@ -5,6 +5,7 @@ pub mod support;
 mod assess;
 mod audit;
 mod check_boundary;
+mod combined;
 mod crashes;
 mod dead_ends;
 mod delegation;

@@ -144,3 +144,32 @@ fn a_builder_that_reaches_into_the_users_tree_is_denied_or_found() {
     assert!(!s.exists("plain.txt"));
     assert_has(&s.section("Log"), "no receipt covers the changes to `README.md`\n");
 }
+
+#[test]
+fn a_lock_file_goes_along_with_its_unit() {
+    let s = Sandbox::new();
+    s.write("package-lock.json", "old\n");
+    s.commit("Lock");
+    builders(&s, |name| implement(name).and(bash("echo new | tee package-lock.json yarn.lock")));
+
+    s.build(&[unit("U1", "mul")], &["--jobs", "2"]).run().exits(0);
+
+    assert_eq!([s.read("package-lock.json"), s.read("yarn.lock")], ["new\n", "new\n"]);
+}
+
+#[test]
+fn work_in_a_submodule_stays_in_its_worktree_until_a_person_has_moved_it() {
+    let s = Sandbox::new();
+    s.git(&["clone", "--quiet", ".", "vendor"]);
+    s.commit("Add a submodule");
+    s.configure(r#"worktree_setup: [sh, -c, 'git clone -q "$BANYAN_CHECKOUT/vendor" vendor']"#);
+    builders(&s, |_| write("vendor/README.md", "New\n"));
+    let card = json!({"files": ["vendor", "vendor/**"], "verify": [["true"]]});
+
+    s.build(&[with(unit("U1", "mul"), card)], &["--jobs", "2"]).run().exits(3).says("no submodule");
+    assert_eq!(worktrees(&s), 1);
+
+    s.write("vendor/README.md", "New\n");
+    s.banyan(&["approve"]).exits(0);
+    assert_eq!(worktrees(&s), 0);
+}

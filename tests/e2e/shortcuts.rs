@@ -144,7 +144,7 @@ fn a_finished_neighbours_files_are_not_free_to_edit() {
 #[test]
 fn a_commit_hook_that_rewrites_a_proven_file_is_reported() {
     let s = Sandbox::new();
-    let hook = s.script("hooks/pre-commit", "echo '// tidied' >> src/mul.mjs");
+    let hook = s.script("hooks/pre-commit", "echo '// tidied' >> src/mul.mjs; git add src");
     s.git(&["config", "core.hooksPath", hook.trim_end_matches("pre-commit")]);
     s.build(&[unit("U1", "mul")], &["--hosted", "--commit"]).run().exits(0);
     act(&s, "start", "U1").exits(0);
@@ -152,6 +152,7 @@ fn a_commit_hook_that_rewrites_a_proven_file_is_reported() {
     prove(&s, "U1");
 
     assert_has(&s.section("Log"), "a git hook rewrote `src/mul.mjs`");
+    assert_eq!(s.git(&["status", "--porcelain"]), "");
 }
 
 #[test]

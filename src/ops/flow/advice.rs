@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::steps::{self, Need};
 use crate::ledger::Ledger;
 use crate::model::{RowStatus, RunStatus, UnitId};
+use crate::ops::team::rows;
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
 use crate::workspace::Config;
 
@@ -66,7 +67,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
             let is_ready = |unit: &&Unit| {
                 unit.phase == Phase::Pending
                     && unit.marked.is_none()
-                    && crate::ops::team::rows::unmet(state, &rows, unit.card.id.as_str()).is_empty()
+                    && rows::unmet(state, &rows, unit.card.id.as_str()).is_empty()
             };
             let unit = state
                 .units

@@ -6,6 +6,7 @@ use crate::git::Change;
 use crate::model::{RepoPath, Result};
 use crate::ops::Context;
 use crate::ops::proof::attribution::{Attribution, listed, paths};
+use crate::ops::proof::weakening;
 use crate::run::{Flow, State, Unit};
 
 /// Remembers the tree, unless a watch is on already.
@@ -85,7 +86,7 @@ pub fn concerns(context: &Context, flow: &Flow, unreceipted: &[RepoPath]) -> Res
     let now = context.git.snapshot()?;
     let before = context.git.with_sides(&now, &flow.unreceipted)?;
     let suite = Vec::from_iter(crate::ops::test_command(&context.config, flow).cloned());
-    let mut lines = crate::ops::proof::weakening::find(&context.git, &before, &now, &suite)?;
+    let mut lines = weakening::find(&context.git, &before, &now, &suite)?;
     if flow.options.auto {
         lines.extend(context.config.sensitive().among(unreceipted));
     }

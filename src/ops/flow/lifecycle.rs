@@ -43,6 +43,7 @@ impl Request {
             unreceipted: Default::default(),
             approved_unreceipted: None,
             together: Vec::new(),
+            combined_on: None,
             before_worktrees: None,
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };

@@ -7,6 +7,7 @@ use crate::gate::contract;
 use crate::gate::document::{self, Fault};
 use crate::model::{Actor, Code, Error, Result, RunStatus, Step, StepKind, StepStatus, sha256};
 use crate::ops::Context;
+use crate::ops::team::artifacts;
 use crate::run::{Flow, Tx};
 
 /// The document as it is stored.
@@ -120,7 +121,7 @@ pub fn take_file(context: &Context, tx: &mut Tx, at: usize, caller: &Actor) -> R
     if flow.steps[at].returned.as_ref() == Some(&sha256(&bytes)) {
         return Err(refuse("has not changed since it was sent back"));
     }
-    let author = crate::ops::team::artifacts::owner(&tx.state, path).unwrap_or(caller.clone());
+    let author = artifacts::owner(&tx.state, path).unwrap_or(caller.clone());
     submit(context, tx, at, &author, &fs::decode(&bytes, &full)?)
 }
 

@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::ops::Context;
 use crate::ops::proof::attribution;
+use crate::ops::team::consults;
 use crate::run::{Flow, Phase, Tx, Unit};
 use crate::workspace::Config;
 
@@ -50,7 +51,7 @@ pub fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &
     if plan.decision == Decision::NeedsClarification {
         tx.state.flow_mut()?.steps[at].returned = Some(sha256(json));
         tx.state.failure = None;
-        return crate::ops::team::consults::record(tx, author, plan.questions);
+        return consults::record(tx, author, plan.questions);
     }
     let path = flow.workflow.steps[at].output_path()?.clone();
     let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
@@ -101,6 +102,7 @@ fn account_for(context: &Context, tx: &mut Tx, at: usize, unit: &Unit) -> Result
 /// Work on a unit survives a new plan that keeps its id, though a changed card must be proven again.
 fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
     let flow = tx.state.flow_mut()?;
+    flow.combined_on = None;
     flow.plan_in_ledger = format!("Plan ref: {}\n\n{}", inline(path.as_str()), describe(plan));
     for (_, building) in flow
         .workflow

@@ -4,7 +4,7 @@
 use super::{outputs, plan};
 use crate::gate::review::{self, Review, Subject, Verdict};
 use crate::model::{self, Actor, Code, Error, Result, StepKind, UnitId, text};
-use crate::ops::proof::holds;
+use crate::ops::proof::{holds, verify};
 use crate::ops::{Context, require_open};
 use crate::run::{Judgement, Phase, State, Tx, Unit};
 use crate::workspace::Config;
@@ -67,11 +67,7 @@ pub fn prompt(context: &Context, state: &State, target: &Target) -> Result<Strin
         }
         Target::Unit(id) => {
             let unit = state.unit(id)?;
-            (
-                Subject::Diff,
-                plan::describe_card(&unit.card),
-                crate::ops::proof::verify::patch(&context.git, unit)?,
-            )
+            (Subject::Diff, plan::describe_card(&unit.card), verify::patch(&context.git, unit)?)
         }
     };
     Ok(review::prompt(subject, &format!("{}\n\n{purpose}", flow.objective), &content))

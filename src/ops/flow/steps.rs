@@ -7,7 +7,9 @@ use crate::gate::contract;
 use crate::model::{
     self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId, sha256, text,
 };
+use crate::ops::learning::solutions;
 use crate::ops::proof::{attribution, checks, combined, holds};
+use crate::ops::team::{consults, rows};
 use crate::ops::{Context, require_open};
 use crate::run::{self, Phase, State, Tx, Unit, WaitKind, Waiting};
 use crate::workspace::Config;
@@ -64,13 +66,9 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
 
 pub fn can_move(state: &State, config: &Config, unit: &Unit) -> bool {
     let id = &unit.card.id;
-    let is_ready = || {
-        unit.phase != Phase::Pending
-            || crate::ops::team::rows::unmet(state, &[], id.as_str()).is_empty()
-    };
-    unit_need(state, config, unit).is_some()
-        && is_ready()
-        && !crate::ops::team::consults::is_asking(state, id)
+    let is_ready =
+        || unit.phase != Phase::Pending || rows::unmet(state, &[], id.as_str()).is_empty();
+    unit_need(state, config, unit).is_some() && is_ready() && !consults::is_asking(state, id)
 }
 
 pub fn unit_need(state: &State, config: &Config, unit: &Unit) -> Option<Need> {
@@ -102,7 +100,7 @@ pub fn advance(context: &Context) -> Result<Need> {
             if let Some((author, plan)) = tx.state.flow_mut()?.given_plan.take() {
                 outputs::submit(context, tx, 0, &author, &plan)?;
             }
-            crate::ops::team::consults::raise(tx);
+            consults::raise(tx);
             holds::raise(tx, &context.config);
             residuals::resolve_passed(tx)?;
             Ok(tx.state.clone())
@@ -175,16 +173,12 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
         return Ok(());
     }
     let flow = context.run.state()?.flow()?.clone();
-    if !flow.workflow.steps[at].files.is_empty() && flow.closing.is_some() {
-        checks::close(context)?;
+    if !flow.workflow.steps[at].files.is_empty() {
+        check_again(context)?;
     }
     super::archive::store(context, &flow, at)?;
     if flow.workflow.steps[at].curate {
-        crate::ops::learning::solutions::promote_all(
-            &context.workspace,
-            &context.run,
-            &Actor::trunk(),
-        )?;
+        solutions::promote_all(&context.workspace, &context.run, &Actor::trunk())?;
     }
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
 }
@@ -210,7 +204,7 @@ fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
             .hint("`banyan status` shows what it depends on. Mend the plan's file, then run `banyan resume`."));
     }
     last_check(context, || {
-        combined::check(context, state)?;
+        combined::check(context)?;
         checks::close(context)
     })?;
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
@@ -222,13 +216,16 @@ fn last_check(context: &Context, check: impl FnOnce() -> Result<()>) -> Result<(
     check().or_else(|error| drift::begin(context).and(Err(error)))
 }
 
+/// What a later step or a person has changed since the units must not have undone their work.
+fn check_again(context: &Context) -> Result<()> {
+    combined::check(context)?;
+    if context.run.state()?.flow()?.closing.is_some() { checks::close(context) } else { Ok(()) }
+}
+
 fn demonstrate(context: &Context, state: &State, at: usize) -> Result<()> {
     let flow = state.flow()?;
     let step = &flow.workflow.steps[at];
-    // What was mended since the last try must not have broken the tests.
-    if flow.closing.is_some() {
-        checks::close(context)?;
-    }
+    check_again(context)?;
     let inputs = step.inputs.iter().filter_map(|input| flow.workflow.position(input.as_str()));
     let mut contracts =
         inputs.filter(|&input| flow.workflow.steps[input].kind == StepKind::Contract);
@@ -287,7 +284,7 @@ pub fn skip(tx: &mut Tx, actor: &Actor, id: &str, reason: &str) -> Result<()> {
 
 fn complete_run(context: &Context) -> Result<()> {
     branch::require_same(context)?;
-    drift::end(context)?;
+    last_check(context, || combined::check(context))?;
     let flow = context.run.state()?.flow()?.clone();
     let unreceipted = drift::unreceipted(context, &flow)?;
     let concerns = drift::concerns(context, &flow, &unreceipted)?;
@@ -318,7 +315,7 @@ fn complete_run(context: &Context) -> Result<()> {
                 attribution::listed(&unreceipted)
             ));
         }
-        let staged = crate::ops::learning::solutions::candidates(tx.run);
+        let staged = solutions::candidates(tx.run);
         if !staged.is_empty() {
             tx.note(format!(
                 "waiting for promotion with `banyan solutions promote`: {}",

@@ -1,7 +1,7 @@
 //! The tree once every unit is done. Each receipt proved a tree of its own time, so this looks at
 //! what has become of that work since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::attribution::{Attribution, listed, paths};
 use super::checks;
@@ -13,12 +13,18 @@ use crate::run::{Phase, Receipt, State, Unit};
 /// In the order in which they finished.
 type Proofs<'a> = [(&'a Unit, &'a Receipt)];
 
-pub fn check(context: &Context, state: &State) -> Result<()> {
+/// Passes at once on a tree on which it has passed.
+pub fn check(context: &Context) -> Result<()> {
+    let (state, now) = (context.run.state()?, context.git.snapshot()?);
     let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
     let mut proofs: Vec<_> =
         finished.filter_map(|unit| Some((unit, unit.receipts.last()?))).collect();
+    let flow = state.flow()?;
+    if proofs.is_empty() || flow.combined_on.as_ref() == Some(&now) {
+        return Ok(());
+    }
     proofs.sort_by_key(|(unit, _)| unit.ended);
-    let (proven, now) = (proven(context, &proofs)?, context.git.snapshot()?);
+    let (proven, mut touched) = proven(context, &proofs)?;
     let edited = context.git.diff(&context.git.with_changes(&now, proven.values())?, &now)?;
     let edited: BTreeMap<RepoPath, Side> = edited.into_iter().map(|it| (it.path, it.new)).collect();
     for (unit, receipt) in &proofs {
@@ -27,24 +33,36 @@ pub fn check(context: &Context, state: &State) -> Result<()> {
             return Err(taken_back(unit, receipt));
         }
     }
-    if let Some(before) = &state.flow()?.before_worktrees {
+    if let Some(before) = flow.before_worktrees.as_ref().filter(|_| state.is_building()) {
         note_unproven(context, &context.git.with_changes(before, proven.values())?, &now)?;
     }
-    verify_again(context, state, &proofs, &edited)
+    touched.extend(edited.into_keys());
+    verify_again(context, &state, &proofs, &touched)?;
+    let tree = context.kept_snapshot()?;
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.combined_on = Some(tree)))
 }
 
-/// For each path, from before its first unit to after its last.
-fn proven(context: &Context, proofs: &Proofs) -> Result<BTreeMap<RepoPath, Change>> {
-    let mut all = BTreeMap::new();
+/// Each path's change from before its first unit to after its last, and the paths that something
+/// else changed between two of its units.
+fn proven(
+    context: &Context,
+    proofs: &Proofs,
+) -> Result<(BTreeMap<RepoPath, Change>, BTreeSet<RepoPath>)> {
+    let (mut all, mut touched) = (BTreeMap::<RepoPath, Change>::new(), BTreeSet::new());
     for (_, receipt) in proofs {
-        for change in context.git.diff(&receipt.tree_before, &receipt.tree_after)? {
-            if receipt.changed.binary_search(&change.path).is_ok() {
-                all.entry(change.path.clone()).or_insert(change.clone()).new = change.new.clone();
-            }
+        let mut own = context.git.diff(&receipt.tree_before, &receipt.tree_after)?;
+        own.retain(|change| receipt.changed.binary_search(&change.path).is_ok());
+        for change in own {
+            let Some(so_far) = all.get_mut(&change.path) else {
+                all.insert(change.path.clone(), change);
+                continue;
+            };
+            touched.extend((so_far.new != change.old).then_some(change.path));
+            so_far.new = change.new;
         }
     }
-    all.retain(|_, change: &mut Change| change.old != change.new);
-    Ok(all)
+    all.retain(|_, change| change.old != change.new);
+    Ok((all, touched))
 }
 
 /// As by a stash or a reset.
@@ -73,17 +91,20 @@ fn note_unproven(context: &Context, expected: &Tree, now: &Tree) -> Result<()> {
     })
 }
 
-/// A unit must pass its commands again if it was built apart, or its files were edited outside every
-/// unit. If only a later unit changed them, the plan may mean that, so a failure is just reported.
+/// A unit must pass its commands again if it was built apart, its card was corrected, or its files
+/// were edited outside every unit. If only a later unit changed them, the plan may mean that, so a
+/// failure is just reported.
 fn verify_again(
     context: &Context,
     state: &State,
     proofs: &Proofs,
-    edited: &BTreeMap<RepoPath, Side>,
+    touched: &BTreeSet<RepoPath>,
 ) -> Result<()> {
     let flow = state.flow()?;
-    let must_pass = |receipt: &Receipt| {
-        state.jobs() > 1 || receipt.changed.iter().any(|path| edited.contains_key(path))
+    let must_pass = |unit: &Unit, receipt: &Receipt| {
+        state.jobs() > 1
+            || receipt.card_sha256 != unit.card_hash()
+            || receipt.changed.iter().any(|path| touched.contains(path))
     };
     let last_writer: BTreeMap<&RepoPath, &Receipt> = proofs
         .iter()
@@ -92,7 +113,8 @@ fn verify_again(
     // The repository's tests run next in any case.
     let suite = flow.baseline.iter().map(|before| &before.ran).filter(|ran| ran.passed());
     let mut known: Vec<&Argv> = suite.map(|ran| &ran.argv).collect();
-    let (binding, others): (Vec<_>, Vec<_>) = proofs.iter().partition(|(_, it)| must_pass(it));
+    let (binding, others): (Vec<_>, Vec<_>) =
+        proofs.iter().partition(|(unit, receipt)| must_pass(unit, receipt));
     if let Some((last, _)) = proofs.last().filter(|_| binding.is_empty()) {
         known.extend(&last.card.verify);
     }
@@ -110,7 +132,7 @@ fn verify_again(
             let (name, label) =
                 (format!("together-{}", together.len() + 1), format!("{id} on the combined tree"));
             let ran = checks::observe(context, argv, &name, &label)?.ran;
-            if must_pass(receipt) && !ran.passed() {
+            if must_pass(unit, receipt) && !ran.passed() {
                 let message =
                     format!("{id} passed alone, but on the combined tree {}", ran.describe());
                 failure.get_or_insert(

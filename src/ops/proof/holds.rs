@@ -81,12 +81,12 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
 }
 
 fn conflict(unit: &Unit) -> Option<Ground> {
-    let place = code(unit.start.as_ref()?.worktree.as_ref()?.display());
-    let reason = format!(
-        "{} changed in your tree while {} was built",
-        super::attribution::listed(&unit.conflicts),
-        unit.card.id
-    );
+    let (id, worktree) = (&unit.card.id, unit.start.as_ref()?.worktree.as_ref()?);
+    let (place, files) = (code(worktree.display()), super::attribution::listed(&unit.conflicts));
+    let reason = match unit.conflicts.iter().any(|it| worktree.join(it.as_path()).is_dir()) {
+        true => format!("{files} cannot be applied for {id}: Banyan writes into no submodule"),
+        false => format!("{files} changed in your tree while {id} was built"),
+    };
     let details = vec![
 format!("Nothing was overwritten. The unit's work is in {place}."),
 "Put those files back, or make them the same as the unit's, and approve; or reject, to build it again on your edits.".into(),

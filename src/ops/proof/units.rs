@@ -8,7 +8,7 @@ use crate::gate;
 use crate::ledger::Ledger;
 use crate::markdown::code;
 use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
-use crate::ops::flow::{branch, drift, review};
+use crate::ops::flow::{branch, drift, outputs, plan, review, steps};
 use crate::ops::team::rows;
 use crate::ops::{Context, require_open};
 use crate::run::{self, Phase, Receipt, Stage, Start, State, Tx, Unit};
@@ -36,9 +36,9 @@ pub fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Resu
         _ => rows::require_owner(&rows::row(run, id.as_str())?, actor)?,
     }
     if state.flow.is_some() {
-        run.update(|tx| crate::ops::flow::outputs::reopen_changed(context, tx))?;
+        run.update(|tx| outputs::reopen_changed(context, tx))?;
         if !repair && !run.state()?.is_building() {
-            crate::ops::flow::steps::advance(context)?;
+            steps::advance(context)?;
         }
         if !repair && !run.state()?.is_building() {
             return Err(Error::new(Code::WrongState, "no approved plan covers this unit now")
@@ -100,7 +100,9 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Validated);
         (unit.card, unit.start) = (card, Some(start));
-        tx.state.flow.iter_mut().for_each(|flow| flow.watched_since = None);
+        if let Some(flow) = &mut tx.state.flow {
+            (flow.watched_since, flow.combined_on) = (None, None);
+        }
         tx.state.failure = None;
         tx.log(actor, line);
         Ok(())
@@ -114,7 +116,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
     let tests =
         card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
     let mut faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
-    faults.extend(crate::ops::flow::plan::dead_entries(context.git.top(), &card));
+    faults.extend(plan::dead_entries(context.git.top(), &card));
     if !faults.is_empty() {
         return Err(refuse(faults.join("; ")).hint(format!(
             "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."

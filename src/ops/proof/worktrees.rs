@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::attribution::{listed, paths};
 use super::{checks, holds, units};
 use crate::fs::{self, Lock};
+use crate::git::Change;
 use crate::model::{Argv, Code, Error, RepoPath, Result, UnitId};
 use crate::ops::Context;
 use crate::run::{Phase, Receipt, Run, Unit};
@@ -71,25 +72,51 @@ pub fn apply(home: &Context, own: &Context, id: &UnitId, receipt: &Receipt) -> R
     missing.retain(|change| is_units(&change.path));
     let edited = paths(&home.git.diff(&receipt.tree_before, &now)?);
     // A file that git ignores is in no snapshot, but it is the user's all the same.
-    let is_hidden = |change: &crate::git::Change| {
+    let is_hidden = |change: &Change| {
         change.new.is_absent() && home.git.top().join(change.path.as_path()).is_file()
     };
-    let conflicts = paths(
-        missing
-            .iter()
-            .filter(|change| edited.binary_search(&change.path).is_ok() || is_hidden(change)),
-    );
+    let is_users =
+        |change: &Change| edited.binary_search(&change.path).is_ok() || is_hidden(change);
+    let conflicts = paths(missing.iter().filter(|it| it.is_submodule() || is_users(it)));
     if conflicts.is_empty() {
         let exact = own.git.exact(&receipt.tree_after, is_units)?;
-        return home.git.restore(&receipt.tree_after, &exact, is_units, &missing);
+        home.git.restore(&receipt.tree_after, &exact, is_units, &missing)?;
+        return apply_lock_files(home, own, id, receipt, &is_users);
     }
-    let message = format!("{} changed in your tree while {id} was built", listed(&conflicts));
+    let message = format!("{id} cannot be applied to {}", listed(&conflicts));
     home.run.update(|tx| {
         tx.state.unit_mut(id)?.conflicts = conflicts;
         holds::raise(tx, &home.config);
         Ok(())
     })?;
     Err(Error::new(Code::Held, message))
+}
+
+/// They are by-products, but one that is left behind no longer matches its manifest.
+fn apply_lock_files(
+    home: &Context,
+    own: &Context,
+    id: &UnitId,
+    receipt: &Receipt,
+    is_users: &dyn Fn(&Change) -> bool,
+) -> Result<()> {
+    let (patterns, mut locks) = (home.config.lock_files(), receipt.by_products.clone());
+    locks.retain(|path| patterns.is_match(path.as_path()));
+    if locks.is_empty() {
+        return Ok(());
+    }
+    let built = own.git.snapshot()?;
+    let mut missing = home.git.diff(&built, &home.git.snapshot()?)?;
+    missing.retain(|change| locks.contains(&change.path));
+    let (clashing, free): (Vec<Change>, Vec<Change>) = missing.into_iter().partition(is_users);
+    home.git.restore(&built, &Default::default(), |_| false, &free)?;
+    if clashing.is_empty() {
+        return Ok(());
+    }
+    let files = listed(&paths(&clashing));
+    home.run.note(format!(
+        "{files} changed both in your tree and in {id}; yours stays, so generate it again"
+    ))
 }
 
 /// Removes the worktrees that hold no work, and starts afresh a unit whose worktree is gone.

@@ -167,7 +167,8 @@ pub fn staleness(
         let place = unit.start.as_ref().and_then(|start| start.worktree.as_deref());
         let place = place.filter(|place| place.join(".git").exists());
         let workspace = Workspace::discover(place.unwrap_or(workspace.shared()))?;
-        let (git, config, run) = (workspace.git()?, config.clone(), run.clone());
+        let git = workspace.git()?.with_generated(config.generated());
+        let (config, run) = (config.clone(), run.clone());
         let context = Context { workspace, config, git, run, cancel: Default::default() };
         if unit.phase == Phase::Verified {
             return units::staleness(&context, state, unit);
@@ -176,7 +177,14 @@ pub fn staleness(
         if !snapshots.contains_key(top) {
             snapshots.insert(top.into(), context.git.snapshot()?);
         }
-        let changed = changed_since(&context, state, unit, receipt, &snapshots[top])?;
+        let mut changed = changed_since(&context, state, unit, receipt, &snapshots[top])?;
+        // A later step may change its files, and the unit then had to pass again.
+        if let Some(flow) = state.flow.as_ref().filter(|_| !changed.is_empty())
+            && let Some(passed) = &flow.combined_on
+        {
+            let since = paths(&context.git.diff(passed, &snapshots[top])?);
+            changed.retain(|path| since.contains(path) || flow.unreceipted.contains_key(path));
+        }
         Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
     };
     let why = |unit: &Unit| {
