@@ -92,6 +92,10 @@ impl Ledger<'_> {
         }
     }
 
+    fn line_at(&self, start: usize) -> &str {
+        self.source[start..].lines().next().unwrap_or_default().trim()
+    }
+
     fn insert_lines(&self, at: usize, lines: &str) -> Splice {
         let before = self.source[..at].trim_start_matches('\u{feff}');
         let start = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
@@ -107,8 +111,7 @@ impl Ledger<'_> {
             // A blank line that is there already is used, or each drop and append would add one.
             let blank = markdown::lines(self.source, end..span.end).next();
             let (at, lead) = blank.map_or((end, "\n"), |line| (line.range.end, ""));
-            let gap =
-                if self.source[at..].starts_with(|c: char| !c.is_whitespace()) { "\n" } else { "" };
+            let gap = if self.line_at(at).is_empty() { "" } else { "\n" };
             return Ok(self.insert_lines(at, &format!("{lead}{block}{gap}")));
         }
         let later = Section::ALL.into_iter().skip_while(|other| *other != section);
@@ -158,7 +161,9 @@ impl Ledger<'_> {
             }
         }
         if !added.is_empty() {
-            splices.push(self.insert_lines(table.end, &added.join("\n")));
+            // An underline right below would make a heading of the new rows.
+            let gap = if self.line_at(table.end).starts_with(['-', '=']) { "\n" } else { "" };
+            splices.push(self.insert_lines(table.end, &(added.join("\n") + gap)));
         }
         Ok(splices)
     }

@@ -159,9 +159,12 @@ impl Ledger<'_> {
             match (Columns::from_header(&values), tables.last_mut()) {
                 (Some(columns), _) if is_header || !inside => {
                     inside = true;
+                    // Even a broken line of dashes must stay right below its header.
+                    let last =
+                        lines.next_if(|_| is_header).map_or(line.range.end, |it| it.range.end);
                     tables.push(Table {
                         start: line.range.start,
-                        end: line.range.end,
+                        end: last,
                         columns,
                         rows: Vec::new(),
                     });
@@ -210,7 +213,9 @@ fn value(cell: &str) -> String {
     let mut cell = cell.trim();
     for mark in ["**", "`"] {
         let inner = cell.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark));
-        cell = inner.filter(|inner| !inner.contains(mark)).unwrap_or(cell);
+        cell = inner
+            .filter(|it| !it.trim_matches('*').is_empty() && !it.contains(mark))
+            .unwrap_or(cell);
     }
     markdown::plain(&cell.replace("\\|", "|"))
 }

@@ -37,7 +37,7 @@ impl Shell<'_> {
                 "herestring_redirect" => {
                     let mut inside = children(node);
                     inside.retain(|child| child.is_named() && child.kind() != "file_descriptor");
-                    attached.input = self.words(source, &inside).pop().filter(|_| standard);
+                    attached.input = self.target(source, node, &inside).filter(|_| standard);
                 }
                 "heredoc_redirect" => {
                     attached.input = self.here_document(source, node).filter(|_| standard);
@@ -90,12 +90,11 @@ impl Shell<'_> {
         let joined =
             destinations.windows(2).take_while(|pair| source.adjoin(pair[0], pair[1])).count();
         attached.arguments.extend(destinations.drain(destinations.len().min(joined + 1)..));
-        let Some(target) = self.words(source, &destinations).pop() else {
-            return self.unknown_syntax(source.of(node));
-        };
-        let descriptor = target
-            .literal()
-            .is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'));
+        let Some(target) = self.target(source, node, &destinations) else { return };
+        // Bash takes anything but bare digits and a dash for a file's name.
+        let typed: String = destinations.iter().map(|part| source.of(*part)).collect();
+        let descriptor =
+            typed.strip_suffix('-').unwrap_or(&typed).bytes().all(|byte| byte.is_ascii_digit());
         let substitution =
             matches!(destinations[..], [only] if only.kind() == "process_substitution");
         match operator {
@@ -112,6 +111,20 @@ impl Shell<'_> {
             ">" | ">>" | ">|" | "&>" | "&>>" | ">&" => self.write(&target),
             _ => self.unknown_syntax(source.of(node)),
         }
+    }
+
+    /// The grammar can take a lone `$` and the command after it for one target.
+    fn target<'t>(
+        &mut self,
+        source: &Source<'t>,
+        redirect: Node<'t>,
+        parts: &[Node<'t>],
+    ) -> Option<Word> {
+        let mut words = self.words(source, parts);
+        if words.len() != 1 {
+            self.unknown_syntax(source.of(redirect));
+        }
+        words.pop()
     }
 
     /// The grammar is looser than bash about where a here-document ends, so that is checked again.

@@ -224,7 +224,9 @@ fn what_the_guard_allows_makes_no_file_when_bash_runs_it() {
         dir.path().read_dir().unwrap().next().is_some()
     };
     assert!(makes_a_file("echo $(rm)") && !makes_a_file("echo '$(rm)'"));
-    for hidden in ["echo <<E\n\\\n #`rm`\nE", "echo <<E | echo\n\\\n #$(rm)\nE"] {
+    for hidden in
+        ["<<<$ rm ", "echo >&1'-'", "echo <<E\n\\\n #`rm`\nE", "echo <<E | echo\n\\\n #$(rm)\nE"]
+    {
         assert!(makes_a_file(hidden) && blocked(hidden), "{hidden:?}");
     }
     fuzz::cases(1500, |dice| {
