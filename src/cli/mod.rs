@@ -61,9 +61,7 @@ pub fn main() -> ExitCode {
     let argv: Vec<OsString> = std::env::args_os().collect();
     let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
     match argv.get(1).and_then(|word| word.to_str()) {
-        Some(process::KEEP_COMMAND) => {
-            return process::keep(argv.into_iter().skip(3).collect(), output::warn).into();
-        }
+        Some(process::KEEP_COMMAND) => return process::keep(&argv[2..], output::warn).into(),
         Some(process::sandbox::SANDBOX_COMMAND) => {
             let (status, why) = process::sandbox::enter(&argv[2..]);
             output::warn(&why);

@@ -2,7 +2,7 @@
 //! to stop, or when Banyan dies, it ends everything that the child started and nothing else.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
@@ -11,9 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
-use rustix::process::{
-    Pid, Signal, WaitOptions, getpid, getppid, getsid, kill_process, setpgid, wait,
-};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, setpgid, wait};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -30,16 +28,20 @@ const GRACE: Duration = Duration::from_secs(1);
 pub(super) const LONGEST_SWEEP: Duration = Duration::from_secs(5);
 pub(super) const SWEEP_STEP: Duration = Duration::from_millis(10);
 
-/// Runs `argv` with this process's stdio, and returns its status once its whole tree is gone.
-pub fn keep(argv: Vec<OsString>, complain: fn(&str)) -> u8 {
-    match Keeper::start(&argv) {
+/// Takes Banyan's pid and a command. Runs the command with this process's stdio, and returns its
+/// status once its whole tree is gone.
+pub fn keep(arguments: &[OsString], complain: fn(&str)) -> u8 {
+    let [banyan, program, arguments @ ..] = arguments else {
+        complain("the keeper needs Banyan's pid and a command");
+        return CANNOT_START;
+    };
+    match Keeper::start(banyan, program, arguments) {
         Ok(mut keeper) => {
             keeper.watch();
             keeper.sweep();
             keeper.status.map_or(128 + SIGKILL, shell_status) as u8
         }
         Err(cause) => {
-            let program = argv.first().cloned().unwrap_or_default();
             complain(&format!("cannot start `{}`: {cause}", program.display()));
             CANNOT_START
         }
@@ -52,33 +54,30 @@ pub(super) fn shell_status(status: ExitStatus) -> i32 {
 }
 
 struct Keeper {
-    banyan: Option<Pid>,
+    banyan: Pid,
     child: Pid,
     status: Option<ExitStatus>,
     signals: Receiver<i32>,
 }
 
 impl Keeper {
-    fn start(argv: &[OsString]) -> io::Result<Self> {
-        let (program, arguments) =
-            argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    fn start(banyan: &OsStr, program: &OsStr, arguments: &[OsString]) -> io::Result<Self> {
         // The sweep takes in the whole group, so the group must be the keeper's own.
         setpgid(None, None)?;
         let mut incoming = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
         let (sender, signals) = mpsc::channel();
         thread::spawn(move || incoming.forever().try_for_each(|signal| sender.send(signal)));
         system::become_keeper()?;
-        let banyan = getppid();
-        // A parent in another session is the one that adopted us: Banyan has died already.
-        if getsid(banyan) != getsid(None) {
-            return Err(io::Error::other("Banyan has ended"));
-        }
+        // Any other parent has adopted the keeper.
+        let banyan = getppid()
+            .filter(|parent| *banyan == *parent.to_string())
+            .ok_or_else(|| io::Error::other("Banyan has ended"))?;
         let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
         Ok(Self { banyan, child, status: None, signals })
     }
 
     fn is_orphaned(&self) -> bool {
-        getppid() != self.banyan
+        getppid() != Some(self.banyan)
     }
 
     fn watch(&mut self) {

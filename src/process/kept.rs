@@ -27,7 +27,7 @@ impl Kept {
         let mut command = Command::new(system::own_program().map_err(&failed)?);
         // Its own group keeps the terminal's Ctrl-C away, so that Banyan can stop it in order.
         command.arg0("banyan").process_group(0).current_dir(cwd);
-        command.args([KEEP_COMMAND, "--"]).args(argv);
+        command.args([KEEP_COMMAND, &std::process::id().to_string()]).args(argv);
         Ok(Self { keeper: prepare(&mut command).spawn().map_err(failed)?, status: None })
     }
 

@@ -108,6 +108,15 @@ fn after_sigkill_resume_ends_the_old_agent_and_judges_by_the_first_snapshot() {
 }
 
 #[test]
+fn a_keeper_starts_nothing_once_its_parent_is_not_the_banyan_that_asked() {
+    let s = Sandbox::new();
+    let keep = |banyan: u32| s.banyan(&["__keep", &banyan.to_string(), "echo", "started"]);
+
+    keep(std::process::id()).exits(0).prints("started\n");
+    keep(std::process::id() + 1).exits(127).prints("").says("Banyan has ended");
+}
+
+#[test]
 fn work_finished_before_a_kill_is_checked_first_and_not_paid_for_again() {
     let s = Sandbox::new();
     let run = stuck_in_the_build(&s, &[implement("mul")]);
