@@ -7,6 +7,7 @@ import { join, resolve } from "node:path";
 import { boundary } from "./boundary.ts";
 import { calls } from "./calls.ts";
 import { jobs } from "./jobs.ts";
+import { longPlan } from "./long-plan.ts";
 import { memory } from "./memory.ts";
 import type { Place } from "./place.ts";
 import { run } from "./run.ts";
@@ -22,6 +23,7 @@ const SECTIONS: Record<string, (place: Place) => Promise<Row[]>> = {
   jobs,
   memory,
   scale,
+  plan: longPlan,
 };
 const TMPFS_MAGIC: number = 0x01021994;
 

@@ -3,28 +3,35 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Scratch, writeAll } from "../scratch.ts";
+import type { ScriptedModel } from "../scripted-model.ts";
 import { writeStore } from "./corpus.ts";
 import { ANYTHING, type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
-import { CONFIG, CONFIG_PATH, names, type Place, plan, project, source, times } from "./place.ts";
+import { CONFIG, CONFIG_PATH, type Place, project, times } from "./place.ts";
 import { question } from "./search.ts";
 import type { Row } from "./tables.ts";
 
 /** Fills a repository to `size`, and returns what measures each piece of work in it once. */
-type Prepare = (place: Place, scratch: Scratch, size: number) => Promise<() => Promise<Record<string, Sample>>>;
+export type Prepare = (place: Place, scratch: Scratch, size: number) => Promise<() => Promise<Record<string, Sample>>>;
 
 export async function scale(place: Place): Promise<Row[]> {
   return [
     ...(await grow(place, 10_000, "log lines", 11, longLog)),
     ...(await grow(place, 1000, "runs", 11, manyRuns)),
-    ...(await grow(place, 2000, "solutions", 5, largeStore)),
-    ...(await grow(place, 20, "units", 1, longPlan)),
+    ...(await grow(place, 2000, "solutions", 21, largeStore)),
   ];
 }
 
-async function grow(place: Place, size: number, noun: string, rounds: number, prepare: Prepare): Promise<Row[]> {
+export async function grow(
+  place: Place,
+  size: number,
+  noun: string,
+  rounds: number,
+  prepare: Prepare,
+  model?: ScriptedModel,
+): Promise<Row[]> {
   const files: Record<string, string> = { [CONFIG_PATH]: `${CONFIG}review: false\n` };
-  const small = await prepare(place, await project(place, files), size);
-  const large = await prepare(place, await project(place, files), size * 10);
+  const small = await prepare(place, await project(place, files, model), size);
+  const large = await prepare(place, await project(place, files, model), size * 10);
   const turns: Record<string, Sample>[][] = [];
   while (turns.length < rounds) turns.push([await small(), await large()]);
 
@@ -100,52 +107,4 @@ const manyRuns: Prepare = async (place, scratch, size) => {
 const largeStore: Prepare = async (place, scratch, size) => {
   writeStore(scratch.repo, size);
   return each(place, scratch, { "`solutions search`": question(place) });
-};
-
-/** A chain of units whose check costs next to nothing, so that the time is Banyan's. */
-const longPlan: Prepare = async (place, scratch, size) => {
-  const all: string[] = names(size);
-  const card = (name: string): object => ({
-    verify: [["grep", "-q", name, `src/${name}.mjs`]],
-    depends_on: name === all[0] ? [] : [`U${all.indexOf(name)}`],
-  });
-  const sources = all.map((name: string) => [`${name}.mjs`, source(name)]);
-  writeAll(scratch.top, { "plan.json": plan(all, card), ...Object.fromEntries(sources) });
-  const banyan = (answer: Job["answer"], ...args: string[]): Job => ({
-    argv: [place.banyan, ...args, "--json"],
-    answer,
-  });
-  const ok: RegExp = /"ok":true/;
-  const unit = (name: string, at: number): Job[] => [
-    banyan(ok, "unit", "start", `U${at + 1}`),
-    { argv: ["cp", join(scratch.top, `${name}.mjs`), "src"], answer: NOTHING },
-    banyan(ok, "unit", "verify", `U${at + 1}`),
-    banyan(ok, "unit", "finish", `U${at + 1}`),
-  ];
-  function isProven(stdout: string): boolean {
-    const { status, units } = JSON.parse(stdout).data;
-    return status === "completed" && units.filter((it: { verified: boolean }) => it.verified).length === size;
-  }
-  const total = (samples: Sample[]): Sample => ({
-    ms: samples.reduce((sum: number, { ms }: Sample): number => sum + ms, 0),
-    mb: Math.max(...samples.map(({ mb }: Sample): number => mb)),
-  });
-
-  return async (): Promise<Record<string, Sample>> => {
-    const open: Job = banyan(ok, "run", "Add the functions", "--hosted", "--auto");
-    const submit: Job = banyan(/"step":"build"/, "plan", "submit", join(scratch.top, "plan.json"));
-    const drop: Job = banyan(ok, "kill", "--reason", "It is measured");
-    const tries: Sample[] = await measure(place, scratch, times(5, (): Job[] => [open, submit, drop]).flat());
-
-    const jobs: Job[] = [open, submit, ...all.flatMap(unit), banyan(isProven, "next")];
-    const samples: Sample[] = (await measure(place, scratch, jobs)).filter(
-      (_, at: number) => jobs[at].argv[0] !== "cp",
-    );
-    const ofUnit = (at: number): Sample => total(samples.slice(2 + 3 * at, 5 + 3 * at));
-    return {
-      "`plan submit`": medians(tries.filter((_, at: number): boolean => at % 3 === 1)),
-      "`unit start`, `verify` and `finish` of one unit": medians(times(size, ofUnit)),
-      "A hosted run, from opening to completion": total(samples),
-    };
-  };
 };
