@@ -74,7 +74,7 @@ pub fn envelope(globals: &Globals, command: EnvelopeCommand) -> Result<Reply> {
         EnvelopeCommand::Issue(args) => issue(globals, *args),
         EnvelopeCommand::Show { child } => {
             let (_, run) = globals.select(Intent::Read)?;
-            shown(&run, &run.state()?, &child).map(|(data, text)| Reply::new(data, text))
+            shown(&run, &*run.state()?, &child).map(|(data, text)| Reply::new(data, text))
         }
         EnvelopeCommand::Close { child, abandon } => {
             let abandon = abandon.as_deref().map(text_arg).transpose()?;

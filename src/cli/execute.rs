@@ -133,7 +133,7 @@ fn host(
     let progress = Progress::follow(Format::Lines, command, &mut context.run);
     progress.start();
     let reply = work(&context).unwrap_or_else(|error| Reply::default().failing(Some(error)));
-    Ok(progress.finish(context.run.status(&context.run.state()?), reply))
+    Ok(progress.finish(context.run.status(&*context.run.state()?), reply))
 }
 
 fn execute(

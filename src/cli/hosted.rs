@@ -33,7 +33,7 @@ To ask the person first, hand in {"decision": "needs_clarification", "summary": 
 
 pub fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, Actor)> {
     let (workspace, run) = globals.select(Intent::Write(applies))?;
-    let actor = delegation::caller(&run.state()?, globals.actor()?);
+    let actor = delegation::caller(&*run.state()?, globals.actor()?);
     Ok((Context::new(&workspace, run, Cancel::on_signals()?)?, actor))
 }
 

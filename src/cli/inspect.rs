@@ -24,7 +24,7 @@ pub fn inspect(globals: &Globals, path: Option<PathBuf>) -> Result<Reply> {
         &std::path::absolute(&path).map_err(failed("open", &path))?,
     )?;
     let next = run
-        .map(|run| Ok::<_, Error>(advice::advise(&run, &run.state()?, &workspace.config()?).1))
+        .map(|run| Ok::<_, Error>(advice::advise(&run, &*run.state()?, &workspace.config()?).1))
         .transpose()?;
     Ok(Reply::new(&found, describe(&found)).next(next.flatten()))
 }

@@ -63,7 +63,8 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     let _held = match units::take(&context, &actor, id, repairs) {
         Ok(held) => held,
         Err(refusal) => {
-            let next = advice::for_unit(&context.run, &context.run.state()?, &context.config, id).1;
+            let next =
+                advice::for_unit(&context.run, &*context.run.state()?, &context.config, id).1;
             return Ok(Reply::default().failing(Some(refusal)).next(next));
         }
     };

@@ -36,10 +36,10 @@ pub struct Context {
 impl Context {
     /// A run with a workflow works in the worktree where it began, wherever it is called from.
     pub fn new(here: &Workspace, run: Run, cancel: Cancel) -> Result<Self> {
-        let workspace = match run.state()?.flow {
+        let workspace = match &run.state()?.flow {
             Some(Flow { worktree: Some(gone), .. }) if !gone.exists() => {
                 return Err(lost_worktree(
-                    &gone,
+                    gone,
                     "the run",
                     "end the run with `banyan kill --reason TEXT`",
                 ));

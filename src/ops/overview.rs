@@ -137,9 +137,9 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         log: log[log_omitted..].iter().map(|item| text::clip(&item.text(), 240)).collect(),
         log_omitted,
         next,
-        waiting: state.waiting,
-        failure: state.failure,
-        overrides: state.overrides,
+        waiting: state.waiting.clone(),
+        failure: state.failure.clone(),
+        overrides: state.overrides.clone(),
         candidates: solutions::candidates(run),
     })
 }

@@ -62,7 +62,7 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
     if !changed.elapsed().is_ok_and(|since| since >= age) {
         return Ok(None);
     }
-    let status = run.status(&run.state()?);
+    let status = run.status(&*run.state()?);
     run.ledger()?;
     if !status.is_final() {
         return stays(format!("it is open ({status}); `banyan kill` ends it"));

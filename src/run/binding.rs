@@ -3,6 +3,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Run, State};
 use crate::fs;
@@ -22,7 +23,7 @@ fn binds(workspace: &Workspace, state: &State) -> bool {
 }
 
 /// Newest first. A run whose state cannot be read may still bind, so it counts.
-fn holders(workspace: &Workspace) -> impl Iterator<Item = (Run, Result<State>)> {
+fn holders(workspace: &Workspace) -> impl Iterator<Item = (Run, Result<Arc<State>>)> {
     let ids = fs::read_text(&pointer(workspace), fs::MIB).unwrap_or_default();
     let runs: Vec<Run> = ids.lines().filter_map(|id| Run::open(workspace, id)).collect();
     let with_state = runs.into_iter().map(|run| {
@@ -37,7 +38,7 @@ pub fn bound(workspace: &Workspace) -> Option<Run> {
 }
 
 /// A workflow comes before a loose unit, or its agent could open any file by starting one.
-pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<State>)> {
+pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<Arc<State>>)> {
     holders(workspace).min_by_key(|(_, state)| state.as_ref().is_ok_and(|state| !state.is_hosted()))
 }
 

@@ -42,8 +42,8 @@ pub fn select(
     }
     let applies =
         |state: &State| if let Intent::Write(applies) = intent { applies(state) } else { true };
-    if let Some((run, _)) =
-        super::bound_with_state(workspace).filter(|(_, state)| state.as_ref().map_or(true, applies))
+    if let Some((run, _)) = super::bound_with_state(workspace)
+        .filter(|(_, state)| state.as_deref().map_or(true, applies))
     {
         return Ok((run, None));
     }

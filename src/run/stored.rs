@@ -1,7 +1,7 @@
 //! `state.json` on disk. An absent file is an empty state; an unreadable, edited or newer one is an
 //! error, because starting afresh would refill the budgets.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +26,13 @@ struct Head {
     seal: Option<String>,
 }
 
-/// The bytes that this process last read or wrote, and their meaning. One command reads a state
-/// many times, and comparing the file costs far less than parsing it.
-fn last_seen() -> MutexGuard<'static, Option<(Vec<u8>, State)>> {
-    static LAST_SEEN: Mutex<Option<(Vec<u8>, State)>> = Mutex::new(None);
+/// The bytes of a file, and their meaning.
+type Seen = (Vec<u8>, Arc<State>);
+
+/// What this process last read or wrote. One command reads a state many times, and comparing the
+/// file costs far less than parsing or copying it.
+fn last_seen() -> MutexGuard<'static, Option<Seen>> {
+    static LAST_SEEN: Mutex<Option<Seen>> = Mutex::new(None);
     LAST_SEEN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -43,15 +46,15 @@ pub(super) enum Unreadable {
 }
 
 impl Run {
-    pub fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<Arc<State>> {
         self.load()?.map_err(|why| self.refuse(&why))
     }
 
-    pub(super) fn load(&self) -> Result<Result<State, Unreadable>> {
+    pub(super) fn load(&self) -> Result<Result<Arc<State>, Unreadable>> {
         Ok(match fs::read_if_present(&self.dir.join(STATE), 256 * fs::MIB)? {
             Some(bytes) => parse_once(bytes),
             None if self.spare_of(STATE).is_some() => Err(Unreadable::Deleted),
-            None => Ok(State::default()),
+            None => Ok(Arc::default()),
         })
     }
 
@@ -83,12 +86,12 @@ impl Run {
     }
 }
 
-fn parse_once(bytes: Vec<u8>) -> Result<State, Unreadable> {
+fn parse_once(bytes: Vec<u8>) -> Result<Arc<State>, Unreadable> {
     let mut last = last_seen();
     if let Some((_, state)) = last.as_ref().filter(|(seen, _)| *seen == bytes) {
         return Ok(state.clone());
     }
-    let state = parse(&bytes)?;
+    let state = Arc::new(parse(&bytes)?);
     *last = Some((bytes, state.clone()));
     Ok(state)
 }
@@ -115,11 +118,16 @@ fn parse(bytes: &[u8]) -> Result<State, Unreadable> {
 impl State {
     pub(super) fn to_json(&self) -> Result<Vec<u8>> {
         let stored = Stored { version: VERSION, seal: "", state: self };
-        let text = serde_json::to_string_pretty(&stored).map_err(|cause| {
+        let mut text = serde_json::to_string_pretty(&stored).map_err(|cause| {
             Error::new(Code::Io, format!("cannot store the run's state: {cause}"))
         })? + "\n";
-        let bytes = text.replacen("\"\"", &format!("\"{}\"", sha256(&text)), 1).into_bytes();
-        *last_seen() = Some((bytes.clone(), self.clone()));
-        Ok(bytes)
+        let seal_at = text.find("\"\"").expect("the seal is the first string") + 1;
+        text.insert_str(seal_at, &sha256(&text));
+        Ok(text.into_bytes())
+    }
+
+    /// Spares the next read from parsing `json`, which is this state's.
+    pub(super) fn remember(self, json: Vec<u8>) {
+        *last_seen() = Some((json, Arc::new(self)));
     }
 }

@@ -35,7 +35,7 @@ impl Run {
         let leftovers = fs::leftovers(&self.dir);
         let mut tx = Tx {
             run: self,
-            state: old.clone(),
+            state: State::clone(&old),
             files: Vec::new(),
             lines: Vec::new(),
             edits: Vec::new(),
@@ -149,13 +149,13 @@ impl Tx<'_> {
         if has_moved {
             self.state.echo = Echo { log, plan: replaced_plan };
         }
+        let json = has_moved.then(|| self.state.to_json()).transpose()?;
         let store = || {
             let mut files = Vec::new();
             for (path, bytes) in &self.files {
                 files.push((self.run.path(path)?, bytes.as_slice()));
             }
-            let state = has_moved.then(|| self.state.to_json()).transpose()?;
-            files.extend(state.as_deref().map(|json| (self.run.dir.join(STATE), json)));
+            files.extend(json.as_deref().map(|json| (self.run.dir.join(STATE), json)));
             fs::replace_all(&files)
         };
         if self.edits.is_empty() {
@@ -181,6 +181,9 @@ impl Tx<'_> {
         }
         self.interrupts.iter().for_each(ProcessId::interrupt);
         let steps = self.step_events(old);
+        if let Some(json) = json {
+            self.state.remember(json);
+        }
         let log = self.log.into_iter().map(|(actor, message)| Event::Log { actor, message });
         Ok(log.chain(steps).collect())
     }

@@ -66,7 +66,7 @@ impl Engine<'_> {
                 Err(Stop::Halted(error))
                     if error.code == Code::Cancelled && !self.context.cancel.is_cancelled() =>
                 {
-                    return self.check_spending(&self.context.run.state()?).and(Err(error));
+                    return self.check_spending(&*self.context.run.state()?).and(Err(error));
                 }
                 Err(Stop::Failed(error) | Stop::Halted(error)) => return Err(error),
             }

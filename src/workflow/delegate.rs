@@ -59,7 +59,7 @@ impl Engine<'_> {
         }
         let files = match (&request.child, &request.files) {
             (Some(child), _) => {
-                Boundary::new(&delegation::envelope_of(&run.state()?, child)?.files)?
+                Boundary::new(&delegation::envelope_of(&*run.state()?, child)?.files)?
             }
             (_, Some(Files::Each(entries))) => Boundary::new(entries)?,
             (_, Some(Files::List(list))) if !list.trim().is_empty() => Boundary::from_list(list)?,
@@ -205,7 +205,7 @@ impl Engine<'_> {
     fn run_child(&self, assignment: &Assignment, envelope: &str) -> Result<String> {
         let context = self.context;
         let artifact =
-            delegation::envelope_of(&context.run.state()?, &assignment.name)?.artifact.clone();
+            delegation::envelope_of(&*context.run.state()?, &assignment.name)?.artifact.clone();
         let (before, earlier) = (context.git.snapshot()?, context.run.read(&artifact)?);
         let ending = self.hear_report(assignment, &format!("Your envelope:\n\n{envelope}"));
         let changed = context.git.diff(&before, &context.git.snapshot()?)?;

@@ -52,7 +52,7 @@ impl Engine<'_> {
         if context.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        delegation::check_spending(&context.run.state()?, &context.config.budget())
+        delegation::check_spending(&*context.run.state()?, &context.config.budget())
             .or_else(|spent| if self.agents.is_cancelled() { Err(spent) } else { Ok(()) })?;
         errors.into_iter().next().map_or(Ok(()), Err)
     }

@@ -107,7 +107,7 @@ impl View {
             let Some(outcome) = errand.ended() else { return true };
             let state = Run::open(&self.workspace, id.as_str()).and_then(|run| run.state().ok());
             let recorded =
-                state.and_then(|state| state.failure).filter(|_| errand.run_id().is_some());
+                state.and_then(|state| state.failure.clone()).filter(|_| errand.run_id().is_some());
             let is_news =
                 |error: &Error| error.code != Code::Cancelled && recorded.as_ref() != Some(error);
             refusal = outcome.err().filter(is_news).or(refusal.take());

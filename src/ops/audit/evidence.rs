@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDateTime};
 
@@ -29,7 +30,7 @@ pub struct Progress {
 }
 
 pub struct Evidence {
-    pub state: State,
+    pub state: Arc<State>,
     pub rows: Vec<(Row, Place)>,
     pub said: Vec<Said>,
     /// Whoever wrote the log's first line, when that line opens the run.

@@ -282,7 +282,7 @@ impl Auditor<'_> {
         let settled =
             |row: &Row| matches!(row.status(), Some(RowStatus::Done | RowStatus::Abandoned));
         state.status.is_final()
-            || *state == State::default()
+            || **state == State::default()
                 && !rows.is_empty()
                 && rows.iter().all(|(row, _)| settled(row))
     }

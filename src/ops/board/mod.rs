@@ -5,6 +5,7 @@ pub mod activity;
 mod page;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use page::{Page, page};
@@ -43,7 +44,7 @@ pub struct Row {
 
 pub struct Board {
     pub view: Overview,
-    pub state: State,
+    pub state: Arc<State>,
     pub rows: Vec<Row>,
     activity: String,
 }

@@ -11,7 +11,7 @@ use crate::run::{Flow, State, Unit};
 
 /// Remembers the tree, unless a watch is on already.
 pub fn begin(context: &Context) -> Result<()> {
-    if context.run.state()?.flow.is_none_or(|flow| flow.watched_since.is_some()) {
+    if context.run.state()?.flow.as_ref().is_none_or(|flow| flow.watched_since.is_some()) {
         return Ok(());
     }
     let tree = context.kept_snapshot()?;
@@ -24,7 +24,7 @@ fn is_always_watched(state: &State) -> bool {
 }
 
 pub fn keep_up(context: &Context) -> Result<()> {
-    if is_always_watched(&context.run.state()?) { begin(context) } else { Ok(()) }
+    if is_always_watched(&*context.run.state()?) { begin(context) } else { Ok(()) }
 }
 
 /// Records and returns what changed since `begin`, beyond what the current step may write.

@@ -11,7 +11,7 @@ pub fn require_undriven(workspace: &Workspace) -> Result<()> {
     let is_above =
         |agent: &Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
     for run in run::all(workspace)?.into_iter().filter(Run::is_executing) {
-        if let Some(agent) = run.state()?.agents.into_iter().find(is_above) {
+        if let Some(agent) = run.state()?.agents.iter().find(|agent| is_above(agent)) {
             let message = format!(
                 "only a person may do this, and {} is an agent of run {}",
                 agent.name, run.id

@@ -1,6 +1,7 @@
 //! Answers a host's hook for the run that is bound to the worktree.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::permissions::Seat;
 use crate::fs;
@@ -22,7 +23,7 @@ const SESSIONS: &str = ".sessions";
 pub struct Bound {
     workspace: Workspace,
     pub run: Run,
-    state: Result<State>,
+    state: Result<Arc<State>>,
 }
 
 /// An agent that has stepped into a nested repository, or out of the repository, is still bound.

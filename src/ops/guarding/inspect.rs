@@ -108,6 +108,6 @@ pub fn inspect(
         let times = if unit.corrections_left > 0 { "twice" } else { "once more" };
         found.stop_conditions.push(format!("`unit verify {}` fails {times}", unit.card.id));
     }
-    found.waiting = state.waiting;
+    found.waiting = state.waiting.clone();
     Ok(found)
 }

@@ -255,7 +255,7 @@ pub fn require_curator(workspace: &Workspace, meant: Option<&Run>, claimed: &Act
     for run in run::all(workspace)? {
         let matters =
             |state: &State| !state.status.is_final() || meant.is_some_and(|it| it.id == run.id);
-        let Some(state) = run.state().ok().filter(matters) else { continue };
+        let Some(state) = run.state().ok().filter(|state| matters(state)) else { continue };
         let actor = delegation::caller(&state, claimed.clone());
         if !actor.is_trunk() && state.agent(&actor).is_some() {
             let message = format!(

@@ -129,7 +129,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
         return Err(refuse(format!("the workflow of run {} holds this worktree", other.id))
             .hint("Finish that run, or start the unit in another worktree."));
     }
-    let table = if card.depends_on.is_empty() {
+    let table = if card.depends_on.iter().all(|id| state.find_unit(id.as_str()).is_some()) {
         Vec::new()
     } else {
         Ledger::parse(&context.run.ledger()?).rows()

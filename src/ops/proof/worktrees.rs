@@ -122,9 +122,9 @@ fn apply_lock_files(
 /// Removes the worktrees that hold no work, and starts afresh a unit whose worktree is gone.
 pub fn sweep(home: &Context) -> Result<()> {
     let _lock = lock_tree(&home.run)?;
-    for unit in home.run.state()?.units {
+    for unit in &home.run.state()?.units {
         let (id, place) = (&unit.card.id, path(&home.run, &unit.card.id));
-        if unit.is_under_way() && is_isolated(&home.run, &unit) && !place.join(".git").exists() {
+        if unit.is_under_way() && is_isolated(&home.run, unit) && !place.join(".git").exists() {
             home.run.update(|tx| {
                 tx.note(format!("the worktree of {id} is gone, so the unit starts again"));
                 tx.state.unit_mut(id).map(Unit::unstart)

@@ -7,6 +7,7 @@ mod paths;
 mod timeline;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use excerpt::Excerpt;
 pub use paths::Paths;
@@ -28,7 +29,7 @@ const PLAN_LINES: usize = 200;
 
 pub struct Report {
     pub view: Overview,
-    pub state: State,
+    pub state: Arc<State>,
     pub objective: String,
     /// Whatever is unverified or stale, one sentence each.
     pub doubts: Vec<String>,

@@ -38,9 +38,9 @@ pub fn list(run: &Run) -> Result<Vec<Listed>> {
 
 /// `name` is a path, or the id of a step that has an output.
 pub fn get(run: &Run, name: &RunPath) -> Result<(RunPath, Vec<u8>)> {
-    let steps = run.state()?.flow.map(|flow| flow.workflow.steps).unwrap_or_default();
-    let output =
-        steps.into_iter().find(|step| step.id.is(name.as_str())).and_then(|step| step.output);
+    let state = run.state()?;
+    let mut steps = state.flow.iter().flat_map(|flow| &flow.workflow.steps);
+    let output = steps.find(|step| step.id.is(name.as_str())).and_then(|step| step.output.clone());
     let path = output.map_or_else(|| within(run, name), Ok)?;
     let bytes = run.read(&path)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("run {} has no artifact {path}", run.id))
