@@ -2,8 +2,9 @@
 //! flags that it does not know, and keeps its own deadline.
 
 use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use super::input::stdin_bytes;
@@ -39,13 +40,26 @@ pub fn guard(arguments: &[OsString]) -> u8 {
     let actor = named.and_then(|name| name.parse().ok()).unwrap_or_else(Actor::trunk);
     let home = std::env::home_dir().unwrap_or("/".into());
     let (run, asked) = (bound.run.clone(), hook.clone());
-    let (sender, receiver) = mpsc::channel::<Answer>();
-    std::thread::spawn(move || sender.send(bound.answer(&asked, &cwd, &home, actor)));
-    let late = || Error::usage("it failed, or ran out of time").hint("Try the call again.");
-    let answer =
-        receiver.recv_timeout(DEADLINE).unwrap_or_else(|_| hook::undecided(&run, &hook, &late()));
-    if let Some(json) = answer.to_json(host) {
-        output::json(&json);
-    }
+    std::thread::spawn(move || {
+        std::thread::sleep(DEADLINE);
+        say_once(host, &hook::undecided(&run, &asked, &no_verdict()));
+        std::process::exit(0)
+    });
+    let answer = catch_unwind(AssertUnwindSafe(|| bound.answer(&hook, &cwd, &home, actor)));
+    say_once(host, &answer.unwrap_or_else(|_| hook::undecided(&bound.run, &hook, &no_verdict())));
     0
+}
+
+fn no_verdict() -> Error {
+    Error::usage("it failed, or ran out of time").hint("Try the call again.")
+}
+
+/// The verdict and the deadline may come together, and the host must read one whole answer.
+fn say_once(host: Host, answer: &Answer) {
+    static SAID: Once = Once::new();
+    SAID.call_once(|| {
+        if let Some(json) = answer.to_json(host) {
+            output::json(&json);
+        }
+    });
 }

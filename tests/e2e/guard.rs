@@ -286,6 +286,18 @@ fn a_guard_that_cannot_decide_denies_writes_and_leaves_the_way_to_repair_open() 
 }
 
 #[test]
+fn a_guard_that_is_stuck_denies_at_its_deadline() {
+    let s = planning();
+    s.program("rm", &[CONFIG_PATH]).run().exits(0);
+    s.program("mkfifo", &[CONFIG_PATH]).run().exits(0);
+    // A reader of the config waits for as long as this writer stays silent.
+    let _writer =
+        std::fs::File::options().read(true).write(true).open(s.path(CONFIG_PATH)).unwrap();
+
+    assert_has(&denial(&s, running("make lint")).unwrap(), "ran out of time");
+}
+
+#[test]
 fn inspect_says_in_one_call_what_may_be_done_here() {
     let s = planning();
     s.write("src/AGENTS.md", "Keep it small.\n");
