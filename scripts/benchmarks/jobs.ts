@@ -4,23 +4,21 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Scratch } from "../scratch.ts";
-import { type ChatRequest, call, type Reply, type ScriptedModel, serve } from "../scripted-model.ts";
-import { ANYTHING, type Job, measure } from "./measure.ts";
+import { call, type Reply, type Script, type ScriptedModel, serve } from "../scripted-model.ts";
+import { CLEAN, oneTurn, warmUp } from "./driven.ts";
+import { type Job, measure } from "./measure.ts";
 import { CONFIG, CONFIG_PATH, names, type Place, plan, project, source, test } from "./place.ts";
 import type { Row } from "./tables.ts";
 
 const UNITS: number = 4;
 
-async function builder({ messages }: ChatRequest): Promise<Reply> {
-  const { role, content } = messages[messages.length - 1];
-  if (role !== "user") return "It is done.";
-  const [, name] = JSON.stringify(content).match(/src\/(part\d+)\.mjs/) ?? [];
+const builder: Script = oneTurn(async (name: string): Promise<Reply> => {
   await sleep(10_000);
   return [
     call("write", { path: `src/${name}.mjs`, content: source(name) }),
     call("write", { path: `test/${name}.test.mjs`, content: test(name) }),
   ];
-}
+});
 
 export async function jobs(place: Place): Promise<Row[]> {
   const model: ScriptedModel = await serve({ planner: builder, builder, reviewer: builder });
@@ -34,10 +32,9 @@ export async function jobs(place: Place): Promise<Row[]> {
         answer: (stdout: string): boolean => JSON.parse(stdout).data.status === "completed",
       },
       { argv: ["node", "--test"], answer: new RegExp(`pass ${UNITS + 1}\n`) },
-      { argv: ["git", "clean", "--force", "src", "test"], answer: ANYTHING },
+      CLEAN,
     ];
-    // It fills Node's cache of compiled code, which the first build would otherwise pay for alone.
-    await measure(place, scratch, [{ argv: [place.banyan, "doctor"], answer: /scripted\/builder/ }]);
+    await warmUp(place, scratch);
     const [one] = await measure(place, scratch, build(1));
     const [many] = await measure(place, scratch, build(UNITS));
     return [{ kind: "jobs", work: "4 independent units of 10 s", oneMs: one.ms, manyMs: many.ms, target: 3 }];

@@ -2,13 +2,16 @@
 
 import { join } from "node:path";
 import { type Scratch, writeAll } from "../scratch.ts";
-import { type ChatRequest, call, type Reply, type ScriptedModel, serve } from "../scripted-model.ts";
-import { ANYTHING, type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
+import { call, type Reply, type Script, type ScriptedModel, serve } from "../scripted-model.ts";
+import { CLEAN, oneTurn, warmUp } from "./driven.ts";
+import { type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
 import { names, type Place, plan, source, times } from "./place.ts";
 import { grow, type Prepare } from "./scale.ts";
 import type { Row } from "./tables.ts";
 
-const CLEAN: Job = { argv: ["git", "clean", "--force", "src"], answer: ANYTHING };
+const builder: Script = oneTurn(
+  (name: string): Reply => [call("write", { path: `src/${name}.mjs`, content: source(name) })],
+);
 
 export async function longPlan(place: Place): Promise<Row[]> {
   const rounds: number = place.isDisk ? 1 : 3;
@@ -40,18 +43,10 @@ function provesAll(size: number): Job["answer"] {
   };
 }
 
-function builder({ messages }: ChatRequest): Reply {
-  const { role, content } = messages[messages.length - 1];
-  if (role !== "user") return "It is done.";
-  const [, name] = JSON.stringify(content).match(/src\/(part\d+)\.mjs/) ?? [];
-  return [call("write", { path: `src/${name}.mjs`, content: source(name) })];
-}
-
 const driven: Prepare = async (place, scratch, size) => {
   const planFile: string = writePlan(scratch, names(size));
   const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json", "--plan", planFile];
-  // It fills Node's cache of compiled code, which would otherwise flatter the growth.
-  await measure(place, scratch, [{ argv: [place.banyan, "doctor"], answer: /scripted\/builder/ }]);
+  await warmUp(place, scratch);
   return async (): Promise<Record<string, Sample>> => {
     const [sample] = await measure(place, scratch, [{ argv, answer: provesAll(size) }, CLEAN]);
     return { "`run --plan`": sample };

@@ -7,7 +7,8 @@ import { join } from "node:path";
 import type { Scratch } from "../scratch.ts";
 import { type ChatRequest, call, type Reply, type ScriptedModel, serve } from "../scripted-model.ts";
 import { barePi, extensionMs } from "./bare-pi.ts";
-import { ANYTHING, type Job, measure, median } from "./measure.ts";
+import { CLEAN } from "./driven.ts";
+import { type Job, measure, median } from "./measure.ts";
 import { names, type Place, plan, project, source, test } from "./place.ts";
 import type { Row } from "./tables.ts";
 
@@ -58,7 +59,7 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
       return role === "user" ? [(content as { text: string }[])[0].text] : [];
     });
     assert.deepEqual([requests.length, prompts.length], [replies.length, agents.length]);
-    await measure(place, scratch, [{ argv: ["git", "clean", "--force", "src", "test"], answer: ANYTHING }]);
+    await measure(place, scratch, [CLEAN]);
     return prompts;
   }
 
