@@ -154,10 +154,11 @@ impl Ledger<'_> {
             {
                 continue;
             }
-            let values: Vec<String> =
-                spans.iter().map(|span| value(&self.source[span.clone()])).collect();
-            match (Columns::from_header(&values), tables.last_mut()) {
-                (Some(columns), _) if is_header || !inside => {
+            let read = |span: &Range<usize>| value(&self.source[span.clone()]);
+            let names = (is_header || !inside).then(|| spans.iter().map(read).collect::<Vec<_>>());
+            let header = names.and_then(|names| Columns::from_header(&names));
+            match (header, tables.last_mut()) {
+                (Some(columns), _) => {
                     inside = true;
                     // Even a broken line of dashes must stay right below its header.
                     let last =
@@ -172,7 +173,7 @@ impl Ledger<'_> {
                 // A row of dashes, left as a placeholder, makes no header of the row above it.
                 (_, Some(table)) if inside && (follows || !is_header) => {
                     table.end = line.range.end;
-                    let cell = |at: Option<usize>| at.and_then(|at| values.get(at)).cloned();
+                    let cell = |at: Option<usize>| at.and_then(|at| spans.get(at)).map(read);
                     let [unit, owner, status, artifact] =
                         table.columns.of.map(|at| cell(at).unwrap_or_default());
                     if !unit.is_empty() && !is_delimiter(line.text) {
@@ -217,5 +218,5 @@ fn value(cell: &str) -> String {
             .filter(|it| !it.trim_matches('*').is_empty() && !it.contains(mark))
             .unwrap_or(cell);
     }
-    markdown::plain(&cell.replace("\\|", "|"))
+    if cell.contains('\\') { markdown::plain(&cell.replace("\\|", "|")) } else { cell.into() }
 }

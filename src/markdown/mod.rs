@@ -1,5 +1,6 @@
 //! Markdown as source ranges, and text made safe to put into it.
 
+mod abridged;
 mod escape;
 mod outline;
 

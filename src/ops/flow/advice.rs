@@ -62,6 +62,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
         }
         _ if state.is_driven() => (Verb::Wait, None),
         _ if state.flow.is_some() => for_need(run, state, steps::need(state, config)),
+        _ if state.units.is_empty() => (Verb::None, None),
         _ => {
             let rows = Ledger::parse(&run.ledger().unwrap_or_default()).rows();
             let is_ready = |unit: &&Unit| {
@@ -75,10 +76,9 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
                 .find(|unit| unit.is_under_way())
                 .or_else(|| state.units.iter().find(is_ready));
             match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
-                None if state.units.is_empty()
-                    || state.units.iter().any(|unit| {
-                        unit.phase == Phase::Pending && unit.row_status() != RowStatus::Abandoned
-                    }) =>
+                None if state.units.iter().any(|unit| {
+                    unit.phase == Phase::Pending && unit.row_status() != RowStatus::Abandoned
+                }) =>
                 {
                     (Verb::None, None)
                 }
