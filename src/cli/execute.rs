@@ -131,7 +131,7 @@ fn host(
         return work(&context);
     }
     let progress = Progress::follow(Format::Lines, command, &mut context.run);
-    progress.start();
+    progress.start(&context.cancel);
     let reply = work(&context).unwrap_or_else(|error| Reply::default().failing(Some(error)));
     Ok(progress.finish(context.run.status(&*context.run.state()?), reply))
 }
@@ -148,7 +148,7 @@ fn execute(
     begin(&context)?;
     let engine = Engine::new(&context, driver);
     let outcome = loop {
-        progress.start();
+        progress.start(&context.cancel);
         let outcome =
             engine.execute().map_err(|error| match context.run.state().map(|state| state.status) {
                 Ok(RunStatus::Killed) => Error::new(Code::Cancelled, "the run was killed"),

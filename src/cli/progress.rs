@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 
 use super::output::{self, Format, JsonReply, PROTOCOL, Reply, VERSION};
 use crate::model::{self, RunStatus, StepStatus, text};
+use crate::process::Cancel;
 use crate::run::{Event, Run};
+
+const TICK: Duration = Duration::from_millis(120);
 
 #[derive(Clone)]
 pub struct Progress(Arc<Mutex<Screen>>);
@@ -53,14 +56,15 @@ impl Progress {
         self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    pub fn start(&self) {
+    pub fn start(&self, cancel: &Cancel) {
         let mut screen = self.screen();
         screen.announce();
         if screen.format != Format::Lines && std::io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
             let spinner =
                 ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner.enable_steady_tick(TICK);
+            acknowledge(cancel.clone(), spinner.clone());
             screen.spinner = Some(spinner);
         }
     }
@@ -81,6 +85,19 @@ impl Progress {
         screen.record("run.finished", [json!({ "status": status, "exit_code": reply.exit }), last]);
         Reply::printed(reply.exit)
     }
+}
+
+/// An agent may take seconds to stop, and a second Ctrl-C in that time is no graceful stop.
+fn acknowledge(cancel: Cancel, spinner: ProgressBar) {
+    std::thread::spawn(move || {
+        while !spinner.is_finished() {
+            if cancel.is_cancelled() {
+                return spinner
+                    .suspend(|| output::warn("Stopping. A second Ctrl-C stops at once."));
+            }
+            std::thread::sleep(TICK);
+        }
+    });
 }
 
 impl Screen {

@@ -25,6 +25,8 @@ pub struct Parent {
     pub depth: u32,
     pub max_children: u32,
     pub children: u32,
+    /// Its limits are then those of that envelope, and not the config's.
+    pub has_envelope: bool,
     /// `None` is the whole repository.
     pub files: Option<Boundary>,
 }
@@ -37,21 +39,26 @@ impl Parent {
     /// Whether one more child fits, in a run that has delegated `agents` times.
     pub fn check_room(&self, caps: &Budget, agents: u32) -> Result<()> {
         let name = &self.name;
-        if self.depth == 0 {
-            Err(spent(format!("{name} is at the depth floor (depth_remaining 0)")))
+        let (why, is_envelopes) = if self.depth == 0 {
+            (format!("{name} is at the depth floor (depth_remaining 0)"), self.has_envelope)
         } else if self.children >= self.max_children {
-            Err(spent(format!("{name} has spent its max_children of {}", self.max_children)))
+            (
+                format!("{name} has spent its max_children of {}", self.max_children),
+                self.has_envelope,
+            )
         } else if agents >= caps.max_agents {
-            Err(spent(format!("the run has spent its max_agents of {}", caps.max_agents)))
+            (format!("the run has spent its max_agents of {}", caps.max_agents), false)
         } else {
-            Ok(())
-        }
+            return Ok(());
+        };
+        let hint = match is_envelopes {
+            true => {
+                "That limit is in its envelope, which never grows. Its parent may have room to delegate this."
+            }
+            false => "A person can raise `budget` in .banyan/config.yaml.",
+        };
+        Err(Error::new(Code::BudgetSpent, format!("{why}; do the work inline")).hint(hint))
     }
-}
-
-fn spent(why: String) -> Error {
-    Error::new(Code::BudgetSpent, format!("{why}; do the work inline"))
-        .hint("A person can raise `budget` in .banyan/config.yaml.")
 }
 
 /// The envelope that `parent` may give for `request`, whether or not it has room for a child.

@@ -100,7 +100,9 @@ fn effort_sets_the_default_of_max_children_under_the_cap_of_the_run() {
         let envelope = issue(&s, &format!("c{n}"), flags).data()["envelope"].take();
         assert_eq!(envelope["max_children"], expected, "{flags}");
     }
-    issue(&s, "kid", "--as c0").exits(1).says("max_children of 0");
+    issue(&s, "kid", "--as c0").exits(1).says("max_children of 0").says("in its envelope");
+    issue(&s, "c6", "").exits(0);
+    issue(&s, "c7", "").exits(1).says("max_children of 7").says("config.yaml");
 }
 
 #[test]

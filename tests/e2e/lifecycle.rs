@@ -70,6 +70,18 @@ fn a_second_ctrl_c_forces_out_an_agent_that_does_not_respond() {
 }
 
 #[test]
+fn a_terminal_is_told_that_the_first_ctrl_c_was_heard() {
+    let s = Sandbox::new();
+    let pi = watch_pi(&s);
+    s.model.queue("builder", [hang()]);
+    let mut terminal = s.build(&[unit("U1", "mul")], &[]).on_terminal();
+    wait_until("the builder hangs", || s.model.calls("builder") > 0);
+    signal(pi(), Signal::STOP);
+
+    terminal.signal(Signal::INT).shows(&["A second Ctrl-C stops at once"]).exits(130);
+}
+
+#[test]
 fn a_timeout_in_the_build_takes_one_resume() {
     let s = Sandbox::new();
     s.configure("profiles: {builder: {timeout: 2s}}");

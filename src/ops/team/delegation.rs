@@ -38,6 +38,7 @@ pub fn standing(state: &State, caps: &Budget, name: &Actor) -> Result<Parent> {
         depth: envelope.map_or(caps.depth, |envelope| envelope.depth),
         max_children: envelope.map_or(caps.max_children, |envelope| envelope.max_children),
         children: state.children(name).count() as u32,
+        has_envelope: envelope.is_some(),
         files,
     })
 }
