@@ -31,7 +31,7 @@ pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
             lifecycle::kill(tx, person, &reason)?;
             let mut text =
                 format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id);
-            for unit in &tx.state.units {
+            for unit in tx.state.units.iter() {
                 let (id, place) = (&unit.card.id, worktrees::path(tx.run, &unit.card.id));
                 if place.exists() {
                     text += &format!(

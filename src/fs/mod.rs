@@ -5,10 +5,12 @@
 pub mod fault;
 mod lock;
 mod read;
+mod stamp;
 mod write;
 
 pub use lock::Lock;
 pub use read::{decode, read_bytes, read_if_present, read_text, resolve};
+pub use stamp::Stamp;
 pub use write::{
     STAGED, append, create, create_dir, edit, edit_after, is_staged, leftovers, remove, rename,
     replace, replace_all, replace_with_link, replace_with_mode,

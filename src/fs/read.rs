@@ -9,6 +9,12 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::model::{Code, Error, Result, failed};
 
+pub(super) fn open(path: &Path) -> std::io::Result<File> {
+    // Without NONBLOCK, opening a pipe that has no writer never returns.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
 pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read_if_present(path, limit)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("{} does not exist", path.display()))
@@ -18,11 +24,9 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// A pipe is read to its end, as `<(command)` needs. A directory or a device is refused.
 pub fn read_if_present(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    // Without NONBLOCK, opening a pipe that has no writer never returns.
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = match rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from) {
+    let file = match open(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-        opened => File::from(opened.map_err(failed("read", path))?),
+        opened => opened.map_err(failed("read", path))?,
     };
     let metadata = file.metadata().map_err(failed("read", path))?;
     let (size, is_pipe) = (metadata.len(), metadata.file_type().is_fifo());

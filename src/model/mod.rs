@@ -35,6 +35,11 @@ pub fn stamp(time: Time) -> String {
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    sha256_of_parts([bytes])
+}
+
+pub fn sha256_of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     use sha2::Digest;
-    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    let hasher = parts.into_iter().fold(sha2::Sha256::new(), Digest::chain_update);
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }

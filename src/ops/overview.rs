@@ -195,7 +195,7 @@ fn agents(state: &State, run_status: RunStatus, caps: &Budget) -> Result<Vec<Age
 }
 
 fn unit(state: &State, row: Row) -> UnitView {
-    let carded = state.find_unit(&row.cells.unit);
+    let carded = state.units.find(&row.cells.unit);
     let verified = carded.is_some_and(|unit| unit.phase == Phase::Complete);
     let status = match row.status() {
         Some(RowStatus::Done) if carded.is_some() && !verified => "unverified".into(),

@@ -17,9 +17,9 @@ fn pointer(workspace: &Workspace) -> PathBuf {
 }
 
 fn binds(workspace: &Workspace, state: &State) -> bool {
-    let works_here = |unit: &super::Unit| unit.is_under_way() && unit.is_in(&workspace.place());
+    let works_here = |unit: &super::Unit| unit.is_in(&workspace.place());
     !state.status.is_final()
-        && (state.is_hosted() || state.flow.is_none() && state.units.iter().any(works_here))
+        && (state.is_hosted() || state.flow.is_none() && state.units.under_way().any(works_here))
 }
 
 /// Newest first. A run whose state cannot be read may still bind, so it counts.

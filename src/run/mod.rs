@@ -3,6 +3,7 @@
 mod agent;
 mod binding;
 mod create;
+mod encoding;
 mod impasse;
 mod remove;
 mod select;
@@ -11,6 +12,7 @@ mod state;
 mod stored;
 mod transaction;
 mod unit;
+mod units;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +31,7 @@ pub use state::{
 };
 pub use transaction::{Tx, WAITING};
 pub use unit::{ByProduct, CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
+pub use units::Units;
 
 use crate::fs::{self, Lock};
 use crate::model::{

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::stored::Unreadable;
+use super::encoding::Unreadable;
 use super::{ARTIFACT_LIMIT, LEDGER, LOCK, Run, STATE, State};
 use crate::fs::{self, Lock};
 use crate::model::Result;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit};
+use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit, Units};
 
 use crate::git::{Change, Side, Tree};
 use crate::model::StepKind;
@@ -26,7 +26,7 @@ pub struct State {
     pub failure: Option<Error>,
     /// `None` for a run that follows no workflow.
     pub flow: Option<Flow>,
-    pub units: Vec<Unit>,
+    pub units: Units,
     pub agents: Vec<Agent>,
     pub artifacts: BTreeMap<RunPath, Artifact>,
     /// What the checks have written.
@@ -205,16 +205,12 @@ impl State {
         self.flow.as_mut().ok_or_else(no_workflow)
     }
 
-    pub fn find_unit(&self, id: &str) -> Option<&Unit> {
-        self.units.iter().find(|unit| unit.card.id.is(id))
-    }
-
     pub fn unit(&self, id: &UnitId) -> Result<&Unit> {
-        self.find_unit(id.as_str()).ok_or_else(|| no_card(id))
+        self.units.find(id.as_str()).ok_or_else(|| no_card(id))
     }
 
     pub fn unit_mut(&mut self, id: &UnitId) -> Result<&mut Unit> {
-        self.units.iter_mut().find(|unit| unit.card.id == *id).ok_or_else(|| no_card(id))
+        self.units.find_mut(id.as_str()).ok_or_else(|| no_card(id))
     }
 
     pub fn agent(&self, name: &Actor) -> Option<&Agent> {

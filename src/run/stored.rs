@@ -3,46 +3,22 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
+use super::encoding::{self, Unreadable, VERSION};
 use super::{Run, STATE, State};
-use crate::fs;
-use crate::model::{Argv, Code, Error, Result, sha256};
+use crate::fs::{self, Lock, Stamp};
+use crate::model::{Argv, Code, Error, Result};
 
-const VERSION: u64 = 1;
-
-#[derive(Serialize)]
-struct Stored<'a> {
-    version: u64,
-    seal: &'a str,
-    #[serde(flatten)]
-    state: &'a State,
+struct Seen {
+    bytes: Vec<u8>,
+    state: Arc<State>,
+    /// Taken just before the file was last found to hold those bytes.
+    stamp: Option<Stamp>,
 }
 
-#[derive(Deserialize)]
-struct Head {
-    version: u64,
-    /// The hash of the file with this value left empty. It shows an edit, and stops no forger.
-    seal: Option<String>,
-}
-
-/// The bytes of a file, and their meaning.
-type Seen = (Vec<u8>, Arc<State>);
-
-/// What this process last read or wrote. One command reads a state many times, and comparing the
-/// file costs far less than parsing or copying it.
+/// What this process last read or wrote. One command asks for a state many times, and parses it once.
 fn last_seen() -> MutexGuard<'static, Option<Seen>> {
     static LAST_SEEN: Mutex<Option<Seen>> = Mutex::new(None);
     LAST_SEEN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Why the file gives no state.
-pub(super) enum Unreadable {
-    Newer(u64),
-    Damaged(String),
-    Edited,
-    /// It is absent, though the run had one.
-    Deleted,
 }
 
 impl Run {
@@ -50,12 +26,28 @@ impl Run {
         self.load()?.map_err(|why| self.refuse(&why))
     }
 
+    /// A write rests on the file's bytes, and not on its stamp.
+    pub(super) fn state_to_change(&self, _: &Lock) -> Result<Arc<State>> {
+        last_seen().iter_mut().for_each(|seen| seen.stamp = None);
+        self.state()
+    }
+
     pub(super) fn load(&self) -> Result<Result<Arc<State>, Unreadable>> {
-        Ok(match fs::read_if_present(&self.dir.join(STATE), 256 * fs::MIB)? {
-            Some(bytes) => parse_once(bytes),
-            None if self.spare_of(STATE).is_some() => Err(Unreadable::Deleted),
-            None => Ok(Arc::default()),
-        })
+        let (path, mut last) = (self.dir.join(STATE), last_seen());
+        let stamp = Stamp::of(&path);
+        if let Some(seen) = last.as_ref().filter(|seen| stamp.is_some() && seen.stamp == stamp) {
+            return Ok(Ok(seen.state.clone()));
+        }
+        let Some(bytes) = fs::read_if_present(&path, 256 * fs::MIB)? else {
+            return Ok(self
+                .spare_of(STATE)
+                .map_or(Ok(Arc::default()), |_| Err(Unreadable::Deleted)));
+        };
+        let state = match last.take().filter(|seen| seen.bytes == bytes) {
+            Some(seen) => Ok(seen.state),
+            None => encoding::parse(&bytes).map(Arc::new),
+        };
+        Ok(state.inspect(|state| *last = Some(Seen { bytes, state: state.clone(), stamp })))
     }
 
     fn refuse(&self, why: &Unreadable) -> Error {
@@ -86,48 +78,9 @@ impl Run {
     }
 }
 
-fn parse_once(bytes: Vec<u8>) -> Result<Arc<State>, Unreadable> {
-    let mut last = last_seen();
-    if let Some((_, state)) = last.as_ref().filter(|(seen, _)| *seen == bytes) {
-        return Ok(state.clone());
-    }
-    let state = Arc::new(parse(&bytes)?);
-    *last = Some((bytes, state.clone()));
-    Ok(state)
-}
-
-fn parse(bytes: &[u8]) -> Result<State, Unreadable> {
-    let damaged = |cause: serde_json::Error| Unreadable::Damaged(cause.to_string());
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let Head { version, seal } = serde_json::from_str(&text).map_err(damaged)?;
-    if version > VERSION {
-        return Err(Unreadable::Newer(version));
-    }
-    let state: State = serde_json::from_str(&text).map_err(damaged)?;
-    if seal.is_some_and(|seal| seal != sha256(text.replacen(&seal, "", 1))) {
-        return Err(Unreadable::Edited);
-    }
-    match &state.flow {
-        Some(flow) if flow.steps.len() != flow.workflow.steps.len() => {
-            Err(Unreadable::Damaged("its steps do not match its workflow".into()))
-        }
-        _ => Ok(state),
-    }
-}
-
 impl State {
-    pub(super) fn to_json(&self) -> Result<Vec<u8>> {
-        let stored = Stored { version: VERSION, seal: "", state: self };
-        let mut text = serde_json::to_string_pretty(&stored).map_err(|cause| {
-            Error::new(Code::Io, format!("cannot store the run's state: {cause}"))
-        })? + "\n";
-        let seal_at = text.find("\"\"").expect("the seal is the first string") + 1;
-        text.insert_str(seal_at, &sha256(&text));
-        Ok(text.into_bytes())
-    }
-
     /// Spares the next read from parsing `json`, which is this state's.
     pub(super) fn remember(self, json: Vec<u8>) {
-        *last_seen() = Some((json, Arc::new(self)));
+        *last_seen() = Some(Seen { bytes: json, state: Arc::new(self), stamp: None });
     }
 }

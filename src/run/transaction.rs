@@ -2,7 +2,8 @@
 //! refusal, by the caller, an ambiguous ledger or a full disk, writes nothing.
 
 use super::{
-    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Unit, WaitKind, activity_line,
+    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Units, WaitKind,
+    activity_line,
 };
 use crate::fs::{self, Lock};
 use crate::ledger::{self, Edit, Section};
@@ -29,7 +30,7 @@ pub struct Tx<'a> {
 impl Run {
     pub fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let lock = Lock::acquire(&self.dir.join(LOCK))?;
-        let old = self.state()?;
+        let old = self.state_to_change(&lock)?;
         // An edit would otherwise begin a new one, with nothing of the run in it.
         self.ledger_path().metadata().map_err(failed("read", &self.ledger_path()))?;
         let leftovers = fs::leftovers(&self.dir);
@@ -191,19 +192,18 @@ impl Tx<'_> {
     /// The plan, the rows of units with a card, and what the run waits for follow the state. Returns
     /// the plan that was replaced.
     fn mirror(&mut self, old: &State) -> Option<String> {
-        let plan = |state: &State| Some(state.flow.as_ref()?.plan_in_ledger.clone());
-        let plans = plan(old).zip(plan(&self.state)).filter(|(old, new)| old != new);
+        let plans = old.flow.as_ref().zip(self.state.flow.as_ref());
+        let plans = plans.map(|(was, now)| (&was.plan_in_ledger, &now.plan_in_ledger));
+        let plans =
+            plans.filter(|(old, new)| old != new).map(|(old, new)| (old.clone(), new.clone()));
         self.edits.extend(plans.clone().map(|(old, new)| Edit::Plan { old, new }));
-        let is_new = |at: usize, unit: &Unit| {
-            old.units.get(at).is_none_or(|was| was.cells() != unit.cells())
-        };
-        let moved = self
-            .state
-            .units
-            .iter()
-            .enumerate()
-            .filter(|(at, unit)| self.repair || is_new(*at, unit));
-        let rows: Vec<_> = moved.map(|(_, unit)| unit.cells()).collect();
+        let none = Units::default();
+        let moved = self.state.units.changed_from(if self.repair { &none } else { &old.units });
+        let rows: Vec<_> = moved
+            .filter_map(|(unit, was)| {
+                Some(unit.cells()).filter(|row| was.is_none_or(|was| was.cells() != *row))
+            })
+            .collect();
         if !rows.is_empty() {
             self.edits.push(Edit::PutRows { rows, expected: None });
         }

@@ -65,6 +65,11 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// Past its start, and not over.
+    pub(super) fn is_open(self) -> bool {
+        matches!(self, Self::Validated | Self::Applied | Self::Verified | Self::Blocked)
+    }
+
     /// Every move under one plan. Those back to `Pending` are rollbacks.
     fn leads_to(self, next: Self) -> bool {
         use Phase::*;
@@ -280,8 +285,7 @@ impl Unit {
 
     /// Started, and neither finished nor given up.
     pub fn is_under_way(&self) -> bool {
-        matches!(self.phase, Phase::Validated | Phase::Applied | Phase::Verified | Phase::Blocked)
-            && self.marked != Some(RowStatus::Abandoned)
+        self.phase.is_open() && self.marked != Some(RowStatus::Abandoned)
     }
 
     /// Whether it was started in this worktree, given as a run stores it.

@@ -14,7 +14,7 @@ impl Engine<'_> {
     /// A lesson from a corrected unit cites the receipts whether or not its author remembers to.
     pub(super) fn stage_lesson(&self, author: &Assignment, mut fields: Value) -> Result<String> {
         self.context.run.update(|tx| {
-            let unit = author.unit.as_ref().and_then(|id| tx.state.find_unit(id.as_str()));
+            let unit = author.unit.as_ref().and_then(|id| tx.state.units.find(id.as_str()));
             if let (Some(receipts), Some(fields)) =
                 (unit.and_then(recall::intervention), fields.as_object_mut())
             {

@@ -91,8 +91,14 @@ fn a_person_may_edit_the_state_by_taking_its_seal_off() {
     hosted(&s, json!({}));
     let state = s.read(s.run_path("state.json")).replace("Add mul\"", "Add times\"");
     let unsealed: Vec<&str> = state.lines().filter(|line| !line.contains("\"seal\"")).collect();
-    s.write(s.run_path("state.json"), unsealed.join("\n"));
+    let unsealed = unsealed.join("\n");
+    let line = unsealed.lines().position(|line| line.contains("corrections_left")).unwrap() + 1;
 
+    s.write(s.run_path("state.json"), unsealed.replace("corrections_left", "corrections"));
+    s.banyan(&["log", "On"]).exits(2).says(&format!("`corrections_left` at line {line}"));
+
+    s.write(s.run_path("state.json"), unsealed);
+    act(&s, "verify", "U1").exits(1);
     assert_eq!(s.status()["units"][0]["title"], "Add times");
 }
 

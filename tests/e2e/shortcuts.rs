@@ -144,7 +144,10 @@ fn a_finished_neighbours_files_are_not_free_to_edit() {
 #[test]
 fn a_commit_hook_that_rewrites_a_proven_file_is_reported() {
     let s = Sandbox::new();
-    let hook = s.script("hooks/pre-commit", "echo '// tidied' >> src/mul.mjs; git add src");
+    let hook = s.script(
+        "hooks/pre-commit",
+        "echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src",
+    );
     s.git(&["config", "core.hooksPath", hook.trim_end_matches("pre-commit")]);
     s.build(&[unit("U1", "mul")], &["--hosted", "--commit"]).run().exits(0);
     act(&s, "start", "U1").exits(0);
@@ -152,7 +155,33 @@ fn a_commit_hook_that_rewrites_a_proven_file_is_reported() {
     prove(&s, "U1");
 
     assert_has(&s.section("Log"), "a git hook rewrote `src/mul.mjs`");
-    assert_eq!(s.git(&["status", "--porcelain"]), "");
+    assert_eq!(s.git(&["status", "--porcelain"]).trim(), "M README.md");
+    s.banyan(&["next"]).exits(0);
+    assert_has(&s.section("Log"), "with no receipt: `README.md`\n");
+    assert_has(&s.section("Log"), "no receipt covers the changes to `README.md`, `src/mul.mjs`");
+}
+
+#[test]
+fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
+    let s = Sandbox::new();
+    s.build(&[unit("U1", "mul"), unit("U2", "sub")], &["--hosted"]).run().exits(0);
+    s.git(&["config", "core.hooksPath", &s.outside("hooks")]);
+    // Git runs this hook once it has read the tree for a snapshot.
+    let after_the_next_snapshot = |name: &str| {
+        s.script("hooks/post-index-change", &format!("echo x > {name}; rm \"$0\""));
+    };
+    act(&s, "start", "U1").exits(0);
+    make(&s, "mul");
+    act(&s, "verify", "U1").exits(0);
+
+    after_the_next_snapshot("between.txt");
+    act(&s, "finish", "U1").exits(0);
+    after_the_next_snapshot("stray.txt");
+    act(&s, "start", "U2").exits(0);
+    make(&s, "sub");
+
+    assert_has(&s.section("Log"), "with no receipt: `between.txt`");
+    act(&s, "verify", "U2").exits(1).says("stray.txt");
 }
 
 #[test]

@@ -247,7 +247,7 @@ impl Auditor<'_> {
     fn done_row(&self, row: &Row, place: &Place) -> Option<Finding> {
         row.status().filter(|status| *status == RowStatus::Done)?;
         let id = &row.cells.unit;
-        if let Some(unit) = self.evidence.state.find_unit(id) {
+        if let Some(unit) = self.evidence.state.units.find(id) {
             let passed = unit.receipts.last().is_some_and(|receipt| receipt.passed);
             let message = format!("{id} says done, but it was not finished with a passing receipt");
             return (!passed || unit.phase != Phase::Complete)

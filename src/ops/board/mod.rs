@@ -184,7 +184,7 @@ impl<'a> Tree<'a> {
 
     fn units(&mut self, level: usize) {
         for unit in &self.view.units {
-            let record = self.state.find_unit(&unit.id);
+            let record = self.state.units.find(&unit.id);
             let is_its = |agent: &Agent| agent.unit.as_ref().is_some_and(|id| id.is(&unit.id));
             let agents = self.state.agents.iter().filter(|agent| is_its(agent));
             self.rows.push(Row {

@@ -115,7 +115,7 @@ fn step(workspace: &Workspace, run: &Run, board: &Board, at: usize) -> Result<Pa
 
 fn unit(workspace: &Workspace, run: &Run, board: &Board, id: &str) -> Result<Page> {
     let title = format!("Unit {id}");
-    let Some(unit) = board.state.find_unit(id) else {
+    let Some(unit) = board.state.units.find(id) else {
         let rows = board.view.units.iter().filter(|row| row.id == id);
         let parts = rows.flat_map(|row| {
             let about = format!("Owner: {}\nArtifact: {}", row.owner, row.artifact);

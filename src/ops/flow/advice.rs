@@ -70,11 +70,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
                     && unit.marked.is_none()
                     && rows::unmet(state, &rows, unit.card.id.as_str()).is_empty()
             };
-            let unit = state
-                .units
-                .iter()
-                .find(|unit| unit.is_under_way())
-                .or_else(|| state.units.iter().find(is_ready));
+            let unit = state.units.under_way().next().or_else(|| state.units.iter().find(is_ready));
             match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
                 None if state.units.iter().any(|unit| {
                     unit.phase == Phase::Pending && unit.row_status() != RowStatus::Abandoned
@@ -92,7 +88,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
 /// For whoever works on one unit, whatever the others are doing.
 pub fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advice {
     let unit =
-        state.find_unit(id.as_str()).filter(|_| state.flow.is_none() && !state.status.is_final());
+        state.units.find(id.as_str()).filter(|_| state.flow.is_none() && !state.status.is_final());
     match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
         None => advise(run, state, config),
         need => for_need(run, state, need),
@@ -102,7 +98,7 @@ pub fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advic
 fn for_need(run: &Run, state: &State, need: Option<Need>) -> Advice {
     let on_unit = |verb, word, id: &UnitId, reason: &str| {
         let owner =
-            state.find_unit(id.as_str()).map(|unit| &unit.owner).filter(|owner| !owner.is_trunk());
+            state.units.find(id.as_str()).map(|unit| &unit.owner).filter(|owner| !owner.is_trunk());
         let words: Vec<&str> = ["unit", word, id.as_str()]
             .into_iter()
             .chain(owner.iter().flat_map(|owner| ["--as", owner.as_str()]))
@@ -114,7 +110,7 @@ fn for_need(run: &Run, state: &State, need: Option<Need>) -> Advice {
             on_unit(Verb::UnitStart, "start", &id, "start the unit before changing its files")
         }
         (Some(Need::Build(id)), _) => {
-            let red = state.find_unit(id.as_str()).is_some_and(|unit| unit.stage() == Stage::Red);
+            let red = state.units.find(id.as_str()).is_some_and(|unit| unit.stage() == Stage::Red);
             let reason = if red {
                 "write the tests alone, then let Banyan see them fail"
             } else {

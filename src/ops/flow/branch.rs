@@ -43,7 +43,7 @@ fn obstacle(context: &Context, state: &State, tip: &str) -> Result<Option<String
     if !brought.is_empty() && !context.git.is_in_history(tip)? {
         return Ok(Some("lacks some of its commits".into()));
     }
-    for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
+    for unit in state.units.under_way() {
         let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
         let mut strays = attribution::paths(&so_far.strays);
         strays.retain(|stray| brought.contains(stray));

@@ -2,12 +2,12 @@
 //! review, between a hosted run's units, or while a run was stopped.
 
 use crate::boundary::Boundary;
-use crate::git::Change;
+use crate::git::{Change, Tree};
 use crate::model::{RepoPath, Result};
 use crate::ops::Context;
 use crate::ops::proof::attribution::{Attribution, listed, paths};
 use crate::ops::proof::weakening;
-use crate::run::{Flow, State, Unit};
+use crate::run::{Flow, State, Tx};
 
 /// Remembers the tree, unless a watch is on already.
 pub fn begin(context: &Context) -> Result<()> {
@@ -20,11 +20,19 @@ pub fn begin(context: &Context) -> Result<()> {
 
 /// A hosted agent is never away, so its run is watched whenever no unit is under way.
 fn is_always_watched(state: &State) -> bool {
-    state.is_hosted() && !state.status.is_final() && !state.units.iter().any(Unit::is_under_way)
+    state.is_hosted() && !state.status.is_final() && !state.units.any_under_way()
 }
 
 pub fn keep_up(context: &Context) -> Result<()> {
     if is_always_watched(&*context.run.state()?) { begin(context) } else { Ok(()) }
+}
+
+/// Like `keep_up`, from a kept `tree` that was just judged, so that no edit falls between the two.
+pub fn keep_up_from(tx: &mut Tx, tree: Tree) {
+    let is_watched = is_always_watched(&tx.state);
+    if let Some(flow) = tx.state.flow.as_mut().filter(|_| is_watched) {
+        flow.watched_since.get_or_insert(tree);
+    }
 }
 
 /// Records and returns what changed since `begin`, beyond what the current step may write.
@@ -49,7 +57,7 @@ pub fn end(context: &Context) -> Result<Vec<RepoPath>> {
         }
         let outside: Vec<&Change> = sorted.strays.iter().chain(&sorted.others).collect();
         if !outside.is_empty() {
-            let when = match authored.is_some() || state.units.iter().any(Unit::is_under_way) {
+            let when = match authored.is_some() || state.units.any_under_way() {
                 true => "during a read-only step",
                 false => "outside any unit, so with no receipt",
             };
@@ -96,7 +104,7 @@ pub fn concerns(context: &Context, flow: &Flow, unreceipted: &[RepoPath]) -> Res
 /// Remembers the tree as a driven execution leaves it part-way through a unit.
 pub fn pause(context: &Context) -> Result<()> {
     let state = context.run.state()?;
-    if state.status.is_final() || !state.units.iter().any(Unit::is_under_way) {
+    if state.status.is_final() || !state.units.any_under_way() {
         return Ok(());
     }
     let tree = context.kept_snapshot()?;

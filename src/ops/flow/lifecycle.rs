@@ -156,6 +156,7 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     if let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) {
         // What was shown may have been edited since; it is then verified and shown again.
         units::require_fresh(context, id)
+            .map(drop)
             .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })?;
     }
     // Nobody can tell now whether a driven agent or the person made these changes, so they are only logged.
@@ -176,7 +177,7 @@ fn reopen(tx: &mut Tx, person: &Actor) -> Result<()> {
     driven.filter(|agent| agent.is_live()).for_each(|agent| agent.end(AgentStatus::Interrupted));
     tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
     if was == RunStatus::Failed {
-        let blocked = tx.state.units.iter().filter(|unit| unit.phase == Phase::Blocked);
+        let blocked = tx.state.units.in_phase(Phase::Blocked);
         for id in Vec::from_iter(blocked.map(|unit| unit.card.id.clone())) {
             decide::refill(tx, person, &id)?;
         }

@@ -72,9 +72,9 @@ pub fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &
         .map(|unit| unit.card.id.clone())
         .collect();
     adopt(tx, &path, &plan)?;
-    for unit in tx.state.units.clone() {
+    for unit in tx.state.units.clone().iter() {
         if (unit.phase == Phase::Abandoned) != was_dropped.contains(&unit.card.id) {
-            account_for(context, tx, at, &unit)?;
+            account_for(context, tx, at, unit)?;
         }
     }
     Ok(())
@@ -114,7 +114,7 @@ fn adopt(tx: &mut Tx, path: &RunPath, plan: &Plan) -> Result<()> {
         building.status = StepStatus::Pending;
     }
 
-    let mut earlier = std::mem::take(&mut tx.state.units);
+    let mut earlier = Vec::from_iter(std::mem::take(&mut tx.state.units).iter().cloned());
     for card in &plan.units {
         let known =
             earlier.iter().position(|unit| unit.card.id == card.id).map(|at| earlier.remove(at));

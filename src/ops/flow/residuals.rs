@@ -50,7 +50,7 @@ pub fn blocker(
         attempted: attempted.into(),
         next_safe_action: next.into(),
         step: state.flow.as_ref().and_then(|flow| flow.current()).unwrap_or_default(),
-        unit: state.units.iter().find(|unit| unit.is_under_way()).map(|unit| unit.card.id.clone()),
+        unit: state.units.under_way().next().map(|unit| unit.card.id.clone()),
         resolved: false,
     }
 }
@@ -66,7 +66,7 @@ pub fn record(tx: &mut Tx, blocker: Blocker) -> Result<()> {
 pub fn resolve_passed(tx: &mut Tx) -> Result<()> {
     let state = &tx.state;
     let is_passed = |blocker: &Blocker| {
-        let unit = blocker.unit.as_ref().and_then(|id| state.find_unit(id.as_str()));
+        let unit = blocker.unit.as_ref().and_then(|id| state.units.find(id.as_str()));
         let step = state.flow.as_ref().and_then(|flow| flow.steps.get(blocker.step));
         unit.is_some_and(|unit| unit.phase == Phase::Complete)
             || step.is_some_and(|step| {

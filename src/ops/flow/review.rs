@@ -24,7 +24,7 @@ impl Target {
         let step = flow.current().filter(|&at| {
             flow.workflow.steps[at].id.is(name) && flow.workflow.steps[at].kind.is_document()
         });
-        let unit = || state.find_unit(name).map(|unit| Self::Unit(unit.card.id.clone()));
+        let unit = || state.units.find(name).map(|unit| Self::Unit(unit.card.id.clone()));
         step.map(Self::Step).or_else(unit).ok_or_else(|| {
             Error::new(
                 Code::WrongState,

@@ -59,8 +59,8 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
         let unit = state.units.iter().find(|unit| can_move(state, config, unit));
         return unit.and_then(|unit| unit_need(state, config, unit));
     }
-    let under_way = state.units.iter().find(|unit| unit.is_under_way());
-    let unit = under_way.or_else(|| state.units.iter().find(|unit| unit.phase == Phase::Pending));
+    let under_way = state.units.under_way().next();
+    let unit = under_way.or_else(|| state.units.in_phase(Phase::Pending).next());
     unit.filter(|_| kind == StepKind::Units).and_then(|unit| unit_need(state, config, unit))
 }
 
@@ -184,7 +184,7 @@ fn pass_output(context: &Context, at: usize) -> Result<()> {
 }
 
 fn pass_units(context: &Context, state: &State, at: usize) -> Result<()> {
-    if let Some(unit) = state.units.iter().find(|unit| unit.phase == Phase::Blocked) {
+    if let Some(unit) = state.units.in_phase(Phase::Blocked).next() {
         let message = format!(
             "{} is not done after its correction: {}",
             unit.card.id,
@@ -305,7 +305,7 @@ fn complete_run(context: &Context) -> Result<()> {
                 attribution::listed(&undone)
             ));
         }
-        let proven = tx.state.units.iter().filter(|unit| unit.phase == Phase::Complete).count();
+        let proven = tx.state.units.in_phase(Phase::Complete).count();
         let usage = tx.state.usage();
         let spent = if usage.tokens > 0 { format!("; {usage}") } else { String::new() };
         tx.note(format!("run completed: {} proven{spent}", text::count(proven, "unit")));

@@ -129,7 +129,7 @@ impl Bound {
                     && !seat.files.contains(file)
                     && !generated.is_match(file.as_path())
             });
-            for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
+            for unit in state.units.under_way() {
                 let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
                 for change in so_far.strays.iter().chain(&so_far.by_products) {
                     touched.remove(&change.path);
@@ -173,7 +173,7 @@ impl Bound {
         let here = |unit: &&run::Unit| unit.is_in(&self.workspace.place());
         let unproven = state
             .units
-            .iter()
+            .open()
             .filter(here)
             .find(|unit| matches!(unit.phase, Phase::Validated | Phase::Applied));
         let Some(id) = unproven

@@ -104,7 +104,7 @@ pub fn inspect(
     ]
     .map(Into::into)
     .to_vec();
-    for unit in state.units.iter().filter(|unit| unit.is_under_way()) {
+    for unit in state.units.under_way() {
         let times = if unit.corrections_left > 0 { "twice" } else { "once more" };
         found.stop_conditions.push(format!("`unit verify {}` fails {times}", unit.card.id));
     }

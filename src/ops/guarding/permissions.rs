@@ -37,7 +37,7 @@ impl<'a> Seat<'a> {
             here && matches!(unit.phase, Phase::Validated | Phase::Applied | Phase::Verified)
         };
         let units: Vec<&Unit> =
-            state.units.iter().filter(is_open_here).filter(|_| state.is_building()).collect();
+            state.units.open().filter(is_open_here).filter(|_| state.is_building()).collect();
         let step = state.flow.as_ref().and_then(|flow| flow.current_step());
         let accepted = units.iter().flat_map(|unit| &unit.accepted).map(|path| path.to_string());
         let listed = units

@@ -179,7 +179,7 @@ fn unbacked(state: &State, intervention: &str) -> Option<String> {
         let ids: Vec<_> = ids
             .filter_map(|id| Some((id, id.rsplit_once('-').filter(|(_, n)| is_number(n))?.0)))
             .collect();
-        let of_a_unit = ids.iter().rfind(|(_, unit)| state.find_unit(unit).is_some());
+        let of_a_unit = ids.iter().rfind(|(_, unit)| state.units.find(unit).is_some());
         // `UTF-8` cites nothing, but `U9-1` and `receipt fix-1` do, whether or not there is such a unit.
         let is_announced = at > 0 && words[at - 1].to_lowercase().starts_with("receipt");
         let looks_so = ids

@@ -67,9 +67,10 @@ impl Attribution {
             let (Some(own), Some(theirs)) = (&unit.start, &other.start) else { return false };
             other.card.id != unit.card.id && own.worktree == theirs.worktree
         };
-        let (at_work, mut finished): (Vec<&Unit>, Vec<&Unit>) =
-            state.units.iter().filter(shares_tree).partition(|other| other.is_under_way());
-        finished.retain(|other| other.ended > unit.start.as_ref().map(|own| own.time));
+        let at_work = state.units.under_way().filter(shares_tree);
+        let ended = state.units.ended_after(unit.start.as_ref().map(|own| own.time));
+        let mut finished: Vec<&Unit> =
+            ended.filter(|other| shares_tree(other) && !other.is_under_way()).collect();
         finished.sort_by_key(|other| other.ended);
         // A unit that finished meanwhile accounts for what it proved, and for no later edit.
         let mut excused = BTreeMap::new();
@@ -88,7 +89,7 @@ impl Attribution {
         };
         Ok(Self {
             accepted: unit.accepted.clone(),
-            neighbours: Boundary::new(at_work.into_iter().flat_map(files_of))?,
+            neighbours: Boundary::new(at_work.flat_map(files_of))?,
             excused,
             ..Self::within(context, state, unit.boundary()?)
         })

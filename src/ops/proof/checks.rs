@@ -58,16 +58,17 @@ pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Resul
     })
 }
 
-/// Runs the repository's tests, if no unit has started yet.
-pub fn baseline(context: &Context) -> Result<()> {
+/// Runs the repository's tests, if no unit has started yet. Returns whether it did.
+pub fn baseline(context: &Context) -> Result<bool> {
     let state = context.run.state()?;
     let untouched = state.units.iter().all(|unit| unit.start.is_none());
     let flow = state.flow.as_ref().filter(|flow| flow.baseline.is_none() && untouched);
     let Some(argv) = flow.and_then(|flow| crate::ops::test_command(&context.config, flow)) else {
-        return Ok(());
+        return Ok(false);
     };
     let before = observe(context, argv, "tests-before", "tests before the units")?;
-    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))
+    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))?;
+    Ok(true)
 }
 
 pub fn close(context: &Context) -> Result<()> {

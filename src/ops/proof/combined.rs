@@ -16,7 +16,7 @@ type Proofs<'a> = [(&'a Unit, &'a Receipt)];
 /// Passes at once on a tree on which it has passed.
 pub fn check(context: &Context) -> Result<()> {
     let (state, now) = (context.run.state()?, context.git.snapshot()?);
-    let finished = state.units.iter().filter(|unit| unit.phase == Phase::Complete);
+    let finished = state.units.in_phase(Phase::Complete);
     let mut proofs: Vec<_> =
         finished.filter_map(|unit| Some((unit, unit.receipts.last()?))).collect();
     let flow = state.flow()?;

@@ -105,8 +105,10 @@ pub fn raise(tx: &mut Tx, config: &Config) {
     {
         return;
     }
-    let held =
-        state.units.iter().find_map(|unit| Some((unit.card.id.clone(), of(state, config, unit)?)));
+    let held = state
+        .units
+        .under_way()
+        .find_map(|unit| Some((unit.card.id.clone(), of(state, config, unit)?)));
     match held {
         Some((_, hold))
             if state.waiting.as_ref().is_some_and(|on| on.hash.as_ref() == Some(&hold.hash)) => {}

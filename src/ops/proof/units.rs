@@ -5,6 +5,7 @@ use super::{checks, holds, verify, worktrees};
 use crate::boundary::{Boundary, Reserved};
 use crate::fs::Lock;
 use crate::gate;
+use crate::git::Tree;
 use crate::ledger::Ledger;
 use crate::markdown::code;
 use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
@@ -58,7 +59,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     let card = check_card(context, &state, unit)?;
     let head = context.git.head()?;
     drift::end(context)?;
-    checks::baseline(context)?;
+    let ran_suite = checks::baseline(context)?;
     let mut before = Vec::new();
     for (at, argv) in
         card.verify.iter().enumerate().filter(|_| card.tdd == Tdd::ModifyingTestedCode)
@@ -73,7 +74,13 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
             .ran,
         );
     }
-    let (boundary, tree) = (Boundary::new(&card.files)?, context.kept_snapshot()?);
+    // A watch that goes on has just taken the tree, and no edit may fall between it and the unit.
+    let watched = context.run.state()?.flow.as_ref().and_then(|flow| flow.watched_since.clone());
+    let tree = match watched.filter(|_| !ran_suite && before.is_empty()) {
+        Some(tree) => tree,
+        None => context.kept_snapshot()?,
+    };
+    let boundary = Boundary::new(&card.files)?;
     let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
     exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
     if state.flow.is_none() {
@@ -129,7 +136,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
         return Err(refuse(format!("the workflow of run {} holds this worktree", other.id))
             .hint("Finish that run, or start the unit in another worktree."));
     }
-    let table = if card.depends_on.iter().all(|id| state.find_unit(id.as_str()).is_some()) {
+    let table = if card.depends_on.iter().all(|id| state.units.find(id.as_str()).is_some()) {
         Vec::new()
     } else {
         Ledger::parse(&context.run.ledger()?).rows()
@@ -140,9 +147,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
             .hint("Finish that first; `banyan unit ready` lists what can start."));
     }
     let own = Boundary::new(&card.files)?;
-    let shares_tree =
-        |other: &&Unit| other.is_under_way() && other.is_in(&context.workspace.place());
-    for other in state.units.iter().filter(shares_tree) {
+    for other in state.units.under_way().filter(|other| other.is_in(&context.workspace.place())) {
         if state.flow.is_some() || own.overlap(&other.boundary()?).is_some() {
             return Err(refuse(format!("{} is under way in this worktree", other.card.id))
                 .hint("Finish it or roll it back first."));
@@ -168,7 +173,7 @@ pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str)
         Some(start) if unit.is_under_way() => start,
         _ => verify::started(unit)?,
     };
-    for other in tx.state.units.iter().filter(|other| other.is_under_way()) {
+    for other in tx.state.units.under_way() {
         let here = other.is_in(&start.worktree);
         if here && (other.boundary()?.contains(&path) || other.accepted.contains(&path)) {
             let message = format!("{} is no stray: it belongs to {}", code(entry), other.card.id);
@@ -196,10 +201,13 @@ pub fn require_unheld(context: &Context, id: &UnitId, mending: bool) -> Result<(
 }
 
 /// Sends a unit whose receipt no longer describes it back to be verified, and refuses.
-pub fn require_fresh(context: &Context, id: &UnitId) -> Result<()> {
+/// Otherwise returns the tree that it judged.
+pub fn require_fresh(context: &Context, id: &UnitId) -> Result<Tree> {
     let state = context.run.state()?;
     let unit = state.unit(id)?;
-    let Some(why) = staleness(context, &state, unit)? else { return Ok(()) };
+    let own = &context.for_unit(unit)?;
+    let now = own.git.snapshot()?;
+    let Some(why) = staleness(own, &state, unit, &now)? else { return Ok(now) };
     let message = format!("the receipt of {id} is stale: {why} after it was verified");
     context.run.update(|tx| {
         let unit = tx.state.unit_mut(id)?;
@@ -215,14 +223,18 @@ pub fn require_fresh(context: &Context, id: &UnitId) -> Result<()> {
     Err(Error::new(Code::Stale, message).hint(format!("Run `banyan unit verify {id}` again.")))
 }
 
-/// Why the unit's last receipt no longer describes it, if so.
-pub fn staleness(context: &Context, state: &State, unit: &Unit) -> Result<Option<String>> {
+/// Why the unit's last receipt no longer describes `now`, the tree of its worktree, if so.
+pub fn staleness(
+    context: &Context,
+    state: &State,
+    unit: &Unit,
+    now: &Tree,
+) -> Result<Option<String>> {
     let Some(receipt) = unit.receipts.last() else { return Ok(None) };
     if receipt.card_sha256 != unit.card_hash() {
         return Ok(Some("its card changed".into()));
     }
-    let context = &context.for_unit(unit)?;
-    let since = context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?;
+    let since = context.git.diff(&receipt.tree_after, now)?;
     let changed = paths(Attribution::for_unit(context, state, unit)?.sort(since).counted());
     Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
 }
@@ -237,7 +249,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
             Error::new(Code::WrongState, format!("{id} is not verified"))
                 .hint(format!("Run `banyan unit verify {id}`."))
         })?;
-    require_fresh(context, id)?;
+    let judged = require_fresh(context, id)?;
     require_unheld(context, id, false)?;
     if review::is_owed(&state, &context.config, unit) {
         return Err(review::missing(id.as_str()));
@@ -261,6 +273,10 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         Some(Ok(commit)) => format!(", committed as {commit}"),
         Some(Err(why)) => format!(", but not committed: {why}"),
     };
+    let accounted_for = context.git.with_changes(&judged, &rewritten)?;
+    if state.is_hosted() && accounted_for != receipt.tree_after {
+        context.git.keep(context.run.id.as_str(), &accounted_for)?;
+    }
     context.run.update(|tx| {
         if !rewritten.is_empty() {
             let files = listed(&paths(&rewritten));
@@ -277,9 +293,9 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
         unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
+        drift::keep_up_from(tx, accounted_for);
         Ok(())
-    })?;
-    drift::keep_up(context)
+    })
 }
 
 /// The commit, or why there is none. The work is proven either way.

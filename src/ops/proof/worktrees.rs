@@ -122,7 +122,7 @@ fn apply_lock_files(
 /// Removes the worktrees that hold no work, and starts afresh a unit whose worktree is gone.
 pub fn sweep(home: &Context) -> Result<()> {
     let _lock = lock_tree(&home.run)?;
-    for unit in &home.run.state()?.units {
+    for unit in home.run.state()?.units.iter() {
         let (id, place) = (&unit.card.id, path(&home.run, &unit.card.id));
         if unit.is_under_way() && is_isolated(&home.run, unit) && !place.join(".git").exists() {
             home.run.update(|tx| {

@@ -80,7 +80,7 @@ fn unproven(state: &State, view: &Overview) -> Vec<String> {
     for row in view.units.iter().filter(|row| !row.verified) {
         if ["done", "unverified"].contains(&row.status.as_str()) {
             claimed.push(row.id.clone());
-        } else if state.find_unit(&row.id).is_none() {
+        } else if state.units.find(&row.id).is_none() {
             open.push(format!("{} ({})", row.id, row.status));
         }
     }
@@ -170,12 +170,12 @@ pub fn staleness(
         let git = workspace.git()?.with_generated(config.generated());
         let (config, run) = (config.clone(), run.clone());
         let context = Context { workspace, config, git, run, cancel: Default::default() };
-        if unit.phase == Phase::Verified {
-            return units::staleness(&context, state, unit);
-        }
         let top = context.git.top();
         if !snapshots.contains_key(top) {
             snapshots.insert(top.into(), context.git.snapshot()?);
+        }
+        if unit.phase == Phase::Verified {
+            return units::staleness(&context, state, unit, &snapshots[top]);
         }
         let mut changed = changed_since(&context, state, unit, receipt, &snapshots[top])?;
         // A later step may change its files, and the unit then had to pass again.
@@ -213,7 +213,7 @@ fn changed_since(
         .extend(paths(&Attribution::within(context, state, unit.boundary()?).sort(since).inside));
     changed.sort();
     changed.dedup();
-    for other in &state.units {
+    for other in state.units.iter() {
         let is_later = other.start.as_ref().is_some_and(|start| start.time >= receipt.time);
         if changed.is_empty() || !is_later {
             continue;

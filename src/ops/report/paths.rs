@@ -45,7 +45,7 @@ impl Paths {
     ) -> Self {
         let mut checkouts = vec![workspace.main.clone(), workspace.worktree.clone()];
         checkouts.extend(state.flow.iter().filter_map(|flow| flow.worktree.clone()));
-        for unit in &state.units {
+        for unit in state.units.iter() {
             checkouts.extend(unit.start.iter().filter_map(|start| start.worktree.clone()));
             checkouts.push(worktrees::path(run, &unit.card.id));
         }

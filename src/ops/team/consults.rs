@@ -73,7 +73,7 @@ fn wait_for(tx: &mut Tx, consult: &Consult, unit: Option<UnitId>) {
 /// Units built side by side may each have asked, and the run waits for one at a time.
 pub fn raise(tx: &mut Tx) {
     let is_open =
-        |unit: &UnitId| tx.state.find_unit(unit.as_str()).is_some_and(|unit| unit.is_under_way());
+        |unit: &UnitId| tx.state.units.find(unit.as_str()).is_some_and(|unit| unit.is_under_way());
     let open = for_person(&tx.state).find(|(_, unit)| unit.is_some_and(is_open));
     if let Some((consult, unit)) = open
         .filter(|_| tx.state.status == RunStatus::Running)

@@ -45,7 +45,7 @@ pub fn add(tx: &mut Tx, actor: &Actor, new: NewRow) -> Result<()> {
         tx.repair_ledger();
     }
     if let Some(owner) =
-        find(&new.id).or(tx.state.find_unit(new.id.as_str()).map(|unit| unit.owner.to_string()))
+        find(&new.id).or(tx.state.units.find(new.id.as_str()).map(|unit| unit.owner.to_string()))
     {
         return Err(Error::new(
             Code::NotOwner,
@@ -152,7 +152,7 @@ pub fn set(tx: &mut Tx, actor: &Actor, id: &str, changes: Changes) -> Result<()>
     }
     let in_workflow = tx.state.flow.is_some();
     tx.edit(Edit::PutRows { rows: vec![cells], expected: Some(row.cells) });
-    match tx.state.units.iter_mut().find(|unit| unit.card.id.is(id)) {
+    match tx.state.units.find_mut(id) {
         Some(unit) => set_carded(unit, changes, in_workflow),
         None => Ok(()),
     }
@@ -209,7 +209,7 @@ pub fn require_owner(row: &Row, actor: &Actor) -> Result<()> {
 
 /// A row's status, where `done` on a unit with a card counts only with its receipt.
 pub fn true_status(state: &State, row: &Row) -> Option<RowStatus> {
-    match (state.find_unit(&row.cells.unit), row.status()) {
+    match (state.units.find(&row.cells.unit), row.status()) {
         (Some(unit), Some(RowStatus::Done)) => Some(unit.row_status()),
         (_, status) => status,
     }
@@ -217,8 +217,8 @@ pub fn true_status(state: &State, row: &Row) -> Option<RowStatus> {
 
 /// Those dependencies of `id` that are not done.
 pub fn unmet<'a>(state: &'a State, rows: &[Row], id: &str) -> Vec<&'a UnitId> {
-    let of_card = state.find_unit(id).map(|unit| &unit.card.depends_on);
-    let is_done = |id: &UnitId| match state.find_unit(id.as_str()) {
+    let of_card = state.units.find(id).map(|unit| &unit.card.depends_on);
+    let is_done = |id: &UnitId| match state.units.find(id.as_str()) {
         Some(unit) => unit.phase == Phase::Complete,
         None => {
             rows.iter().any(|row| id.is(&row.cells.unit) && row.status() == Some(RowStatus::Done))
