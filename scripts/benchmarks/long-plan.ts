@@ -1,29 +1,47 @@
-// A plan of 20 units and one of 200, built by a hosted agent's commands and by one driven run.
+// A plan of 20 units and one of 200, built by a hosted agent's commands and by one driven run. In a round, ten
+// short runs and one long run take turns, a unit at a time.
 
 import { join } from "node:path";
 import { type Scratch, writeAll } from "../scratch.ts";
 import { call, type Reply, type Script, type ScriptedModel, serve } from "../scripted-model.ts";
-import { CLEAN, oneTurn, warmUp } from "./driven.ts";
+import { oneTurn, warmUp } from "./driven.ts";
 import { type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
-import { names, type Place, plan, source, times } from "./place.ts";
-import { grow, type Prepare } from "./scale.ts";
+import { names, type Place, plan, project, source, times } from "./place.ts";
+import { growth, type Samples, UNREVIEWED } from "./scale.ts";
 import type { Row } from "./tables.ts";
+import { Turns } from "./turns.ts";
 
-const builder: Script = oneTurn(
-  (name: string): Reply => [call("write", { path: `src/${name}.mjs`, content: source(name) })],
-);
+const USUAL: number = 20;
+
+/** Builds a plan of `size` units in a new repository, and passes the turn at each. */
+type Build = (place: Place, size: number, turns: Turns) => Promise<Samples>;
 
 export async function longPlan(place: Place): Promise<Row[]> {
-  const rounds: number = place.isDisk ? 1 : 3;
-  const model: ScriptedModel = await serve({ planner: builder, builder, reviewer: builder });
-  try {
-    return [
-      ...(await grow(place, 20, "units", rounds, driven, model)),
-      ...(await grow(place, 20, "units", rounds, hosted)),
-    ];
-  } finally {
-    model.close();
-  }
+  const grow = (build: Build): Promise<Row[]> =>
+    growth(USUAL, "units", place.isDisk ? 1 : 3, (): Promise<Samples[]> => round(place, build));
+  return [...(await grow(driven)), ...(await grow(hosted))];
+}
+
+/** The short runs give their mean, as that covers the same minutes as the long run. */
+function round(place: Place, build: Build): Promise<Samples[]> {
+  const turns: Turns = new Turns();
+  const short = async (): Promise<Samples> => {
+    const runs: Samples[] = [];
+    while (runs.length < 10) runs.push(await build(place, USUAL, turns));
+    const mean = (work: string): [string, Sample] => {
+      const { ms, mb } = total(runs.map((run: Samples): Sample => run[work]));
+      return [work, { ms: ms / runs.length, mb }];
+    };
+    return Object.fromEntries(Object.keys(runs[0]).map(mean));
+  };
+  return turns.share(short, (): Promise<Samples> => build(place, USUAL * 10, turns));
+}
+
+function total(samples: Sample[]): Sample {
+  return {
+    ms: samples.reduce((sum: number, { ms }: Sample): number => sum + ms, 0),
+    mb: Math.max(...samples.map(({ mb }: Sample): number => mb)),
+  };
 }
 
 /** Writes a chain of units whose check costs next to nothing, and returns the plan's path. */
@@ -43,17 +61,28 @@ function provesAll(size: number): Job["answer"] {
   };
 }
 
-const driven: Prepare = async (place, scratch, size) => {
-  const planFile: string = writePlan(scratch, names(size));
-  const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json", "--plan", planFile];
-  await warmUp(place, scratch);
-  return async (): Promise<Record<string, Sample>> => {
-    const [sample] = await measure(place, scratch, [{ argv, answer: provesAll(size) }, CLEAN]);
-    return { "`run --plan`": sample };
-  };
+/** The model holds its answer while the other size has a turn, and that wait is not counted. */
+const driven: Build = async (place, size, turns) => {
+  let waited: number = 0;
+  const builder: Script = oneTurn(async (name: string): Promise<Reply> => {
+    waited += await turns.pass();
+    return [call("write", { path: `src/${name}.mjs`, content: source(name) })];
+  });
+  const model: ScriptedModel = await serve({ planner: builder, builder, reviewer: builder });
+  try {
+    const scratch: Scratch = await project(place, UNREVIEWED, model);
+    const planFile: string = writePlan(scratch, names(size));
+    const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json", "--plan", planFile];
+    await warmUp(place, scratch);
+    const [{ ms, mb }] = await measure(place, scratch, [{ argv, answer: provesAll(size) }]);
+    return { "`run --plan`": { ms: ms - waited, mb } };
+  } finally {
+    model.close();
+  }
 };
 
-const hosted: Prepare = async (place, scratch, size) => {
+const hosted: Build = async (place, size, turns) => {
+  const scratch: Scratch = await project(place, UNREVIEWED);
   const all: string[] = names(size);
   const planFile: string = writePlan(scratch, all);
   writeAll(scratch.top, Object.fromEntries(all.map((name: string) => [`${name}.mjs`, source(name)])));
@@ -68,27 +97,23 @@ const hosted: Prepare = async (place, scratch, size) => {
     banyan(ok, "unit", "verify", `U${at + 1}`),
     banyan(ok, "unit", "finish", `U${at + 1}`),
   ];
-  const total = (samples: Sample[]): Sample => ({
-    ms: samples.reduce((sum: number, { ms }: Sample): number => sum + ms, 0),
-    mb: Math.max(...samples.map(({ mb }: Sample): number => mb)),
-  });
+  const open: Job = banyan(ok, "run", "Add the functions", "--hosted", "--auto");
+  const submit: Job = banyan(/"step":"build"/, "plan", "submit", planFile);
+  const drop: Job = banyan(ok, "kill", "--reason", "It is measured");
+  const tries: Sample[] = await measure(place, scratch, times(5, (): Job[] => [open, submit, drop]).flat());
 
-  return async (): Promise<Record<string, Sample>> => {
-    const open: Job = banyan(ok, "run", "Add the functions", "--hosted", "--auto");
-    const submit: Job = banyan(/"step":"build"/, "plan", "submit", planFile);
-    const drop: Job = banyan(ok, "kill", "--reason", "It is measured");
-    const tries: Sample[] = await measure(place, scratch, times(5, (): Job[] => [open, submit, drop]).flat());
-
-    const jobs: Job[] = [open, submit, ...all.flatMap(unit), banyan(provesAll(size), "next"), CLEAN];
-    const samples: Sample[] = (await measure(place, scratch, jobs)).filter(
-      (_, at: number) => jobs[at].argv[0] === place.banyan,
-    );
-    const ofUnit = (at: number): Sample => total(samples.slice(2 + 3 * at, 5 + 3 * at));
-    return {
-      "`plan submit`": medians(tries.filter((_, at: number): boolean => at % 3 === 1)),
-      "`unit start`, `verify` and `finish` of one unit": medians(times(size, ofUnit)),
-      "`next`, which checks the final tree": samples[samples.length - 1],
-      "A hosted run, from opening to completion": total(samples),
-    };
+  const opening: Sample[] = await measure(place, scratch, [open, submit]);
+  const units: Sample[] = [];
+  for (const jobs of all.map(unit)) {
+    await turns.pass();
+    const [start, , verify, finish] = await measure(place, scratch, jobs);
+    units.push(total([start, verify, finish]));
+  }
+  const [next] = await measure(place, scratch, [banyan(provesAll(size), "next")]);
+  return {
+    "`plan submit`": medians(tries.filter((_, at: number): boolean => at % 3 === 1)),
+    "`unit start`, `verify` and `finish` of one unit": medians(units),
+    "`next`, which checks the final tree": next,
+    "A hosted run, from opening to completion": total([...opening, ...units, next]),
   };
 };

@@ -3,15 +3,19 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Scratch, writeAll } from "../scratch.ts";
-import type { ScriptedModel } from "../scripted-model.ts";
 import { writeStore } from "./corpus.ts";
 import { ANYTHING, type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
 import { CONFIG, CONFIG_PATH, type Place, project, times } from "./place.ts";
 import { question } from "./search.ts";
 import type { Row } from "./tables.ts";
 
+/** A sample for each piece of work. */
+export type Samples = Record<string, Sample>;
+
 /** Fills a repository to `size`, and returns what measures each piece of work in it once. */
-export type Prepare = (place: Place, scratch: Scratch, size: number) => Promise<() => Promise<Record<string, Sample>>>;
+type Prepare = (place: Place, scratch: Scratch, size: number) => Promise<() => Promise<Samples>>;
+
+export const UNREVIEWED: Record<string, string> = { [CONFIG_PATH]: `${CONFIG}review: false\n` };
 
 export async function scale(place: Place): Promise<Row[]> {
   return [
@@ -21,29 +25,31 @@ export async function scale(place: Place): Promise<Row[]> {
   ];
 }
 
-export async function grow(
-  place: Place,
+async function grow(place: Place, size: number, noun: string, rounds: number, prepare: Prepare): Promise<Row[]> {
+  const small = await prepare(place, await project(place, UNREVIEWED), size);
+  const large = await prepare(place, await project(place, UNREVIEWED), size * 10);
+  return growth(size, noun, rounds, async (): Promise<Samples[]> => [await small(), await large()]);
+}
+
+/** The medians of `rounds` calls of `round`, which measures `size` and ten times that. */
+export async function growth(
   size: number,
   noun: string,
   rounds: number,
-  prepare: Prepare,
-  model?: ScriptedModel,
+  round: () => Promise<Samples[]>,
 ): Promise<Row[]> {
-  const files: Record<string, string> = { [CONFIG_PATH]: `${CONFIG}review: false\n` };
-  const small = await prepare(place, await project(place, files, model), size);
-  const large = await prepare(place, await project(place, files, model), size * 10);
-  const turns: Record<string, Sample>[][] = [];
-  while (turns.length < rounds) turns.push([await small(), await large()]);
+  const pairs: Samples[][] = [];
+  while (pairs.length < rounds) pairs.push(await round());
 
   const input: string = `${size.toLocaleString("en")} → ${(size * 10).toLocaleString("en")} ${noun}`;
-  return Object.keys(turns[0][0]).map((work: string): Row => {
-    const at = (side: number): Sample => medians(turns.map((turn): Sample => turn[side][work]));
+  return Object.keys(pairs[0][0]).map((work: string): Row => {
+    const at = (side: number): Sample => medians(pairs.map((pair): Sample => pair[side][work]));
     return { kind: "scale", work, input, small: at(0), large: at(1) };
   });
 }
 
-function each(place: Place, scratch: Scratch, jobs: Record<string, Job>): () => Promise<Record<string, Sample>> {
-  return async (): Promise<Record<string, Sample>> => {
+function each(place: Place, scratch: Scratch, jobs: Record<string, Job>): () => Promise<Samples> {
+  return async (): Promise<Samples> => {
     const samples: Sample[] = await measure(place, scratch, Object.values(jobs));
     return Object.fromEntries(Object.keys(jobs).map((work: string, at: number) => [work, samples[at]]));
   };
@@ -97,8 +103,8 @@ const manyRuns: Prepare = async (place, scratch, size) => {
       answer: (out) => JSON.parse(out).data.runs.length === ++total,
     },
   });
-  return async (): Promise<Record<string, Sample>> => {
-    const samples: Record<string, Sample> = await turn();
+  return async (): Promise<Samples> => {
+    const samples: Samples = await turn();
     await measure(place, scratch, [{ argv: [banyan, "kill", "--reason", "It is measured"], answer: /killed/ }]);
     return samples;
   };
