@@ -192,11 +192,13 @@ impl Ledger<'_> {
 }
 
 fn is_delimiter(line: &str) -> bool {
-    line.contains('-') && line.contains('|') && line.chars().all(|c| "|-: \t".contains(c))
+    line.chars().all(|c| matches!(c, '|' | '-' | ':' | ' ' | '\t'))
+        && line.contains('-')
+        && line.contains('|')
 }
 
 fn cell_spans(line: &Line) -> Vec<Range<usize>> {
-    let bars = line.text.match_indices('|').map(|(at, _)| at);
+    let bars = line.text.bytes().enumerate().filter(|(_, byte)| *byte == b'|').map(|(at, _)| at);
     let ends = bars.filter(|&at| !line.text[..at].ends_with('\\')).chain([line.text.len()]);
     let (mut spans, mut start) = (Vec::new(), 0);
     for end in ends {

@@ -21,14 +21,15 @@ enum Plain {
 impl Plain {
     fn of(line: &str) -> Option<Self> {
         let marks = [("- ", Self::Item), ("  - ", Self::InnerItem), ("| ", Self::Row)];
-        let line = line.lines().next()?;
+        let line = line.strip_suffix("\r\n").unwrap_or(line);
         let (words, kind) =
             marks.into_iter().find_map(|(mark, kind)| Some((line.strip_prefix(mark)?, kind)))?;
         let after_digits = words.trim_start_matches(|c: char| c.is_ascii_digit());
+        // A bare return ends a line, and `-->` a comment. A fold compares many bytes at a time.
+        let may_end = words.bytes().fold(false, |found, byte| found | matches!(byte, b'\r' | b'>'));
         let is_plain = words.starts_with(char::is_alphanumeric)
             && !after_digits.starts_with(['.', ')'])
-            && !words.contains('\r')
-            && !words.contains("-->");
+            && !may_end;
         is_plain.then_some(kind)
     }
 }

@@ -247,6 +247,10 @@ impl State {
         self.flow.as_ref().is_some_and(|flow| flow.options.hosted)
     }
 
+    pub fn commits(&self) -> bool {
+        self.flow.as_ref().is_some_and(|flow| flow.options.commit)
+    }
+
     /// How many units may be built at once.
     pub fn jobs(&self) -> usize {
         self.flow.as_ref().map_or(1, |flow| flow.options.jobs.max(1))

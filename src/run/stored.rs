@@ -35,7 +35,10 @@ impl Run {
     pub(super) fn load(&self) -> Result<Result<Arc<State>, Unreadable>> {
         let (path, mut last) = (self.dir.join(STATE), last_seen());
         let stamp = Stamp::of(&path);
-        if let Some(seen) = last.as_ref().filter(|seen| stamp.is_some() && seen.stamp == stamp) {
+        if let (Some(seen), Some(now)) = (last.as_mut(), &stamp)
+            && (seen.stamp == stamp || now.holds(&seen.bytes))
+        {
+            seen.stamp = stamp;
             return Ok(Ok(seen.state.clone()));
         }
         let Some(bytes) = fs::read_if_present(&path, 256 * fs::MIB)? else {
@@ -43,10 +46,7 @@ impl Run {
                 .spare_of(STATE)
                 .map_or(Ok(Arc::default()), |_| Err(Unreadable::Deleted)));
         };
-        let state = match last.take().filter(|seen| seen.bytes == bytes) {
-            Some(seen) => Ok(seen.state),
-            None => encoding::parse(&bytes).map(Arc::new),
-        };
+        let state = encoding::parse(&bytes).map(Arc::new);
         Ok(state.inspect(|state| *last = Some(Seen { bytes, state: state.clone(), stamp })))
     }
 

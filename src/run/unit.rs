@@ -102,7 +102,7 @@ pub struct Start {
     pub earlier_receipts: usize,
     /// The commands before any change, for `modifying-tested-code`.
     pub before: Vec<Ran>,
-    /// Those of the unit's files that already held uncommitted work.
+    /// Under `--commit`, those of the unit's files that already held uncommitted work.
     pub dirty: Vec<RepoPath>,
 }
 

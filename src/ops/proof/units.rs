@@ -86,8 +86,8 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     if state.flow.is_none() {
         run::bind(&context.workspace, &context.run)?;
     }
-    let dirty =
-        context.git.uncommitted()?.into_iter().filter(|path| boundary.contains(path)).collect();
+    let uncommitted = state.commits().then(|| context.git.uncommitted()).transpose()?;
+    let dirty = uncommitted.into_iter().flatten().filter(|path| boundary.contains(path)).collect();
     let start = Start {
         time: model::now(),
         head,
@@ -261,8 +261,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         worktrees::apply(context, own, id, receipt)?;
     }
     let context = if isolated { context } else { own };
-    let commits = state.flow.as_ref().is_some_and(|flow| flow.options.commit);
-    let committed = commits.then(|| commit(context, unit, start, receipt));
+    let committed = state.commits().then(|| commit(context, unit, start, receipt));
     let mut rewritten = match committed {
         Some(Ok(_)) => context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?,
         _ => Vec::new(),
