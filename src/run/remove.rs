@@ -42,6 +42,7 @@ impl Bin {
         fs::create_dir(&self.dir)?;
         fs::rename(&run.dir, &self.dir.join(run.id.as_str()))?;
         drop(locks);
+        super::stored::forget();
         self.empty()
     }
 }

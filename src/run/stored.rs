@@ -78,6 +78,11 @@ impl Run {
     }
 }
 
+/// Closes the file that was last read. On NFS, its folder cannot be deleted before that.
+pub(super) fn forget() {
+    *last_seen() = None;
+}
+
 impl State {
     /// Spares the next read from parsing `json`, which is this state's.
     pub(super) fn remember(self, json: Vec<u8>) {

@@ -16,6 +16,7 @@ use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time
 /// How many failed verifies a unit is forgiven before it needs a person.
 pub const CORRECTIONS: u32 = 1;
 
+/// A sealed state's units are trusted to parse, so a new field here or below needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub card: Card,

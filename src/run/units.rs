@@ -38,7 +38,8 @@ struct Named {
 impl Slot {
     fn unit(&self) -> &Unit {
         let parse = || serde_json::from_str(self.text.get()?.get()).ok();
-        self.unit.get_or_init(|| parse().expect("a state was sealed or checked when it was read"))
+        self.unit
+            .get_or_init(|| parse().expect("state.json bears a seal, so Banyan wrote its units"))
     }
 
     fn unit_mut(self: &mut Arc<Self>) -> &mut Unit {

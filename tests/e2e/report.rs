@@ -228,6 +228,24 @@ fn long_evidence_is_cut_and_outlives_its_worktree() {
 }
 
 #[test]
+fn a_verified_unit_whose_worktree_is_gone_is_in_doubt_though_its_work_was_copied() {
+    let s = Sandbox::new();
+    s.banyan(&["new-run", "calc"]).exits(0);
+    add(&s, "U1", "mul", &[]);
+    let other = s.outside("other");
+    s.git(&["worktree", "add", "--quiet", &other]);
+    s.command(&["unit", "start", "U1"]).cwd(&other).run().exits(0);
+    s.write("../other/src/mul.mjs", source("mul"));
+    s.write("../other/test/mul.test.mjs", test_source("mul"));
+    act(&s, "verify", "U1").exits(0);
+    make(&s, "mul");
+
+    s.git(&["worktree", "remove", "--force", &other]);
+
+    assert_has(&top(&s), "The receipt of U1 may be stale: U1 began in the worktree");
+}
+
+#[test]
 fn units_built_side_by_side_are_not_stale_and_name_no_worktree() {
     let s = Sandbox::new();
     builders(&s, implement);

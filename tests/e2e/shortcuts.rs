@@ -142,23 +142,29 @@ fn a_finished_neighbours_files_are_not_free_to_edit() {
 }
 
 #[test]
-fn a_commit_hook_that_rewrites_a_proven_file_is_reported() {
-    let s = Sandbox::new();
-    let hook = s.script(
-        "hooks/pre-commit",
-        "echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src",
-    );
-    s.git(&["config", "core.hooksPath", hook.trim_end_matches("pre-commit")]);
-    s.build(&[unit("U1", "mul")], &["--hosted", "--commit"]).run().exits(0);
-    act(&s, "start", "U1").exits(0);
-    make(&s, "mul");
-    prove(&s, "U1");
+fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
+    for (flags, exit) in [("--hosted", 0), ("--hosted", 1), ("--jobs=1", 0), ("--jobs=2", 0)] {
+        let s = Sandbox::new();
+        let tidy =
+            format!("echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src; exit {exit}");
+        s.script("hooks/pre-commit", &tidy);
+        s.git(&["config", "core.hooksPath", &s.outside("hooks")]);
+        crate::parallel::builders(&s, implement);
 
-    assert_has(&s.section("Log"), "a git hook rewrote `src/mul.mjs`");
-    assert_eq!(s.git(&["status", "--porcelain"]).trim(), "M README.md");
-    s.banyan(&["next"]).exits(0);
-    assert_has(&s.section("Log"), "with no receipt: `README.md`\n");
-    assert_has(&s.section("Log"), "no receipt covers the changes to `README.md`, `src/mul.mjs`");
+        s.build(&[unit("U1", "mul")], &[flags, "--commit"]).run().exits(0);
+        if flags == "--hosted" {
+            act(&s, "start", "U1").exits(0);
+            make(&s, "mul");
+            prove(&s, "U1");
+            s.banyan(&["next"]).exits(0);
+        }
+
+        let log = s.section("Log");
+        assert_has(&log, "a git hook rewrote `src/mul.mjs`, `README.md` after U1");
+        assert_has(&log, "no receipt covers the changes to `README.md`, `src/mul.mjs`");
+        assert_lacks(&log, "outside any unit");
+        assert_eq!(s.git(&["status", "--porcelain", "src"]).is_empty(), exit == 0);
+    }
 }
 
 #[test]
@@ -170,6 +176,7 @@ fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
     let after_the_next_snapshot = |name: &str| {
         s.script("hooks/post-index-change", &format!("echo x > {name}; rm \"$0\""));
     };
+    after_the_next_snapshot("early.txt");
     act(&s, "start", "U1").exits(0);
     make(&s, "mul");
     act(&s, "verify", "U1").exits(0);
@@ -180,6 +187,7 @@ fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
     act(&s, "start", "U2").exits(0);
     make(&s, "sub");
 
+    assert_has(&s.section("Log"), "with no receipt: `early.txt`");
     assert_has(&s.section("Log"), "with no receipt: `between.txt`");
     act(&s, "verify", "U2").exits(1).says("stray.txt");
 }

@@ -3,6 +3,7 @@
 pub mod attribution;
 pub mod checks;
 pub mod combined;
+mod commit;
 pub mod holds;
 pub mod rollback;
 pub mod units;

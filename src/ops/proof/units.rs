@@ -1,7 +1,7 @@
 //! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
 
 use super::attribution::{Attribution, listed, paths};
-use super::{checks, holds, verify, worktrees};
+use super::{checks, commit, holds, verify, worktrees};
 use crate::boundary::{Boundary, Reserved};
 use crate::fs::Lock;
 use crate::gate;
@@ -12,7 +12,7 @@ use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId
 use crate::ops::flow::{branch, drift, outputs, plan, review, steps};
 use crate::ops::team::rows;
 use crate::ops::{Context, require_open};
-use crate::run::{self, Phase, Receipt, Stage, Start, State, Tx, Unit};
+use crate::run::{self, Phase, Stage, Start, State, Tx, Unit};
 
 /// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
 /// The trunk may also `repair` a unit of a driven run that has stopped.
@@ -74,12 +74,12 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
             .ran,
         );
     }
+    if ran_suite || !before.is_empty() {
+        drift::end(context)?;
+    }
     // A watch that goes on has just taken the tree, and no edit may fall between it and the unit.
     let watched = context.run.state()?.flow.as_ref().and_then(|flow| flow.watched_since.clone());
-    let tree = match watched.filter(|_| !ran_suite && before.is_empty()) {
-        Some(tree) => tree,
-        None => context.kept_snapshot()?,
-    };
+    let tree = watched.map_or_else(|| context.kept_snapshot(), Ok)?;
     let boundary = Boundary::new(&card.files)?;
     let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
     exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
@@ -249,7 +249,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
             Error::new(Code::WrongState, format!("{id} is not verified"))
                 .hint(format!("Run `banyan unit verify {id}`."))
         })?;
-    let judged = require_fresh(context, id)?;
+    let mut tree = require_fresh(context, id)?;
     require_unheld(context, id, false)?;
     if review::is_owed(&state, &context.config, unit) {
         return Err(review::missing(id.as_str()));
@@ -261,20 +261,20 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         worktrees::apply(context, own, id, receipt)?;
     }
     let context = if isolated { context } else { own };
-    let committed = state.commits().then(|| commit(context, unit, start, receipt));
-    let mut rewritten = match committed {
-        Some(Ok(_)) => context.git.diff(&receipt.tree_after, &context.git.snapshot()?)?,
-        _ => Vec::new(),
-    };
-    rewritten.retain(|change| receipt.changed.contains(&change.path));
+    let (mut committed, mut rewritten) = (None, Vec::new());
+    if state.commits() {
+        let before = if isolated { context.git.snapshot()? } else { tree };
+        let attempt = commit::attempt(context, &state, unit, (start, receipt), &before)?;
+        (committed, rewritten, tree) =
+            (Some(attempt.outcome), attempt.rewritten, attempt.tree_after);
+    }
     let outcome = match &committed {
         None => String::new(),
         Some(Ok(commit)) => format!(", committed as {commit}"),
         Some(Err(why)) => format!(", but not committed: {why}"),
     };
-    let accounted_for = context.git.with_changes(&judged, &rewritten)?;
-    if state.is_hosted() && accounted_for != receipt.tree_after {
-        context.git.keep(context.run.id.as_str(), &accounted_for)?;
+    if state.is_hosted() && tree != receipt.tree_after {
+        context.git.keep(context.run.id.as_str(), &tree)?;
     }
     context.run.update(|tx| {
         if !rewritten.is_empty() {
@@ -292,40 +292,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
         unit.commit = committed.and_then(Result::ok);
         tx.note(format!("{id} done{outcome}"));
-        drift::keep_up_from(tx, accounted_for);
+        drift::keep_up_from(tx, tree);
         Ok(())
     })
-}
-
-/// The commit, or why there is none. The work is proven either way.
-fn commit(
-    context: &Context,
-    unit: &Unit,
-    start: &Start,
-    receipt: &Receipt,
-) -> Result<String, String> {
-    let mixed: Vec<RepoPath> = receipt
-        .changed
-        .iter()
-        .filter(|path| start.dirty.contains(path) || unit.accepted.contains(path))
-        .cloned()
-        .collect();
-    if !mixed.is_empty() {
-        return Err(format!(
-            "{} already held uncommitted edits or lies outside its files, and a commit would take that along",
-            listed(&mixed)
-        ));
-    }
-    let proof = text::list(unit.card.verify.iter().map(code), usize::MAX);
-    let title = Some(text::clip(&unit.card.title, 72)).filter(|title| !title.is_empty());
-    let message = format!(
-        "{}\n\nUnit {} of run {}, verified by {proof}.",
-        title.unwrap_or(unit.card.id.to_string()),
-        unit.card.id,
-        context.run.id
-    );
-    match context.git.commit_only(&receipt.changed, &text::printable(&message)) {
-        Ok(commit) => commit.ok_or_else(|| "its changes are committed already".into()),
-        Err(refused) => Err(text::clip(&refused.message, 400)),
-    }
 }

@@ -170,6 +170,8 @@ pub fn staleness(
         let git = workspace.git()?.with_generated(config.generated());
         let (config, run) = (config.clone(), run.clone());
         let context = Context { workspace, config, git, run, cancel: Default::default() };
+        // That of a unit which is not finished cannot be anywhere else.
+        let context = if unit.phase == Phase::Verified { context.for_unit(unit)? } else { context };
         let top = context.git.top();
         if !snapshots.contains_key(top) {
             snapshots.insert(top.into(), context.git.snapshot()?);
