@@ -12,6 +12,8 @@ import type { Row } from "./tables.ts";
 import { Turns } from "./turns.ts";
 
 const USUAL: number = 20;
+const DRIVEN_RUN: string = "`run --plan`";
+const HOSTED_RUN: string = "A hosted run, from opening to completion";
 
 /** Builds a plan of `size` units in a new repository, and passes the turn at each. */
 type Build = (place: Place, size: number, turns: Turns) => Promise<Samples>;
@@ -22,17 +24,18 @@ export async function longPlan(place: Place): Promise<Row[]> {
   return [...(await grow(driven)), ...(await grow(hosted))];
 }
 
-/** The short runs give their mean, as that covers the same minutes as the long run. */
 function round(place: Place, build: Build): Promise<Samples[]> {
   const turns: Turns = new Turns();
   const short = async (): Promise<Samples> => {
     const runs: Samples[] = [];
     while (runs.length < 10) runs.push(await build(place, USUAL, turns));
-    const mean = (work: string): [string, Sample] => {
-      const { ms, mb } = total(runs.map((run: Samples): Sample => run[work]));
-      return [work, { ms: ms / runs.length, mb }];
+    const typical = (work: string): [string, Sample] => {
+      const samples: Sample[] = runs.map((run: Samples): Sample => run[work]);
+      const { ms, mb } = medians(samples);
+      // The long run sums every slow moment of these same minutes, so the whole short runs must too.
+      return [work, { ms: [DRIVEN_RUN, HOSTED_RUN].includes(work) ? total(samples).ms / runs.length : ms, mb }];
     };
-    return Object.fromEntries(Object.keys(runs[0]).map(mean));
+    return Object.fromEntries(Object.keys(runs[0]).map(typical));
   };
   return turns.share(short, (): Promise<Samples> => build(place, USUAL * 10, turns));
 }
@@ -75,7 +78,7 @@ const driven: Build = async (place, size, turns) => {
     const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json", "--plan", planFile];
     await warmUp(place, scratch);
     const [{ ms, mb }] = await measure(place, scratch, [{ argv, answer: provesAll(size) }]);
-    return { "`run --plan`": { ms: ms - waited, mb } };
+    return { [DRIVEN_RUN]: { ms: ms - waited, mb } };
   } finally {
     model.close();
   }
@@ -114,6 +117,6 @@ const hosted: Build = async (place, size, turns) => {
     "`plan submit`": medians(tries.filter((_, at: number): boolean => at % 3 === 1)),
     "`unit start`, `verify` and `finish` of one unit": medians(units),
     "`next`, which checks the final tree": next,
-    "A hosted run, from opening to completion": total([...opening, ...units, next]),
+    [HOSTED_RUN]: total([...opening, ...units, next]),
   };
 };
