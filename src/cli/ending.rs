@@ -9,6 +9,7 @@ use super::transact::transact;
 use crate::model::Result;
 use crate::ops::flow::lifecycle;
 use crate::ops::proof::worktrees;
+use crate::ops::team::delegation;
 
 pub fn close(globals: &Globals) -> Result<Reply> {
     transact(
@@ -16,7 +17,9 @@ pub fn close(globals: &Globals) -> Result<Reply> {
         |state| state.flow.is_none(),
         |tx, actor, _| {
             lifecycle::close(tx, actor)?;
-            Ok((json!({ "status": tx.state.status }), format!("Run {}: completed", tx.run.id)))
+            let rest = delegation::unclosed(&tx.state).map(|unclosed| format!("; {unclosed}"));
+            let text = format!("Run {}: completed{}", tx.run.id, rest.unwrap_or_default());
+            Ok((json!({ "status": tx.state.status }), text))
         },
     )
 }

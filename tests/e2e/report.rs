@@ -5,6 +5,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use crate::parallel::builders;
 use crate::receipts::{act, add, begin, hosted, loose, make};
 use crate::support::*;
+use crate::writing::ask;
 
 const CLEAN: &str = "Nothing is unverified or stale";
 
@@ -114,6 +115,37 @@ fn a_finished_unit_goes_stale_by_an_edit_to_its_files_but_not_by_a_later_unit() 
 
     assert_has(&top(&s), "The receipt of U1 is stale: `src/mul.mjs` changed");
     assert_has(&top(&s), "The receipt of U2 is stale");
+}
+
+#[test]
+fn a_run_that_completes_with_an_envelope_open_says_so() {
+    const OPEN: &str = "envelopes still open: scout";
+    for has_workflow in [false, true] {
+        let s = Sandbox::new();
+        if has_workflow {
+            hosted(&s, json!({}));
+        } else {
+            loose(&s, &[]);
+        }
+        for child in ["idler", "scout"] {
+            let line =
+                format!("envelope issue {child} --objective Look --artifact briefs/{child}.md");
+            ask(&s, &line).exits(0);
+        }
+        ask(&s, "envelope close idler --abandon Unneeded").exits(0);
+        make(&s, "mul");
+        prove(&s, "U1");
+
+        if has_workflow {
+            s.banyan(&["next"]).exits(0);
+        } else {
+            s.banyan(&["close"]).exits(0).says(OPEN);
+        }
+
+        assert_eq!(s.status()["status"], "completed");
+        assert_has(&s.ledger(), &format!("banyan: {OPEN}\n"));
+        assert_has(&top(&s), &format!("{OPEN}."));
+    }
 }
 
 #[test]

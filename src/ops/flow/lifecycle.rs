@@ -7,7 +7,7 @@ use crate::model::{
 };
 use crate::ops::new_run::Facts;
 use crate::ops::proof::units;
-use crate::ops::team::rows;
+use crate::ops::team::{delegation, rows};
 use crate::ops::{Context, require_open};
 use crate::run::{
     self, AgentStatus, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Waiting,
@@ -231,5 +231,8 @@ pub fn close(tx: &mut Tx, actor: &Actor) -> Result<()> {
     }
     tx.state.set_status(RunStatus::Completed);
     tx.log(actor, "run closed");
+    if let Some(unclosed) = delegation::unclosed(&tx.state) {
+        tx.note(unclosed);
+    }
     Ok(())
 }

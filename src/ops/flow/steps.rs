@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::ops::learning::solutions;
 use crate::ops::proof::{attribution, checks, combined, holds};
-use crate::ops::team::{consults, rows};
+use crate::ops::team::{consults, delegation, rows};
 use crate::ops::{Context, require_open};
 use crate::run::{self, Phase, State, Tx, Unit, WaitKind, Waiting};
 use crate::workspace::Config;
@@ -314,6 +314,9 @@ fn complete_run(context: &Context) -> Result<()> {
                 "no receipt covers the changes to {}",
                 attribution::listed(&unreceipted)
             ));
+        }
+        if let Some(unclosed) = delegation::unclosed(&tx.state) {
+            tx.note(unclosed);
         }
         let staged = solutions::candidates(tx.run);
         if !staged.is_empty() {

@@ -13,6 +13,7 @@ use crate::ops::new_run::NO_TEST_COMMAND;
 use crate::ops::overview::Overview;
 use crate::ops::proof::attribution::{Attribution, listed, paths};
 use crate::ops::proof::units;
+use crate::ops::team::delegation;
 use crate::ops::{Context, test_command};
 use crate::run::{Flow, Judgement, Phase, Receipt, Run, State, Unit};
 use crate::workspace::{Config, Workspace};
@@ -35,6 +36,7 @@ pub fn all<'a>(
         "Changed outside every unit, so with no receipt",
         unreceipted.map(code).collect(),
     ));
+    doubts.extend(delegation::unclosed(state).map(|open| format!("The run has {open}.")));
     doubts.extend(altered(run, state));
     doubts.extend(verdicts(config, state));
     let is_untested = match &state.flow {

@@ -186,6 +186,13 @@ pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -
     Ok(())
 }
 
+/// Names the children whose artifact nobody has accepted or given up on.
+pub fn unclosed(state: &State) -> Option<String> {
+    let open = state.agents.iter().filter(|agent| agent.is_live() && agent.envelope.is_some());
+    let names = Vec::from_iter(open.map(|agent| &agent.name));
+    (!names.is_empty()).then(|| format!("envelopes still open: {}", text::list(names, 20)))
+}
+
 /// Refuses once the whole tree has used its tokens or its money.
 pub fn check_spending(state: &State, caps: &Budget) -> Result<()> {
     let used = state.usage();
