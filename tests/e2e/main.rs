@@ -50,6 +50,7 @@ mod solutions_write;
 mod stored_runs;
 mod tdd;
 mod templates;
+mod unreceipted;
 mod watch;
 mod weakened_tests;
 mod workflows_driven;

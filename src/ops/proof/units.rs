@@ -280,6 +280,9 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         if !rewritten.is_empty() {
             let files = listed(&paths(&rewritten));
             tx.note(format!("a git hook rewrote {files} after {id} was verified"));
+            // A path is judged from its first record. Under `--jobs` nobody has looked at the user's
+            // other files yet, so a record here would hide an earlier edit from the final check.
+            rewritten.retain(|change| !isolated || receipt.changed.contains(&change.path));
             tx.state.flow_mut()?.note_unreceipted(&rewritten);
         }
         if moved {
