@@ -147,8 +147,7 @@ fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
         let s = Sandbox::new();
         let tidy =
             format!("echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src; exit {exit}");
-        s.script("hooks/pre-commit", &tidy);
-        s.git(&["config", "core.hooksPath", &s.outside("hooks")]);
+        s.git_hook("pre-commit", &tidy);
         crate::parallel::builders(&s, implement);
 
         s.build(&[unit("U1", "mul")], &[flags, "--commit"]).run().exits(0);
@@ -171,10 +170,9 @@ fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
 fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
     let s = Sandbox::new();
     s.build(&[unit("U1", "mul"), unit("U2", "sub")], &["--hosted"]).run().exits(0);
-    s.git(&["config", "core.hooksPath", &s.outside("hooks")]);
     // Git runs this hook once it has read the tree for a snapshot.
     let after_the_next_snapshot = |name: &str| {
-        s.script("hooks/post-index-change", &format!("echo x > {name}; rm \"$0\""));
+        s.git_hook("post-index-change", &format!("echo x > {name}; rm \"$0\""));
     };
     after_the_next_snapshot("early.txt");
     act(&s, "start", "U1").exits(0);

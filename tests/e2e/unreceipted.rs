@@ -9,8 +9,7 @@ fn with_hook(body: &str) -> Sandbox {
     let s = Sandbox::new();
     s.write(TESTS, test_source("add") + "test('zero', () => assert.equal(add(0, 0), 0));\n");
     s.commit("Test zero");
-    s.script("hooks/pre-commit", body);
-    s.git(&["config", "core.hooksPath", &s.outside("hooks")]);
+    s.git_hook("pre-commit", body);
     s
 }
 

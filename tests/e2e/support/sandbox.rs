@@ -199,6 +199,12 @@ impl Sandbox {
         path
     }
 
+    /// Has git run `body` as its hook `name`.
+    pub fn git_hook(&self, name: &str, body: &str) {
+        self.script(&format!("hooks/{name}"), body);
+        self.git(&["config", "core.hooksPath", &self.outside("hooks")]);
+    }
+
     /// The ids of the live runs, in order.
     pub fn run_ids(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path(".banyan/runs")).into_iter().flatten().flatten();
