@@ -4,10 +4,10 @@ import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { type Scratch, scratch } from "./scratch.ts";
 import { call, inOrder, type Reply, type Script, serve } from "./scripted-model.ts";
-import { config, mulTest, objective, plan, project, story, wrongMul } from "./story.ts";
+import { config, mulTest, objective, plan, project, rightMul, story, wrongMul } from "./story.ts";
 
 const banyan: string = resolve(process.argv[2]);
 const top: string = fs.realpathSync(join(import.meta.dirname, ".."));
@@ -64,6 +64,55 @@ const hosted: Scene = {
     await run([banyan, "unit", "start", "U1"]);
     fs.writeFileSync(join(repo, mulTest.path), mulTest.content);
     await run([banyan, "unit", "verify", "U1"]);
+  },
+};
+
+/** Saves the story's plan beside the repository, with these fields in its unit. */
+function planWith(repo: string, fields: object): string[] {
+  fs.writeFileSync(join(repo, "../plan.json"), JSON.stringify({ ...plan, units: [{ ...plan.units[0], ...fields }] }));
+  return ["--plan", "../plan.json"];
+}
+
+/** The unit takes an assertion out of an old test, so that there is an approval to keep. */
+const verified: Scene = {
+  async play({ repo, run }: Scratch): Promise<void> {
+    const old = "test/add.test.mjs";
+    const given = planWith(repo, { files: [...plan.units[0].files, old], tdd: "trivial" });
+    await run([banyan, "run", objective, "--hosted", "--auto", ...given]);
+    await run([banyan, "unit", "start", "U1"]);
+    for (const { path, content } of [mulTest, rightMul]) fs.writeFileSync(join(repo, path), content);
+    fs.writeFileSync(join(repo, old), project[old].replace("assert.equal(add(2, 3), 5)", "add(2, 3)"));
+    await run([banyan, "unit", "verify", "U1"], 3);
+    await run([banyan, "approve"]);
+    await run([banyan, "review", "submit", "U1", "--verdict", "pass", "--summary", "It multiplies", "--as", "reviewer"]);
+  },
+};
+
+const checkpoint: Scene = {
+  builder: inOrder([call("write", mulTest), call("write", rightMul)], "I added mul."),
+  async play({ repo, run }: Scratch): Promise<void> {
+    const given = planWith(repo, { tdd: "trivial", checkpoint: "done" });
+    await run([banyan, "run", objective, "--auto", "--jobs", "2", ...given], 3);
+  },
+};
+
+/** U1 is committed, the person edits the README, and U2 is verified and waits. */
+const outsideEdit: Scene = {
+  async play({ repo, run }: Scratch): Promise<void> {
+    const notes = { id: "U2", title: "Add notes", files: ["NOTES.md"], tdd: "trivial", checkpoint: "done" };
+    const units = [{ ...plan.units[0], tdd: "trivial" }, notes];
+    fs.writeFileSync(join(repo, "../plan.json"), JSON.stringify({ ...plan, units }));
+    await run([banyan, "run", objective, "--hosted", "--auto", "--commit", "--plan", "../plan.json"]);
+    const build = async (id: string, files: { path: string; content: string }[], status: number): Promise<void> => {
+      await run([banyan, "unit", "start", id]);
+      for (const { path, content } of files) fs.writeFileSync(join(repo, path), content);
+      await run([banyan, "unit", "verify", id], status);
+      await run([banyan, "review", "submit", id, "--verdict", "pass", "--summary", "Sound", "--as", "reviewer"]);
+    };
+    await build("U1", [mulTest, rightMul], 0);
+    await run([banyan, "unit", "finish", "U1"]);
+    fs.appendFileSync(join(repo, "README.md"), "\nEdited by hand.\n");
+    await build("U2", [{ path: "NOTES.md", content: "mul multiplies.\n" }], 0);
   },
 };
 
@@ -155,11 +204,14 @@ function copyOut(repo: string, folder: string, into: string, wanted: (name: stri
   }
 }
 
-/** Bundles every ref, and the uncommitted work as the tree `refs/uncommitted`. */
+/** Bundles every ref, the uncommitted work as the tree `refs/uncommitted`, and a unit's worktree as `refs/worktrees/ID`. */
 function bundle({ repo, env }: Scratch, file: string): void {
   const git = (...args: string[]): string => execFileSync("git", args, { cwd: repo, env, encoding: "utf8" }).trim();
-  git("add", "--all");
-  git("update-ref", "refs/uncommitted", git("write-tree"));
+  for (const [, place] of git("worktree", "list", "--porcelain").matchAll(/^worktree (.*)$/gm)) {
+    git("-C", place, "add", "--all");
+    const name = place === repo ? "refs/uncommitted" : `refs/worktrees/${basename(place)}`;
+    git("update-ref", name, git("-C", place, "write-tree"));
+  }
   git("bundle", "create", "--quiet", file, "--all");
 }
 
@@ -172,11 +224,22 @@ if (process.argv[3] === "example") {
 } else if (process.argv[3] === "runs") {
   const version = execFileSync(banyan, ["--version"], { encoding: "utf8" }).trim().split(" ")[1];
   const release = join(top, "tests/fixtures/runs", version);
-  if (fs.existsSync(release)) throw new Error(`${release} is frozen: record runs once for each version`);
-  const scenes = { completed, waiting, failed, interrupted: interrupted(), hosted, "no-workflow": noWorkflow };
+  const scenes = {
+    completed,
+    waiting,
+    failed,
+    interrupted: interrupted(),
+    hosted,
+    "no-workflow": noWorkflow,
+    verified,
+    checkpoint,
+    "outside-edit": outsideEdit,
+  };
   for (const [name, scene] of Object.entries(scenes)) {
+    // A run that has been recorded is frozen.
+    if (fs.existsSync(join(release, name))) continue;
     await record(scene, (place: Scratch): void => {
-      copyOut(place.repo, ".banyan/runs", join(release, name, "runs"));
+      copyOut(place.repo, ".banyan/runs", join(release, name, "runs"), (file) => !file.startsWith(".worktrees/"));
       bundle(place, join(release, name, "git.bundle"));
     });
   }

@@ -45,7 +45,7 @@ export const plan = {
 
 export const mulTest = { path: "test/mul.test.mjs", content: testOf("mul", 6) };
 export const wrongMul = { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a + b;\n` };
-const rightMul = { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a * b;\n` };
+export const rightMul = { path: "src/calc.mjs", content: `${calc}export const mul = (a, b) => a * b;\n` };
 
 /** What each model says in one telling. */
 export function story(): Record<string, Script> {

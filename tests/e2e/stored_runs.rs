@@ -24,12 +24,33 @@ fn stored(name: &str, status: &str) -> Vec<Sandbox> {
         let files = shipped_files(folder.join("runs"));
         assert_neutral(&files);
         files.iter().for_each(|(name, text)| s.write(format!(".banyan/runs/{name}"), text));
+        restore_worktrees(&s);
         assert_reads(&s, status);
         s
     };
     let sandboxes: Vec<Sandbox> = folders.filter(|folder| folder.is_dir()).map(restore).collect();
     assert!(!sandboxes.is_empty(), "no release has a stored run called {name}");
     sandboxes
+}
+
+/// A linked worktree is stored by its absolute path, which is put right here, under a new seal.
+fn restore_worktrees(s: &Sandbox) {
+    for id in s.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/worktrees"]).lines() {
+        let place = format!(".banyan/runs/.worktrees/{}/{id}", s.run_id());
+        s.git(&["worktree", "add", "--quiet", "--detach", &place]);
+        s.git(&["-C", &place, "read-tree", "--reset", "-u", &format!("refs/worktrees/{id}")]);
+        let path = s.run_path("state.json");
+        s.write(&path, resealed(&s.read(&path).replace("/example/repo", s.repo.to_str().unwrap())));
+    }
+}
+
+/// A state's seal is the hash of the file with the seal left empty.
+pub fn resealed(state: &str) -> String {
+    use sha2::Digest;
+    let seal = regex::Regex::new(r#""seal": "\w*""#).unwrap();
+    let hash = sha2::Sha256::digest(seal.replace(state, r#""seal": """#).as_bytes());
+    let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+    seal.replace(state, format!(r#""seal": "{hash}""#)).into_owned()
 }
 
 #[track_caller]
@@ -129,5 +150,62 @@ fn a_run_with_no_workflow_keeps_its_envelopes_and_is_closed() {
         s.banyan(&["close"]).exits(0);
 
         assert_reads(&s, "completed");
+    }
+}
+
+/// No unit was verified again, and no model was asked.
+#[track_caller]
+fn assert_nothing_was_repeated(s: &Sandbox) {
+    assert_reads(s, "completed");
+    let receipts = s.banyan(&["show", "--json"]).data()["receipts"].take();
+    assert!(column(&receipts, "id").iter().all(|id| id.ends_with("-1")), "{receipts}");
+    assert_eq!((s.model.total_calls(), s.read("src/calc.mjs")), (0, CALC.into()));
+}
+
+#[test]
+fn a_verified_unit_keeps_its_receipt_its_verdict_and_its_approval() {
+    for s in stored("verified", "running") {
+        assert_lacks(&s.banyan(&["report"]).stdout, "is stale");
+
+        s.banyan(&["unit", "finish", "U1"]).exits(0);
+        s.banyan(&["next"]).exits(0);
+
+        assert_nothing_was_repeated(&s);
+        s.banyan(&["report"]).says("Nothing is unverified");
+    }
+}
+
+#[test]
+fn an_approval_outlives_another_verify_of_the_same_change() {
+    for s in stored("verified", "running") {
+        s.banyan(&["unit", "verify", "U1"]).exits(0);
+        s.banyan(&["unit", "finish", "U1"]).exits(0);
+    }
+}
+
+#[test]
+fn a_unit_at_its_checkpoint_in_a_worktree_is_approved_and_applied() {
+    for s in stored("checkpoint", "waiting") {
+        s.banyan(&["approve"]).exits(0);
+
+        assert_nothing_was_repeated(&s);
+        assert_eq!(s.git(&["worktree", "list"]).lines().count(), 1);
+        s.banyan(&["report"]).says("Nothing is unverified");
+    }
+}
+
+#[test]
+fn an_outside_edit_stays_uncommitted_and_is_still_reported() {
+    for s in stored("outside-edit", "waiting") {
+        s.banyan(&["report"]).says("with no receipt: `README.md`.");
+
+        s.banyan(&["approve"]).exits(0);
+        s.banyan(&["unit", "finish", "U2"]).exits(0);
+        s.banyan(&["next"]).exits(0);
+
+        assert_nothing_was_repeated(&s);
+        assert_has(&s.git(&["log", "--format=%s"]), "Add notes\nAdd mul\n");
+        assert_eq!(s.git(&["status", "--porcelain"]), " M README.md\n");
+        s.banyan(&["report"]).says("with no receipt: `README.md`.");
     }
 }
