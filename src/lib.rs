@@ -4,22 +4,27 @@
 mod boundary;
 mod cli;
 mod driver;
+mod engine;
 mod envelope;
+mod flow;
 mod fs;
 #[cfg(test)]
 mod fuzz;
 mod gate;
 mod git;
 mod guard;
+mod hosts;
 mod knowledge;
 mod ledger;
+mod lessons;
 mod markdown;
 mod model;
-mod ops;
 mod process;
+mod proof;
 mod references;
 mod run;
-mod workflow;
+mod team;
+mod view;
 mod workspace;
 
 pub use cli::main;

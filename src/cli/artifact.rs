@@ -12,8 +12,8 @@ use super::output::{self, Format, Reply};
 use super::render;
 use super::transact::transact;
 use crate::model::{Result, RunPath, sha256};
-use crate::ops::team::artifacts;
 use crate::run::{self, Intent};
+use crate::team::artifacts;
 
 #[derive(Subcommand)]
 pub enum ArtifactCommand {

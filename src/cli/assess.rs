@@ -6,9 +6,9 @@ use super::args::Globals;
 use super::output::Reply;
 use super::transact::transact;
 use crate::model::Result;
-use crate::ops::assess;
-use crate::ops::team::artifacts;
 use crate::run;
+use crate::team::artifacts;
+use crate::view::assess;
 
 pub fn assess(globals: &Globals) -> Result<Reply> {
     let workspace = globals.workspace()?;

@@ -8,7 +8,6 @@ use super::args::{Globals, RunName};
 use super::output::Reply;
 use crate::model::text::{count, word};
 use crate::model::{Code, Error, Result};
-use crate::ops;
 use crate::run::Intent;
 
 #[derive(Args)]
@@ -23,7 +22,7 @@ pub struct AuditArgs {
 
 pub fn audit(globals: &Globals, args: AuditArgs) -> Result<Reply> {
     let (workspace, run) = globals.with(args.run).select(Intent::Read)?;
-    let audit = ops::audit::audit(&workspace, &run, args.silent_after)?;
+    let audit = crate::view::audit::audit(&workspace, &run, args.silent_after)?;
     if audit.findings.is_empty() {
         let (agents, units) = (count(audit.agents, "delegated agent"), count(audit.units, "unit"));
         return Ok(Reply::new(&audit, format!("{} is clean: {agents}, {units}.", run.id)));

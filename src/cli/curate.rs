@@ -11,10 +11,10 @@ use super::output::{self, Reply};
 use crate::knowledge::lesson::Lesson;
 use crate::knowledge::validate::{self, Finding};
 use crate::knowledge::{self, LARGEST, Store, shelf};
+use crate::lessons::solutions::{self, Outcome, STAGING};
 use crate::model::{Code, Error, Result, RunPath, failed, text};
-use crate::ops::learning::solutions::{self, Outcome, STAGING};
-use crate::ops::team::delegation;
 use crate::run::{self, Intent, Run};
+use crate::team::delegation;
 use crate::workspace::Workspace;
 
 #[derive(Args)]

@@ -9,12 +9,12 @@ use serde_json::json;
 use super::args::Globals;
 use super::output::{self, Format, Reply};
 use crate::boundary::Boundary;
+use crate::flow::new_run;
 use crate::fs;
 use crate::git::Scope;
 use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId, text};
-use crate::ops::proof::attribution::{self, paths};
-use crate::ops::{Context, new_run};
-use crate::run::{self, Intent};
+use crate::proof::attribution::{self, paths};
+use crate::run::{self, Context, Intent};
 use crate::workspace::Workspace;
 
 #[derive(Args)]

@@ -6,10 +6,10 @@ use super::args::Globals;
 use super::input::text_arg;
 use super::output::Reply;
 use super::transact::transact;
+use crate::flow::lifecycle;
 use crate::model::Result;
-use crate::ops::flow::lifecycle;
-use crate::ops::proof::worktrees;
-use crate::ops::team::delegation;
+use crate::proof::worktrees;
+use crate::team::delegation;
 
 pub fn close(globals: &Globals) -> Result<Reply> {
     transact(

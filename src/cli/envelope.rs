@@ -9,8 +9,8 @@ use super::output::Reply;
 use super::transact::transact;
 use crate::envelope::{Effort, Request};
 use crate::model::{Actor, Result, RunPath, text};
-use crate::ops::team::delegation;
 use crate::run::{Intent, Run, State};
+use crate::team::delegation;
 
 #[derive(Subcommand)]
 pub enum EnvelopeCommand {

@@ -5,10 +5,10 @@ use clap::Args;
 use super::args::Globals;
 use super::output::{self, Reply};
 use super::render;
+use crate::engine::doctor;
+use crate::engine::eval::{self, Evaluation, Judge, Judged};
 use crate::model::{Code, Error, Result, text};
-use crate::ops::doctor;
 use crate::process::Cancel;
-use crate::workflow::eval::{self, Evaluation, Judge, Judged};
 
 #[derive(Args)]
 pub struct EvalArgs {

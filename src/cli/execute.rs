@@ -10,14 +10,14 @@ use super::output::{self, Format, Reply};
 use super::progress::Progress;
 use super::{hosted, render};
 use crate::driver::AgentDriver;
+use crate::engine::{self, Engine, doctor};
+use crate::flow::decide::{self, Verdict};
+use crate::flow::{catalog, lifecycle};
 use crate::fs;
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepKind};
-use crate::ops::flow::decide::{self, Verdict};
-use crate::ops::flow::{catalog, lifecycle};
-use crate::ops::{self, Context, doctor, overview};
 use crate::process::Cancel;
-use crate::run::{self, Intent, Options, Run, WaitKind};
-use crate::workflow::{self, Engine};
+use crate::run::{self, Context, Intent, Options, Run, WaitKind};
+use crate::view::overview;
 use crate::workspace::Workspace;
 
 pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
@@ -38,7 +38,7 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let driver = doctor::driver(&workspace, &config);
     let cancel = Cancel::on_signals()?;
     if !args.hosted {
-        workflow::preflight(&driver, &config, &flow, request.plan.is_some())?;
+        engine::preflight(&driver, &config, &flow, request.plan.is_some())?;
     }
     if let Some(id) = run::bound(&workspace).filter(|_| args.hosted).map(|run| run.id) {
         output::warn(&format!(
@@ -101,7 +101,7 @@ fn take_up(
 ) -> Result<Reply> {
     let held = run.claim()?;
     let state = run.state()?;
-    ops::require_open(&run, &state)?;
+    crate::run::require_open(&run, &state)?;
     let context = Context::new(workspace, run, Cancel::on_signals()?)?;
     let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) else {
         return host(globals, command, context, |context| {
@@ -116,7 +116,7 @@ fn take_up(
             flow.workflow.steps[at].kind == StepKind::Plan
                 && (flow.steps[at].output.is_some() || flow.given_plan.is_some())
         });
-    workflow::preflight(&driver, &context.config, flow, planned)?;
+    engine::preflight(&driver, &context.config, flow, planned)?;
     execute(globals, command, context, &driver, begin)
 }
 

@@ -5,11 +5,10 @@ use super::output::Reply;
 use crate::gate::findings::Finding;
 use crate::model::text::{count, fold, word};
 use crate::model::{Code, Error, Result};
-use crate::ops;
 use crate::run::Intent;
 
 pub fn findings(globals: &Globals) -> Result<Reply> {
-    let found = ops::team::findings::collect(&globals.select(Intent::Read)?.1)?;
+    let found = crate::team::findings::collect(&globals.select(Intent::Read)?.1)?;
     let merged = &found.merged;
     let mut parts: Vec<String> = merged.findings.iter().map(describe).collect();
     for (title, items) in

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::args::Globals;
 use super::output::{self, Format};
 use crate::model::{Actor, Error, Result, failed};
-use crate::ops::flow::person;
 use crate::run::{self, Intent, Run};
+use crate::team::person;
 use crate::workspace::Workspace;
 
 impl Globals {

@@ -10,8 +10,8 @@ use std::time::Duration;
 use super::input::stdin_bytes;
 use super::output;
 use crate::guard::hosts::{Answer, Hook, Host};
+use crate::hosts::hook;
 use crate::model::{Actor, Error, text};
-use crate::ops::guarding::hook;
 
 const DEADLINE: Duration = Duration::from_secs(8);
 

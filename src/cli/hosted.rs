@@ -12,16 +12,15 @@ use super::input::{file_arg, text_arg};
 use super::output::Reply;
 use super::render;
 use super::transact::transact;
+use crate::flow::hosted::{self, Refusal};
+use crate::flow::steps::{self, Need};
+use crate::flow::{prompt, review};
 use crate::gate::review::{Review, Verdict};
 use crate::model::{Actor, Result, RunStatus, StepKind, text};
-use crate::ops::flow::hosted::{self, Refusal};
-use crate::ops::flow::review;
-use crate::ops::flow::steps::{self, Need};
-use crate::ops::team::delegation;
-use crate::ops::{Context, overview};
 use crate::process::Cancel;
-use crate::run::{Intent, State};
-use crate::workflow::prompt;
+use crate::run::{Context, Intent, State};
+use crate::team::delegation;
+use crate::view::overview;
 use crate::{fs, markdown};
 
 const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"id": "U1", "title": "…",

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::args::Globals;
 use super::output::Reply;
 use super::render;
+use crate::flow::advice;
+use crate::hosts::inspect::{self, Inspection};
 use crate::model::{Code, Error, Result, failed};
-use crate::ops::flow::advice;
-use crate::ops::guarding::inspect::{self, Inspection};
 use crate::run::Intent;
 
 pub fn inspect(globals: &Globals, path: Option<PathBuf>) -> Result<Reply> {

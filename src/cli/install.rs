@@ -8,8 +8,8 @@ use serde_json::json;
 use super::args::Globals;
 use super::output::{self, Reply};
 use super::render;
+use crate::hosts::install::{self, Homes, Target};
 use crate::model::{Error, Result, failed, text};
-use crate::ops::install::{self, Homes, Target};
 
 #[derive(Args)]
 pub struct InstallArgs {

@@ -8,8 +8,8 @@ use super::input::text_arg;
 use super::output::Reply;
 use super::transact::transact;
 use crate::model::{Actor, Result};
-use crate::ops::team::journal;
 use crate::run::Tx;
+use crate::team::journal;
 
 #[derive(Args)]
 pub struct Text {

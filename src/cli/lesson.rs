@@ -7,8 +7,8 @@ use super::args::Globals;
 use super::input::text_arg;
 use super::output::Reply;
 use crate::knowledge::{Store, rules};
+use crate::lessons::solutions;
 use crate::model::Result;
-use crate::ops::learning::solutions;
 
 #[derive(Subcommand)]
 pub enum LessonCommand {

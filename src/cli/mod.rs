@@ -49,10 +49,9 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use self::args::{Cli, Command, Globals};
 use self::input::text_arg;
 use self::output::{Format, Reply};
+use crate::flow::decide::Verdict;
 use crate::model::{Error, Result};
-use crate::ops::flow::decide::Verdict;
-use crate::ops::team;
-use crate::process;
+use crate::{process, team};
 
 /// Runs the command line and returns its exit status.
 pub fn main() -> ExitCode {

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::flow::advice::Next;
 use crate::model::{Argv, Error, Result, text};
-use crate::ops::flow::advice::Next;
 
 pub const PROTOCOL: &str = "banyan";
 pub const VERSION: u32 = 1;

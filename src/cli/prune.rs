@@ -8,9 +8,9 @@ use clap::Args;
 use super::args::Globals;
 use super::output::{self, Format, Reply};
 use super::render;
+use crate::flow::advice::Next;
+use crate::flow::prune::{self, Kept, Survey};
 use crate::model::{Result, text};
-use crate::ops::flow::advice::Next;
-use crate::ops::prune::{self, Kept, Survey};
 use crate::run::{self, Intent};
 
 #[derive(Args)]

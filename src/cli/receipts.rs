@@ -7,14 +7,13 @@ use super::args::Globals;
 use super::input::text_arg;
 use super::output::Reply;
 use super::{hosted, render};
+use crate::flow::{advice, plan};
+use crate::lessons::recall;
 use crate::model::{Code, Error, RepoPath, Result, UnitId, text};
-use crate::ops::Context;
-use crate::ops::flow::{advice, plan};
-use crate::ops::learning::recall;
-use crate::ops::proof::attribution::listed;
-use crate::ops::proof::verify::{self, Mode};
-use crate::ops::proof::{holds, rollback, units};
-use crate::run::{Phase, Stage, Unit};
+use crate::proof::attribution::listed;
+use crate::proof::verify::{self, Mode};
+use crate::proof::{holds, rollback, units};
+use crate::run::{Context, Phase, Stage, Unit};
 
 #[derive(Subcommand)]
 pub enum ReceiptCommand {

@@ -1,8 +1,8 @@
 //! Runs as plain text.
 
 use crate::model::{RunStatus, text};
-use crate::ops::overview::{AgentView, Overview, UnitView};
 use crate::run::{AgentStatus, WaitKind, Waiting};
+use crate::view::overview::{AgentView, Overview, UnitView};
 
 /// Past this many units or agents, the finished ones are only counted.
 const FEW: usize = 20;

@@ -9,8 +9,8 @@ use super::args::Globals;
 use super::output::{self, Format, Reply};
 use super::render;
 use crate::model::{Result, RunStatus, text};
-use crate::ops::overview::{self, Summary};
-use crate::run::{self};
+use crate::run;
+use crate::view::overview::{self, Summary};
 
 const PAGE: usize = 20;
 

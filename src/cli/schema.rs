@@ -4,13 +4,14 @@ use schemars::schema_for;
 use serde_json::{Map, Value, json};
 
 use super::output::{JsonReply, Reply};
-use crate::gate::{brief::Brief, review::Review};
+use crate::gate::brief::Brief;
+use crate::gate::review::Review;
+use crate::hosts::inspect::Inspection;
 use crate::knowledge::search::Hit;
 use crate::model::{Code, Error, Plan, Result, Workflow, text};
-use crate::ops::guarding::inspect::Inspection;
-use crate::ops::team::findings;
-use crate::ops::{audit, overview};
 use crate::run::Receipt;
+use crate::team::findings;
+use crate::view::{audit, overview};
 use crate::workspace::Config;
 
 pub fn schema(name: Option<&str>) -> Result<Reply> {

@@ -7,12 +7,13 @@ use serde_json::json;
 use super::args::Globals;
 use super::output::{self, Reply};
 use super::render;
+use crate::engine::doctor;
+use crate::hosts::pre_commit;
 use crate::model::{Code, Error, Result, failed};
-use crate::ops::guarding::pre_commit;
-use crate::ops::proof::attribution;
-use crate::ops::{Context, doctor};
 use crate::process::Cancel;
+use crate::proof::attribution;
 use crate::run;
+use crate::run::Context;
 
 pub fn init(globals: &Globals, hook: bool) -> Result<Reply> {
     let workspace = globals.workspace()?;

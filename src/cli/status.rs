@@ -6,8 +6,8 @@ use super::args::Globals;
 use super::output::Reply;
 use super::render;
 use crate::model::Result;
-use crate::ops::{Context, overview};
-use crate::run::Intent;
+use crate::run::{Context, Intent};
+use crate::view::overview;
 
 pub fn status(globals: &Globals) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;

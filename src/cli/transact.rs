@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::args::Globals;
 use super::output::Reply;
+use crate::flow::advice;
 use crate::model::{Actor, Result};
-use crate::ops::flow::advice;
-use crate::ops::team::delegation;
 use crate::run::{Intent, State, Tx};
+use crate::team::delegation;
 use crate::workspace::Workspace;
 
 /// One transaction by the caller on the run that is meant. `change` returns the reply's data and text.

@@ -8,8 +8,8 @@ use super::output::Reply;
 use super::render;
 use super::transact::transact;
 use crate::model::{Actor, Argv, Card, Checkpoint, Error, Result, RowStatus, Tdd, UnitId, text};
-use crate::ops::team::rows::{self, Changes, NewRow};
 use crate::run::Intent;
+use crate::team::rows::{self, Changes, NewRow};
 
 #[derive(Subcommand)]
 pub enum UnitCommand {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::args::Globals;
 use super::output::Reply;
+use crate::flow::catalog;
 use crate::model::Result;
-use crate::ops::flow::catalog;
 
 /// Lists the workflows, or prints one to copy. A broken file is named and hides no other.
 pub fn workflows(globals: &Globals, name: Option<&str>) -> Result<Reply> {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod binding;
+mod context;
 mod create;
 mod encoding;
 mod impasse;
@@ -21,6 +22,7 @@ use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus};
 pub use binding::{bind, bound, bound_with_state};
+pub use context::{Context, require_open, test_command};
 pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use remove::Bin;

@@ -13,8 +13,10 @@ use crate::support::PROJECT;
 const LAYERS: &[&[&str]] = &[
     &["main", "lib"],
     &["cli"],
-    &["workflow"],
-    &["ops"],
+    &["engine"],
+    &["hosts"],
+    &["view"],
+    &["flow", "proof", "lessons", "team", "history"],
     &["run", "knowledge", "driver", "workspace"],
     &["ledger", "envelope", "gate", "boundary", "guard", "git"],
     &["fs", "process", "markdown"],
@@ -107,13 +109,13 @@ fn the_source_keeps_to_the_layer_table() {
 #[test]
 fn the_layer_check_sees_each_kind_of_fault() {
     for (path, code) in [
-        ("git.rs", "use crate::ops::open;"),
+        ("git.rs", "use crate::flow::open;"),
         ("git.rs", "use crate::{model::{Error, Result}, cli};"),
         ("git/mod.rs", "use super::run::Run;"),
-        ("git/diff.rs", "fn f() { super::super::ops::open() }"),
+        ("git/diff.rs", "fn f() { super::super::flow::open() }"),
         ("helpers.rs", ""),
-        ("ops/open.rs", r#"fn f() { eprintln!("x") }"#),
-        ("ops/open.rs", r#"fn f() { std::env::var_os("HOME") }"#),
+        ("flow/open.rs", r#"fn f() { eprintln!("x") }"#),
+        ("flow/open.rs", r#"fn f() { std::env::var_os("HOME") }"#),
     ] {
         assert_eq!(faults(path, code).len(), 1, "{path}: {code}");
     }

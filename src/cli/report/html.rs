@@ -5,7 +5,7 @@ use super::duration;
 use super::page::{Block, Row, lane, mark};
 use crate::markdown::split_code;
 use crate::model::text;
-use crate::ops::report::{Excerpt, Timeline};
+use crate::view::report::{Excerpt, Timeline};
 
 const STYLE: &str = include_str!("page.css");
 

@@ -6,7 +6,7 @@ use super::{duration, html};
 use crate::cli::render;
 use crate::markdown::{block, cell, fenced, inline};
 use crate::model::text;
-use crate::ops::report::{Bar, Excerpt};
+use crate::view::report::{Bar, Excerpt};
 
 const BAR_WIDTH: usize = 40;
 

@@ -11,8 +11,8 @@ use serde_json::json;
 use super::args::{Globals, RunName};
 use super::output::Reply;
 use crate::model::Result;
-use crate::ops::report;
 use crate::run::Intent;
+use crate::view::report;
 
 #[derive(Args)]
 pub struct ReportArgs {

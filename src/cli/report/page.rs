@@ -4,9 +4,9 @@
 use super::duration;
 use crate::markdown::code;
 use crate::model::{Usage, stamp, text};
-use crate::ops::proof::attribution::listed;
-use crate::ops::report::{Evidence, Excerpt, Lane, Output, Report, Timeline, proof};
+use crate::proof::attribution::listed;
 use crate::run::{Judgement, Ran, Receipt, Stage, Unit};
+use crate::view::report::{Evidence, Excerpt, Lane, Output, Report, Timeline, proof};
 
 const TITLE_CHARS: usize = 100;
 

@@ -13,8 +13,8 @@ use super::pane::wrap;
 use super::span;
 use super::view::{List, Open, View};
 use crate::model::text;
-use crate::ops::board;
-use crate::ops::overview::Overview;
+use crate::view::board;
+use crate::view::overview::Overview;
 
 pub fn draw(frame: &mut Frame, view: &mut View) {
     let message = message(view, frame.area().width.into());

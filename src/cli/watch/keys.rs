@@ -4,7 +4,7 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers};
 
 use super::terminal::Leave;
 use super::view::View;
-use crate::ops::board::Key;
+use crate::view::board::Key;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Act {

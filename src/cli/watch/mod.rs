@@ -21,9 +21,9 @@ use super::args::{Globals, RunName};
 use super::output::{Format, Reply};
 use super::render;
 use crate::model::{Code, Error, Result, RunStatus};
-use crate::ops::overview;
 use crate::process::TICK;
 use crate::run::{self, Intent, Run};
+use crate::view::overview;
 
 /// How often the run's files are looked at.
 const POLL: Duration = Duration::from_millis(250);

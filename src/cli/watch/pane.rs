@@ -4,7 +4,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
 use crate::model::text;
-use crate::ops::board::Page;
+use crate::view::board::Page;
 
 #[derive(Default)]
 pub struct Pane {

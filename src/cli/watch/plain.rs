@@ -11,8 +11,8 @@ use crate::cli::args::Globals;
 use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
 use crate::model::{Result, RunStatus};
-use crate::ops::board::{self, Board, Stamp, activity};
 use crate::run::Intent;
+use crate::view::board::{self, Board, Stamp, activity};
 
 pub fn follow(globals: &Globals, silent_after: Duration) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;

@@ -11,10 +11,10 @@ use super::pane::Pane;
 use super::terminal::Signals;
 use crate::cli::args::Globals;
 use crate::model::{self, Code, Error, Result, RunId, RunStatus};
-use crate::ops::board::{self, Board, Key, Page, Stamp};
-use crate::ops::overview::{self, Summary};
 use crate::process::TICK;
 use crate::run::{self, Run, WaitKind};
+use crate::view::board::{self, Board, Key, Page, Stamp};
+use crate::view::overview::{self, Summary};
 use crate::workspace::Workspace;
 
 pub struct View {

@@ -1,0 +1,265 @@
+//! Runs one agent through the driver: records it, counts what it uses, holds it to its files, and
+//! retries the driver.
+
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::Engine;
+use super::tools::{Ending, Submission, Toolbox};
+use crate::boundary::Boundary;
+use crate::driver::{Action, Event, Host, Permit, Stop, Task};
+use crate::hosts::permissions::Seat;
+use crate::model::{Access, Actor, Code, Profile, Result, Slug, UnitId, Usage, failed, text};
+use crate::process::{Cancel, sandbox};
+use crate::run::{self, Agent, AgentStatus, Tx};
+use crate::team::delegation;
+
+const UNPRICED: &str =
+    "it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price";
+
+#[derive(Clone)]
+pub struct Assignment {
+    pub name: Actor,
+    pub step: Slug,
+    pub unit: Option<UnitId>,
+    pub profile: Profile,
+    /// Empty for a read-only agent.
+    pub files: Boundary,
+    pub system: &'static str,
+    pub duty: Duty,
+    pub cancel: Cancel,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    /// It builds its unit, and to stop is to claim that the unit is done.
+    Build,
+    /// It hands in a document, a verdict or a child's report.
+    Report,
+    /// It has no work left to ask about, give up on or delegate.
+    Lesson,
+}
+
+impl Engine<'_> {
+    /// A prompt stands on its own, because a retry or a resume starts a new conversation.
+    pub(super) fn converse(
+        &self,
+        assignment: &Assignment,
+        prompt: &str,
+        submission: Option<&Submission>,
+    ) -> Result<Ending> {
+        let mut retries_left = assignment.profile.retries;
+        loop {
+            let before = self.context.run.update(|tx| self.enrol(tx, assignment))?;
+            let toolbox = Toolbox::new(self, assignment, submission);
+            let outcome = self.attempt(assignment, before.attempt, prompt, &toolbox);
+            // What a tool recorded stands, however the process then ended.
+            let outcome = toolbox.ending().map_or_else(|| outcome.map(Ending::Said), Ok);
+            let retry = matches!(outcome, Err(Stop::Failed(_))) && retries_left > 0;
+            self.context
+                .run
+                .update(|tx| record_end(tx, assignment, before.usage, &outcome, retry))?;
+            match outcome {
+                Ok(ending) => return Ok(ending),
+                Err(_) if retry => retries_left -= 1,
+                Err(Stop::Halted(error))
+                    if error.code == Code::Cancelled && !self.context.cancel.is_cancelled() =>
+                {
+                    return self.check_spending(&*self.context.run.state()?).and(Err(error));
+                }
+                Err(Stop::Failed(error) | Stop::Halted(error)) => return Err(error),
+            }
+        }
+    }
+
+    /// An agent that ended in good order continues its conversation; any other gets a fresh one.
+    fn enrol(&self, tx: &mut Tx, assignment: &Assignment) -> Result<Agent> {
+        crate::run::require_open(tx.run, &tx.state)?;
+        self.check_spending(&tx.state)?;
+        if tx.state.agent(&assignment.name).is_none() {
+            tx.state.agents.push(Agent::new(
+                assignment.name.clone(),
+                Some(assignment.step.clone()),
+                assignment.unit.clone(),
+            ));
+        }
+        let agent = tx.state.agent_mut(&assignment.name)?;
+        if !matches!(agent.status, AgentStatus::Finished | AgentStatus::Asking) {
+            agent.attempt += 1;
+        }
+        (agent.status, agent.ended, agent.profile) =
+            (AgentStatus::Running, None, Some(assignment.profile.name.clone()));
+        Ok(agent.clone())
+    }
+
+    /// A spent budget stops every running agent, not only the one that spent it.
+    fn check_spending(&self, state: &run::State) -> Result<()> {
+        delegation::check_spending(state, &self.context.config.budget())
+            .inspect_err(|_| self.agents.cancel())
+    }
+
+    fn attempt(
+        &self,
+        assignment: &Assignment,
+        attempt: u32,
+        prompt: &str,
+        toolbox: &Toolbox,
+    ) -> Result<String, Stop> {
+        let context = self.context;
+        let state = context.run.state().map_err(Stop::Halted)?;
+        let task = Task {
+            profile: assignment.profile.clone(),
+            cwd: context.git.top().into(),
+            session_dir: context.run.dir.join("sessions"),
+            session_id: format!("{}-{attempt}", assignment.name),
+            system: match assignment.duty == Duty::Lesson {
+                true => assignment.system.into(),
+                false => format!("{}\n{}", assignment.system, crate::flow::prompt::WAYS_OUT),
+            },
+            prompt: crate::flow::prompt::with_answers(prompt, &state, &assignment.name),
+            tools: toolbox.offered(&state),
+            env: vec![
+                ("BANYAN_RUN".into(), context.run.id.to_string()),
+                ("BANYAN_ACTOR".into(), assignment.name.to_string()),
+            ],
+            cancel: assignment.cancel.clone(),
+        };
+        let confined = assignment.writable().entries().is_empty() && context.config.sandboxed();
+        let scratch = confined
+            .then(tempfile::tempdir)
+            .transpose()
+            .map_err(failed("create a folder in", Path::new("TMPDIR")))
+            .map_err(Stop::Halted)?;
+        let host = Host {
+            observe: &|event| self.observe(&assignment.name, event),
+            permit: &|action| {
+                self.permit(assignment, &state, scratch.as_ref().map(TempDir::path), action)
+            },
+            call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
+        };
+        self.driver.run(&task, &host)
+    }
+
+    fn observe(&self, name: &Actor, event: Event) -> Result<()> {
+        let run = &self.context.run;
+        match event {
+            Event::Spawned(process) => {
+                run.update(|tx| tx.state.agent_mut(name).map(|agent| agent.process = Some(process)))
+            }
+            Event::Model(model) => run.update(|tx| {
+                let is_new =
+                    !tx.state.agents.iter().any(|agent| agent.models.contains(&model.name));
+                if is_new && !model.priced && self.context.config.budget().max_cost_usd.is_some() {
+                    tx.note(format!("budget.max_cost_usd cannot hold {}: {UNPRICED}", model.name));
+                }
+                let models = &mut tx.state.agent_mut(name)?.models;
+                models.retain(|known| *known != model.name);
+                models.push(model.name);
+                Ok(())
+            }),
+            Event::Tool { name: tool, detail } => {
+                let detail = text::clip(&detail, 200);
+                let _ = run::heartbeat(&run.dir, name.as_str(), &format!("{tool} {detail}"));
+                run.emit(&run::Event::Tool { actor: name.clone(), tool, detail });
+                Ok(())
+            }
+            Event::Used(usage) => {
+                let (total, within_budget) = run.update(|tx| {
+                    tx.state.agent_mut(name)?.usage += usage;
+                    Ok((tx.state.usage(), self.check_spending(&tx.state)))
+                })?;
+                run.emit(&run::Event::Usage(total));
+                within_budget
+            }
+        }
+    }
+
+    /// A read-only agent's shell runs in the sandbox when it has a `scratch` directory. A builder's
+    /// shell may stray, since it must be able to undo that, and the check afterwards finds it.
+    fn permit(
+        &self,
+        assignment: &Assignment,
+        state: &run::State,
+        scratch: Option<&Path>,
+        action: &Action,
+    ) -> Permit {
+        let context = self.context;
+        let seat = Seat {
+            workspace: &context.workspace,
+            run: &context.run,
+            state,
+            names: vec![assignment.name.clone()],
+            files: assignment.writable(),
+            place: match &assignment.unit {
+                Some(unit) if assignment.duty == Duty::Build => format!("unit {unit}"),
+                _ => format!("the task of {}", assignment.name),
+            },
+        };
+        let verdict = match (action, scratch) {
+            (Action::Write(path), _) => seat.write(context.git.top(), path),
+            (Action::Shell(command), Some(scratch)) => {
+                return Permit::Instead(sandbox::wrap(scratch, command));
+            }
+            (Action::Shell(command), None) => {
+                seat.shell(&context.config, context.git.top(), command, &|_, _| false)
+            }
+        };
+        let Err(reason) = verdict else { return Permit::Allow };
+        // The call is denied whether or not the denial can be logged.
+        let _ =
+            context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
+        Permit::Deny(format!("Banyan denied this: {reason}"))
+    }
+}
+
+impl Assignment {
+    fn writable(&self) -> Boundary {
+        if self.profile.workspace == Access::ReadWrite {
+            self.files.clone()
+        } else {
+            Boundary::default()
+        }
+    }
+}
+
+fn record_end(
+    tx: &mut Tx,
+    assignment: &Assignment,
+    before: Usage,
+    outcome: &Result<Ending, Stop>,
+    retry: bool,
+) -> Result<()> {
+    let name = &assignment.name;
+    let agent = tx.state.agent_mut(name)?;
+    agent.end(match outcome {
+        Ok(Ending::Asked) => AgentStatus::Asking,
+        Ok(Ending::Blocked(_)) | Err(_) => AgentStatus::Stopped,
+        Ok(_) => AgentStatus::Finished,
+    });
+    let used = Usage {
+        tokens: agent.usage.tokens - before.tokens,
+        cost_usd: agent.usage.cost_usd - before.cost_usd,
+    };
+    let used = format!("{}, {used}", agent.models.last().map_or("no model", String::as_str));
+    match (outcome, &assignment.unit) {
+        (Ok(Ending::Said(said)), Some(unit)) if assignment.duty == Duty::Build => {
+            tx.log(name, format!("stopped and said \"{}\" ({used})", text::clip(said, 160)));
+            tx.state.unit_mut(unit)?.claimed = true;
+        }
+        (Ok(Ending::Blocked(report)), _) => tx.log(
+            name,
+            format!(
+                "is blocked ({}): {}",
+                text::word(&report.class),
+                text::clip(&report.reason, 400)
+            ),
+        ),
+        (Ok(_), _) => tx.log(name, format!("stopped ({used})")),
+        (Err(Stop::Failed(error)), _) if retry => {
+            tx.note(format!("{name} failed and is tried again: {error}"))
+        }
+        (Err(_), _) => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Has an agent produce a step's output or a verdict, and sends bad submissions back with the reasons.
+
+use std::sync::Mutex;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Engine;
+use super::agent::{Assignment, Duty};
+use super::tools::{Ending, Submission, review_tool, tool};
+use crate::boundary::Boundary;
+use crate::driver::{Tool, ToolReply};
+use crate::flow::review::Target;
+use crate::flow::{drift, outputs, prompt};
+use crate::gate::brief::Brief;
+use crate::gate::review::{self, Review};
+use crate::model::{Actor, Code, Error, Plan, Result, Step, StepKind};
+use crate::proof::attribution;
+
+const MOST_SUBMISSIONS: usize = 3;
+
+#[derive(Deserialize, JsonSchema)]
+struct Document {
+    /// The whole document.
+    markdown: String,
+}
+
+pub(super) fn brief_tool() -> Tool {
+    tool::<Brief>("submit_brief", "Submit the brief. This ends your work.")
+}
+
+/// How an agent's submissions have gone so far.
+#[derive(Default)]
+struct Tally {
+    accepted: bool,
+    refusals: Vec<Error>,
+}
+
+impl Tally {
+    /// A refusal that the agent could not mend, such as a full disk, ends it at once.
+    fn is_over(&self) -> bool {
+        let unmendable = self.refusals.last().is_some_and(|error| error.code.exit_status() != 1);
+        self.accepted || unmendable || self.refusals.len() >= MOST_SUBMISSIONS
+    }
+}
+
+/// What an agent hands in, and how its last message is read if it calls no tool.
+struct Delivery<'a> {
+    tool: fn() -> Tool,
+    from_message: fn(&str) -> Option<Value>,
+    accept: &'a (dyn Fn(Value) -> Result<()> + Sync),
+}
+
+impl Engine<'_> {
+    pub(super) fn author(&self, at: usize) -> Result<()> {
+        let context = self.context;
+        let state = context.run.state()?;
+        let step = &state.flow()?.workflow.steps[at];
+        let assignment = Assignment {
+            name: author_of(step)?,
+            step: step.id.clone(),
+            unit: None,
+            profile: context.config.profile(step.profile_name()?)?,
+            files: Boundary::new(&step.files)?,
+            system: prompt::system(step.kind),
+            duty: Duty::Report,
+            cancel: self.agents.clone(),
+        };
+        let submit = |source: &str| {
+            context.run.update(|tx| outputs::submit(context, tx, at, &assignment.name, source))
+        };
+        let as_json = |value: Value| submit(&value.to_string());
+        let as_markdown = |value: Value| {
+            let Document { markdown } = serde_json::from_value(value)
+                .map_err(|cause| Error::new(Code::GateFailed, cause.to_string()))?;
+            submit(&format!("{}\n", markdown.trim_end()))
+        };
+        let delivery = match step.kind {
+            StepKind::Plan => Delivery {
+                tool: || tool::<Plan>("submit_plan", "Submit the plan. This ends your work."),
+                from_message: json_in,
+                accept: &as_json,
+            },
+            StepKind::Research => {
+                Delivery { tool: brief_tool, from_message: json_in, accept: &as_json }
+            }
+            _ => Delivery {
+                tool: || {
+                    tool::<Document>("submit_document", "Submit the document. This ends your work.")
+                },
+                from_message: document_in,
+                accept: &as_markdown,
+            },
+        };
+        self.watched(|| {
+            self.collect(&assignment, &prompt::for_step(context, &state, at)?, &delivery)
+        })
+    }
+
+    pub(super) fn review(&self, target: &Target) -> Result<()> {
+        let context = self.context;
+        let state = context.run.state()?;
+        let Some(step) = state.flow()?.current_step() else { return Ok(()) };
+        let assignment = Assignment {
+            name: format!("reviewer-of-{}", target.name(&state)).parse()?,
+            step: step.id.clone(),
+            unit: if let Target::Unit(id) = target { Some(id.clone()) } else { None },
+            profile: context.config.profile("reviewer")?,
+            files: Boundary::default(),
+            system: review::SYSTEM,
+            duty: Duty::Report,
+            cancel: self.agents.clone(),
+        };
+        let accept = |value: Value| {
+            let verdict = Review::parse(value)?;
+            context.run.update(|tx| {
+                crate::flow::review::submit(context, tx, &assignment.name, target, &verdict)
+            })
+        };
+        let delivery = Delivery { tool: review_tool, from_message: json_in, accept: &accept };
+        self.watched(|| {
+            self.collect(
+                &assignment,
+                &crate::flow::review::prompt(context, &state, target)?,
+                &delivery,
+            )
+        })
+    }
+
+    /// Whatever the agent's tools let through, the tree is compared afterwards.
+    fn watched(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        // In a unit's own worktree, a change shows when its receipt goes stale.
+        if self.context.run.state().is_ok_and(|state| state.jobs() > 1 && state.is_building()) {
+            return work();
+        }
+        drift::begin(self.context)?;
+        let outcome = work();
+        let changed = drift::end(self.context);
+        outcome?;
+        match changed? {
+            paths if paths.is_empty() => Ok(()),
+            paths => Err(Error::new(
+                Code::OutOfBounds,
+                format!("files changed during a read-only step: {}", attribution::listed(&paths)),
+            )
+            .hint("Undo the changes unless they are your own, then run `banyan resume`.")),
+        }
+    }
+
+    fn collect(&self, assignment: &Assignment, task: &str, delivery: &Delivery) -> Result<()> {
+        let name = (delivery.tool)().name;
+        let tally = Mutex::new(Tally::default());
+        let locked = || tally.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let judge = |verdict: Result<()>| {
+            let mut tally = locked();
+            let Err(error) = verdict else {
+                tally.accepted = true;
+                return ToolReply::Finish("Accepted.".into());
+            };
+            let _ = self.context.run.note(format!("sent back to {}: {error}", assignment.name));
+            let reply = format!("{error}\nCorrect it and call {name} again.");
+            tally.refusals.push(error);
+            if tally.is_over() { ToolReply::Finish(reply) } else { ToolReply::Refuse(reply) }
+        };
+        let submission =
+            Submission { tool: delivery.tool, receive: &|value| judge((delivery.accept)(value)) };
+        let mut prompt = task.to_owned();
+        while !locked().is_over() {
+            let ending = self.converse(assignment, &prompt, Some(&submission))?;
+            self.stop_if_blocked(assignment, &ending)?;
+            let said = match ending {
+                Ending::Said(said) => said,
+                Ending::Submitted => break,
+                _ => return Ok(()),
+            };
+            let nothing = || Error::new(Code::AgentFailed, "it stopped without a submission");
+            if let ToolReply::Refuse(reply) =
+                judge((delivery.from_message)(&said).ok_or_else(nothing).and_then(delivery.accept))
+            {
+                prompt = format!("{task}\n\n# Your last reply was not accepted\n\n{reply}");
+            }
+        }
+        let mut tally = locked();
+        match tally.refusals.pop().filter(|_| !tally.accepted) {
+            None => Ok(()),
+            Some(error) if error.code.exit_status() != 1 => Err(error),
+            Some(error) => {
+                let message = format!(
+                    "{} made no acceptable submission in {MOST_SUBMISSIONS} tries: {error}",
+                    assignment.name
+                );
+                Err(Error::new(error.code, message)
+                    .hint("Run `banyan resume` for a fresh attempt, perhaps with another model."))
+            }
+        }
+    }
+}
+
+/// `planner` for the step `plan`; otherwise the profile and the step, since one profile may do several.
+fn author_of(step: &Step) -> Result<Actor> {
+    match step.profile_name()? {
+        profile if profile.starts_with(step.id.as_str()) => profile.parse(),
+        profile => format!("{profile}-{}", step.id).parse(),
+    }
+}
+
+/// The JSON object that a message is, or holds in a fence.
+pub(super) fn json_in(message: &str) -> Option<Value> {
+    let fenced =
+        message.match_indices("```").filter_map(|(at, _)| Some(message[at..].split_once('\n')?.1));
+    let first_value =
+        |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok();
+    [message].into_iter().chain(fenced).filter_map(first_value).filter(Value::is_object).last()
+}
+
+/// A message with a heading is the document itself; "Done." is not.
+fn document_in(message: &str) -> Option<Value> {
+    let has_heading = !crate::markdown::Outline::of(message).headings.is_empty();
+    if has_heading { Some(json!({ "markdown": message })) } else { json_in(message) }
+}

@@ -1,0 +1,99 @@
+//! The driven engine: asks `flow` what the run needs, has an agent do it, and asks again. It knows
+//! agents only through `AgentDriver`.
+
+mod agent;
+mod author;
+mod build;
+mod delegate;
+pub mod doctor;
+pub mod eval;
+mod lesson;
+mod parallel;
+mod tools;
+
+use crate::driver::AgentDriver;
+use crate::flow::steps::{self, Need};
+use crate::flow::{drift, lifecycle};
+use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
+use crate::process::Cancel;
+use crate::proof::worktrees;
+use crate::run::{Context, Flow};
+use crate::workspace::Config;
+
+pub struct Engine<'a> {
+    context: &'a Context,
+    driver: &'a dyn AgentDriver,
+    /// Stops every agent, and nothing else.
+    agents: Cancel,
+}
+
+/// Proves that every agent still to come can start, so that no model is paid for a run that could
+/// not finish.
+pub fn preflight(
+    driver: &dyn AgentDriver,
+    config: &Config,
+    flow: &Flow,
+    has_plan: bool,
+) -> Result<()> {
+    let steps = flow.workflow.steps.iter().zip(&flow.steps);
+    let ahead = steps.filter(|(step, progress)| {
+        !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
+    });
+    let ahead: Vec<&Step> = ahead.map(|(step, _)| step).collect();
+    for step in ahead.iter().filter(|step| step.kind == StepKind::Units) {
+        let name = step.profile_name()?;
+        if config.profile(name)?.workspace == Access::ReadOnly {
+            return Err(Error::new(
+                Code::ConfigInvalid,
+                format!("step {} builds, but its profile {name} is read-only", step.id),
+            )
+            .hint(format!("Set profiles.{name}.workspace to read-write.")));
+        }
+    }
+    let is_judged = config.review()
+        && ahead.iter().any(|step| step.kind.is_document() || step.kind == StepKind::Units);
+    let names = ahead
+        .iter()
+        .filter_map(|step| step.profile_name().ok())
+        .chain(is_judged.then_some("reviewer"));
+    driver
+        .check(&names.map(|name| config.profile(name)).collect::<Result<Vec<Profile>>>()?)
+        .map(drop)
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(context: &'a Context, driver: &'a dyn AgentDriver) -> Self {
+        Self { context, driver, agents: context.cancel.child() }
+    }
+
+    /// Goes on until the run is over or waits for a person. An error is recorded as the reason why
+    /// the run stopped. The caller holds the run.
+    pub fn execute(&self) -> Result<()> {
+        let outcome = self.drive().map_err(|error| lifecycle::recover(self.context, error));
+        if let Err(error) = &outcome {
+            // If even this cannot be written, the run reads as interrupted, which resumes the same way.
+            let _ = lifecycle::stop(self.context, error);
+        }
+        outcome.and(drift::pause(self.context))
+    }
+
+    fn drive(&self) -> Result<()> {
+        let context = self.context;
+        drift::unpause(context)?;
+        let side_by_side = context.run.state()?.jobs() > 1;
+        let mut shift = build::Shift::default();
+        loop {
+            if side_by_side {
+                worktrees::sweep(context)?;
+            }
+            let need = steps::advance(context)?;
+            match (&need, need.unit()) {
+                (_, Some(_)) if side_by_side => self.build_side_by_side()?,
+                (_, Some(id)) => self.serve(&need, id, &mut shift)?,
+                (Need::Output(at), _) => self.author(*at)?,
+                (Need::Review(target), _) => self.review(target)?,
+                _ => return Ok(()),
+            }
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Opening a run with a workflow, stopping it, and taking it up again.
+
+use super::new_run::Facts;
+use super::{decide, drift};
+use crate::ledger::Ledger;
+use crate::model::{
+    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
+};
+use crate::proof::{branch, units};
+use crate::run::{
+    self, AgentStatus, Context, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Waiting,
+    require_open,
+};
+use crate::team::{delegation, residuals, rows};
+use crate::workspace::{Config, Workspace};
+
+pub struct Request {
+    pub objective: String,
+    pub workflow: Workflow,
+    pub options: Options,
+    /// A plan's JSON, in place of the planner's.
+    pub plan: Option<String>,
+}
+
+impl Request {
+    /// Refuses what could not be carried out, before anything is made.
+    pub fn flow(&self, workspace: &Workspace, config: &Config, actor: &Actor) -> Result<Flow> {
+        let git = workspace.git()?;
+        git.head()?;
+        let flow = Flow {
+            objective: self.objective.clone(),
+            workflow: self.workflow.clone(),
+            options: self.options.clone(),
+            worktree: workspace.place(),
+            branch: Some(git.branch()?),
+            given_plan: self.plan.clone().map(|plan| (actor.clone(), plan)),
+            test_command: workspace.test_command(config),
+            steps: vec![StepState::default(); self.workflow.steps.len()],
+            baseline: None,
+            closing: None,
+            watched_since: None,
+            paused_at: None,
+            unreceipted: Default::default(),
+            approved_unreceipted: None,
+            together: Vec::new(),
+            combined_on: None,
+            before_worktrees: None,
+            plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
+        };
+        if let Some(plan) = &self.plan {
+            if self.workflow.steps[0].kind != StepKind::Plan {
+                return Err(Error::usage(format!(
+                    "{} does not start with a plan",
+                    self.workflow.name
+                ))
+                .hint("Leave out --plan, or use the plan-build workflow."));
+            }
+            super::plan::check_new(git.top(), &flow, config, plan)?;
+        }
+        Ok(flow)
+    }
+}
+
+const NO_PLAN_YET: &str = "none yet";
+
+pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -> Result<Run> {
+    let mut state = State { flow: Some(flow.clone()), ..State::default() };
+    state.set_status(RunStatus::Running);
+    let mut facts = Facts::gather(workspace, flow.test_command.as_ref(), None).lines();
+    facts.push(match flow.options.hosted {
+        true => "Read-only steps are held by the host's hooks, where installed, and the tree is compared afterwards".into(),
+        false => format!("Read-only steps are held by {}", config.read_only_enforcement()),
+    });
+    let draft = Draft {
+        date: chrono::Local::now().date_naive(),
+        slug: &Slug::of(&flow.objective),
+        force: false,
+        actor,
+        objective: &flow.objective,
+        plan_ref: NO_PLAN_YET,
+        facts: &facts,
+        rows: &[],
+        first_log: &format!("run opened with the workflow {}", flow.workflow.name),
+        state,
+    };
+    let run = run::create(workspace, &draft)?;
+    if flow.options.hosted {
+        run::bind(workspace, &run)?;
+    }
+    Ok(run)
+}
+
+/// Records why an execution ended early. The caller holds the run.
+pub fn stop(context: &Context, error: &Error) -> Result<()> {
+    context.run.update(|tx| {
+        if !tx.state.status.is_final() {
+            let status = if error.code == Code::Cancelled {
+                RunStatus::Cancelled
+            } else {
+                RunStatus::Failed
+            };
+            tx.state.set_status(status);
+            tx.state.failure = Some(error.clone());
+            tx.note(if status == RunStatus::Cancelled {
+                "run cancelled".into()
+            } else {
+                format!("run failed: {error}")
+            });
+            if let Some(blocker) = residuals::from_error(&tx.state, error) {
+                residuals::record(tx, blocker)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Why an execution really ended, when `error` came of someone's damage to the run's own files.
+/// They are put back first.
+pub fn recover(context: &Context, error: Error) -> Error {
+    match context.run.restore() {
+        Ok(restored) if !restored.is_empty() => {
+            let message = format!(
+                "the run's own files were edited or deleted while it ran, so Banyan put back its copy of {}",
+                text::list(restored.iter().map(crate::markdown::code), 10)
+            );
+            Error::new(Code::OutOfBounds, message)
+                .hint("Look at what else the agent changed, then run `banyan resume`.")
+        }
+        _ => error,
+    }
+}
+
+/// Ends a run for good, and stops the process that is executing it.
+pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    crate::team::person::require_undelegated(&tx.state, person)?;
+    tx.state.set_status(RunStatus::Killed);
+    tx.log(person, format!("run killed: {reason}"));
+    for agent in tx.state.agents.iter_mut().filter(|agent| agent.is_live()) {
+        tx.interrupts.extend(agent.process.clone());
+        agent.end(AgentStatus::Stopped);
+    }
+    tx.interrupts.extend(tx.run.executor());
+    Ok(())
+}
+
+/// Clears up after whatever ended the last execution. The caller holds the run.
+pub fn resume(context: &Context, person: &Actor) -> Result<()> {
+    let state = context.run.state()?;
+    require_open(&context.run, &state)?;
+    branch::require_same(context)?;
+    for process in state.agents.iter().filter_map(|agent| agent.process.as_ref()) {
+        process.end();
+    }
+    context.run.update(|tx| reopen(tx, person))?;
+    if let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) {
+        // What was shown may have been edited since; it is then verified and shown again.
+        units::require_fresh(context, id)
+            .map(drop)
+            .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })?;
+    }
+    // Nobody can tell now whether a driven agent or the person made these changes, so they are only logged.
+    if state.is_driven() { drift::end(context).map(drop) } else { Ok(()) }
+}
+
+/// Only the resume of a failed run gives its blocked units their corrections back.
+fn reopen(tx: &mut Tx, person: &Actor) -> Result<()> {
+    tx.repair_ledger();
+    tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
+    let was = match tx.state.status {
+        RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => RunStatus::Interrupted,
+        status if status.is_stopped() => status,
+        _ => return Ok(()),
+    };
+    tx.log(person, format!("resumed the {was} run"));
+    let driven = tx.state.agents.iter_mut().filter(|agent| agent.profile.is_some());
+    driven.filter(|agent| agent.is_live()).for_each(|agent| agent.end(AgentStatus::Interrupted));
+    tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
+    if was == RunStatus::Failed {
+        let blocked = tx.state.units.in_phase(Phase::Blocked);
+        for id in Vec::from_iter(blocked.map(|unit| unit.card.id.clone())) {
+            decide::refill(tx, person, &id)?;
+        }
+    }
+    tx.state.failure = None;
+    tx.state.set_status(RunStatus::Running);
+    Ok(())
+}
+
+/// Completes a run that has no workflow.
+pub fn close(tx: &mut Tx, actor: &Actor) -> Result<()> {
+    require_open(tx.run, &tx.state)?;
+    if tx.state.flow.is_some() {
+        return Err(Error::new(
+            Code::WrongState,
+            "this run follows a workflow, which completes it",
+        )
+        .hint("`banyan status` says what it needs; `banyan kill --reason TEXT` ends it early."));
+    }
+    if let Some(parent) = tx.state.agent(actor).and_then(|agent| agent.parent.as_ref()) {
+        return Err(Error::new(
+            Code::NotOwner,
+            format!("the run belongs to the trunk, and {actor} is a child of {parent}"),
+        )
+        .hint("Close your own envelope with `banyan envelope close`."));
+    }
+    let is_over = |status| matches!(status, Some(RowStatus::Done | RowStatus::Abandoned));
+    let table = Ledger::parse(&tx.run.ledger()?).rows();
+    let rows = table
+        .iter()
+        .filter(|row| !is_over(rows::true_status(&tx.state, row)))
+        .map(|row| row.cells.unit.clone());
+    let unlisted = tx
+        .state
+        .units
+        .iter()
+        .filter(|unit| !table.iter().any(|row| unit.card.id.is(&row.cells.unit)));
+    let open: Vec<String> = rows
+        .chain(
+            unlisted
+                .filter(|unit| !is_over(Some(unit.row_status())))
+                .map(|unit| unit.card.id.to_string()),
+        )
+        .collect();
+    if !open.is_empty() {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("these units are neither done nor abandoned: {}", text::list(open, 20)),
+        )
+        .hint("Finish them, or give them up with `banyan unit set ID --status abandoned`."));
+    }
+    tx.state.set_status(RunStatus::Completed);
+    tx.log(actor, "run closed");
+    if let Some(unclosed) = delegation::unclosed(&tx.state) {
+        tx.note(unclosed);
+    }
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! A run on its way through a workflow: what it needs next, and what moves it on.
+
+pub mod advice;
+mod archive;
+pub mod catalog;
+pub mod decide;
+pub mod drift;
+pub mod hosted;
+pub mod lifecycle;
+pub mod new_run;
+pub mod outputs;
+pub mod plan;
+pub mod prompt;
+pub mod prune;
+pub mod review;
+pub mod steps;

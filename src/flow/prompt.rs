@@ -1,0 +1,157 @@
+//! What each agent is told, driven or hosted. Banyan's own text comes first, and no agent sees
+//! another's transcript.
+
+use super::{outputs, plan};
+use crate::lessons::recall;
+use crate::markdown::{code, fenced};
+use crate::model::{Actor, Result, Step, StepKind, text};
+use crate::proof::verify;
+use crate::references::{self, TEMPLATES};
+use crate::run::{Context, Flow, Stage, State, Unit};
+
+pub const CHILD: &str = include_str!("../../references/prompts/child.md");
+pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
+pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
+
+const REFERENCE: &str = "Reference material";
+
+pub fn system(kind: StepKind) -> &'static str {
+    match kind {
+        StepKind::Plan => include_str!("../../references/prompts/planner.md"),
+        StepKind::Research => include_str!("../../references/prompts/researcher.md"),
+        StepKind::Units => include_str!("../../references/prompts/builder.md"),
+        _ => include_str!("../../references/prompts/author.md"),
+    }
+}
+
+#[derive(Default)]
+struct Prompt(Vec<String>);
+
+impl Prompt {
+    fn section(&mut self, title: &str, body: impl AsRef<str>) {
+        if !body.as_ref().trim().is_empty() {
+            self.0.push(format!("# {title}\n\n{}", body.as_ref().trim_end()));
+        }
+    }
+
+    /// The outputs that `step` is given. A builder gets its own card in place of the plan.
+    fn inputs(&mut self, context: &Context, flow: &Flow, step: &Step) -> Result<()> {
+        for at in step.inputs.iter().filter_map(|input| flow.workflow.position(input.as_str())) {
+            let input = &flow.workflow.steps[at];
+            let is_given = step.kind != StepKind::Units || input.kind != StepKind::Plan;
+            if let Some(text) = outputs::text(context, flow, at)?.filter(|_| is_given) {
+                self.section(&format!("From the step {}", input.id), fenced("", &text));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> String {
+        self.0.join("\n\n")
+    }
+}
+
+pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
+    let flow = state.flow()?;
+    let step = &flow.workflow.steps[at];
+    let mut prompt = Prompt::default();
+    prompt.section("Objective", &flow.objective);
+    prompt.section(&format!("Your step: {}", step.id), &step.instructions);
+    prompt
+        .section("Files that you may change", text::list(step.files.iter().map(code), usize::MAX));
+    if step.kind == StepKind::Plan {
+        let none = "There is none, so every unit needs its own verify command.";
+        prompt.section(
+            "The repository's test command",
+            crate::run::test_command(&context.config, flow).map_or(none.into(), code),
+        );
+    }
+    let assessments = [
+        context.run.dir.join(crate::view::assess::RUN_PATH),
+        context.workspace.shared().join(".banyan/assessment.md"),
+    ];
+    if let Some(path) = assessments.iter().find(|path| path.is_file()) {
+        prompt
+            .section("A brief of this repository", format!("Read {} first.", code(path.display())));
+    }
+    prompt.inputs(context, flow, step)?;
+    prompt.section(
+        REFERENCE,
+        recall::material(context, &format!("step {}", step.id), &flow.objective)?,
+    );
+    // A driven researcher's tool has its own shape.
+    let template =
+        step.template.as_ref().filter(|_| flow.options.hosted || step.kind != StepKind::Research);
+    if let Some(template) = template.and_then(|name| references::named(TEMPLATES, name.as_str())) {
+        prompt.section("The template to fill", fenced("markdown", template));
+    }
+    let feedback = &flow.steps[at].feedback;
+    if let Some(earlier) = context
+        .run
+        .read(step.output_path()?)?
+        .filter(|_| !feedback.is_empty() && !flow.options.hosted)
+    {
+        prompt.section("The earlier version", fenced("", &String::from_utf8_lossy(&earlier)));
+    }
+    feedback.iter().for_each(|words| prompt.section("It was sent back", words));
+    Ok(prompt.finish())
+}
+
+pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String> {
+    let mut prompt = Prompt::default();
+    if let Some(flow) = &state.flow {
+        prompt.section("Objective", &flow.objective);
+        flow.current_step().map(|step| prompt.inputs(context, flow, step)).transpose()?;
+    }
+    prompt.section("Your unit", plan::describe_card(&unit.card));
+    let objective = state.flow.as_ref().map_or("", |flow| &flow.objective);
+    let query = format!("{} {} {objective}", unit.card.title, unit.card.files.join(" "));
+    prompt.section(REFERENCE, recall::material(context, unit.card.id.as_str(), &query)?);
+    match (unit.stage(), &unit.red) {
+        (Stage::Red, _) => prompt.section("Now: the tests alone", "Write only the tests, and none of the code that they test. Then stop: Banyan must see them fail first."),
+        (_, Some(_)) => prompt.section("Now: make the tests pass", "Banyan has seen the new tests fail. Write the code, and leave the tests as strong as they are."),
+        _ => {}
+    }
+    unit.feedback.iter().for_each(|words| prompt.section("The person sent the work back", words));
+    if let Some(receipt) = unit.receipts.last().filter(|_| !unit.faults().is_empty()) {
+        let undo = format!(
+            "\n\nUndo each stray change with bash: delete a file that you added, and get an earlier version from `git show {}:PATH`.",
+            receipt.tree_before.short()
+        );
+        let evidence = verify::evidence(&context.run, unit)?
+            + if receipt.strays.is_empty() { "" } else { &undo };
+        prompt.section("Banyan checked the work, and it is not done", evidence);
+    } else if state.agent(&unit.owner).is_some_and(|agent| agent.was_cut_short()) {
+        prompt.section(
+            "Earlier work",
+            "An earlier attempt was cut short, so the unit's files may hold part of the change.",
+        );
+    }
+    Ok(prompt.finish())
+}
+
+pub fn for_lesson(unit: &Unit, receipts: &str) -> String {
+    let mut prompt = Prompt::default();
+    prompt.section(
+        "Is there a lesson?",
+        format!("{} is done: {receipts}. Call `stage_lesson` if there is one.", unit.card.id),
+    );
+    let faults = unit.receipts.iter().flat_map(|receipt| &receipt.faults);
+    prompt
+        .section("What was wrong", faults.map(|fault| format!("- {fault}\n")).collect::<String>());
+    prompt.finish()
+}
+
+/// `task`, followed by every answer that `asker` has been given.
+pub fn with_answers(task: &str, state: &State, asker: &Actor) -> String {
+    let mut prompt = Prompt(vec![task.into()]);
+    for consult in state.consults.iter().filter(|consult| consult.asker == *asker) {
+        if let Some(answer) = &consult.answer {
+            prompt.section(
+                "Your question was answered",
+                format!("{}\n\nAnswer: {answer}", consult.question),
+            );
+        }
+    }
+    prompt.finish()
+}

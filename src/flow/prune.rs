@@ -1,0 +1,123 @@
+//! Removes finished runs past an age, with their snapshots. In doubt, a run is kept.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::lessons::solutions;
+use crate::model::{Code, Error, Result, RunStatus, Time, text};
+use crate::proof::worktrees;
+use crate::run::{Bin, Run};
+use crate::team::artifacts;
+use crate::workspace::Workspace;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Old {
+    pub run_id: String,
+    pub status: RunStatus,
+    pub changed: Time,
+    #[serde(skip)]
+    run: Run,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Kept {
+    pub run_id: String,
+    pub reason: String,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Survey {
+    /// The runs that can go, or that went.
+    pub runs: Vec<Old>,
+    /// Those that are old enough, but stay.
+    pub kept: Vec<Kept>,
+    /// How many changed too recently.
+    pub recent: usize,
+    pub removed: bool,
+}
+
+/// Changes nothing.
+pub fn survey(runs: Vec<Run>, age: Duration) -> Survey {
+    let mut survey = Survey::default();
+    for run in runs {
+        match judge(&run, age) {
+            Ok(None) => survey.recent += 1,
+            Ok(Some(_)) if run.is_executing() => {
+                survey.keep(&run, "a process is executing it".into())
+            }
+            Ok(Some(old)) => survey.runs.push(old),
+            Err(why) => survey.keep(&run, why.message),
+        }
+    }
+    survey
+}
+
+/// `None` for a run that changed too recently. An error says why an older one stays.
+fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
+    let stays = |why: String| Err(Error::new(Code::WrongState, why));
+    let changed = run.changed()?;
+    if !changed.elapsed().is_ok_and(|since| since >= age) {
+        return Ok(None);
+    }
+    let status = run.status(&*run.state()?);
+    run.ledger()?;
+    if !status.is_final() {
+        return stays(format!("it is open ({status}); `banyan kill` ends it"));
+    }
+    // `solutions::candidates` would read a folder that cannot be listed as an empty one.
+    let lessons = artifacts::in_folder(run, solutions::STAGING, "md")?;
+    if !lessons.is_empty() {
+        return stays(format!("it has an unpromoted lesson: {}", text::list(lessons, 3)));
+    }
+    let is_empty = match worktrees::folder(run).read_dir() {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(cause) => cause.kind() == ErrorKind::NotFound,
+    };
+    if !is_empty {
+        return stays(format!("work may be left in .banyan/runs/.worktrees/{}", run.id));
+    }
+    Ok(Some(Old { run_id: run.id.to_string(), status, changed: changed.into(), run: run.clone() }))
+}
+
+impl Survey {
+    fn keep(&mut self, run: &Run, reason: String) {
+        self.kept.push(Kept { run_id: run.id.to_string(), reason });
+    }
+
+    /// Removes the listed runs that still qualify, and returns the first fault that kept one.
+    pub fn remove(&mut self, workspace: &Workspace, age: Duration) -> Result<Option<Error>> {
+        self.removed = true;
+        if !workspace.runs_dir().is_dir() {
+            return Ok(None);
+        }
+        let (bin, git, mut fault) = (Bin::open(workspace)?, workspace.git().ok(), None);
+        for old in std::mem::take(&mut self.runs) {
+            // The refs go first: after a kill the run is still listed, so the next prune ends the job.
+            let taken = bin.take(&old.run, || {
+                judge(&old.run, age)?.ok_or_else(|| {
+                    Error::new(Code::WrongState, "it changed after it was listed")
+                })?;
+                // It is empty, if it is there at all.
+                let _ = std::fs::remove_dir(worktrees::folder(&old.run));
+                git.as_ref().map_or(Ok(()), |git| git.release(&old.run_id))
+            });
+            match taken {
+                Ok(()) => self.runs.push(old),
+                Err(error) if !old.run.dir.exists() => {
+                    self.runs.push(old);
+                    // Another prune may have been first; otherwise its files are still in the bin.
+                    fault = fault.or(Some(error).filter(|_| !bin.is_empty()));
+                }
+                Err(error) => {
+                    self.keep(&old.run, error.message.clone());
+                    fault =
+                        fault.or(Some(error).filter(|it| matches!(it.code, Code::Io | Code::Git)));
+                }
+            }
+        }
+        Ok(fault)
+    }
+}

@@ -1,0 +1,262 @@
+//! Answers a host's hook for the run that is bound to the worktree.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::permissions::Seat;
+use crate::flow::advice;
+use crate::fs;
+use crate::guard::hosts::{Answer, Event, Hook};
+use crate::guard::{Verdict, commands, shell};
+use crate::markdown::code;
+use crate::model::{Actor, Argv, Error, RepoPath, Result, text};
+use crate::proof::attribution;
+use crate::run::{self, Context, Phase, Run, State};
+use crate::team::delegation;
+use crate::workspace::Workspace;
+
+/// Lines of `<session>` for the conversations that work on the run, and `<session> <unit>` for
+/// each challenge made.
+const SESSIONS: &str = ".sessions";
+
+pub struct Bound {
+    workspace: Workspace,
+    pub run: Run,
+    state: Result<Arc<State>>,
+}
+
+/// An agent that has stepped into a nested repository, or out of the repository, is still bound.
+pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
+    let within = |start: &Path| {
+        let mut workspace =
+            Workspace::discover(start.ancestors().find(|dir| dir.is_dir())?).ok()?;
+        loop {
+            if let Some((run, state)) = run::bound_with_state(&workspace) {
+                return Some(Bound { workspace, run, state });
+            }
+            let above = workspace
+                .worktree
+                .parent()
+                .filter(|_| workspace.place().is_none() && workspace.git().is_ok())?;
+            workspace = Workspace::discover(above).ok().filter(|outer| outer.git().is_ok())?;
+        }
+    };
+    within(cwd).or_else(|| match &hook.event {
+        Event::Write(paths) if Workspace::discover(cwd).and_then(|here| here.git()).is_err() => {
+            within(&cwd.join(paths.first()?))
+        }
+        _ => None,
+    })
+}
+
+impl Bound {
+    pub fn answer(&self, hook: &Hook, cwd: &Path, home: &Path, actor: Actor) -> Answer {
+        let state = match &self.state {
+            Ok(state) => state,
+            Err(error) => return undecided(&self.run, hook, error),
+        };
+        self.decide(state, hook, cwd, home, actor)
+            .unwrap_or_else(|error| undecided(&self.run, hook, &error))
+    }
+
+    fn decide(
+        &self,
+        state: &State,
+        hook: &Hook,
+        cwd: &Path,
+        home: &Path,
+        actor: Actor,
+    ) -> Result<Answer> {
+        let seat =
+            Seat::hosted(&self.workspace, &self.run, state, actor.clone(), hook.from_subagent)?;
+        let (verdict, works) = match &hook.event {
+            Event::Write(paths) => {
+                (paths.iter().try_for_each(|path| seat.write(cwd, &typed_path(path, home))), true)
+            }
+            Event::Shell { command, workdir } => {
+                let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
+                let works = command.contains("banyan")
+                    && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
+                let stray = |path: &Path, removes| self.is_new_stray(state, &seat, path, removes);
+                (seat.shell(&self.workspace.config()?, &cwd, command, &stray), works)
+            }
+            Event::Spawn { id, prompt } => {
+                (self.admit(&actor, hook.from_subagent, id, prompt)?, false)
+            }
+            Event::SessionStart => {
+                self.enrol(hook, false);
+                return Ok(Answer::Context(self.brief(state, &seat)?));
+            }
+            Event::Stop { again } => {
+                return Ok(if *again { Answer::Silence } else { self.challenge(state, hook) });
+            }
+            Event::Unreadable(why) => return Err(Error::usage(why.clone())),
+            Event::Other => (Ok(()), false),
+        };
+        self.enrol(hook, works && verdict.is_ok());
+        let Err(reason) = verdict else { return Ok(Answer::Silence) };
+        // The call is denied whether or not the denial can be logged.
+        let _ = self.run.note(format!("denied {actor}: {}", text::clip(&reason, 240)));
+        Ok(Answer::Deny(format!("Banyan: {reason}")))
+    }
+
+    /// A shell may write outside the repository and to ignored files, and may undo a stray.
+    fn is_new_stray(&self, state: &State, seat: &Seat, path: &Path, removes: bool) -> bool {
+        let Some(inside) = RepoPath::under(&self.workspace.worktree, path) else {
+            return false;
+        };
+        let harmless = || {
+            let context = Context::new(&self.workspace, self.run.clone(), Default::default())?;
+            let generated = context.config.generated();
+            // A path that is not there yet may be meant as a folder.
+            let as_folder = RepoPath::new(&[inside.as_bytes(), b"/"].concat());
+            let may_be_folder = || {
+                seat.files.reaches_into(&as_folder)
+                    || generated.is_match(inside.as_path().join("any"))
+                    || context.git.ignores(&as_folder)
+            };
+            if path.is_dir() && !removes
+                || !path.exists() && (removes || may_be_folder())
+                || context.git.ignores(&inside)
+            {
+                return Ok(true);
+            }
+            let mut touched =
+                if path.is_dir() { context.git.files()? } else { [inside.clone()].into() };
+            touched.retain(|file| {
+                file.as_path().starts_with(inside.as_path())
+                    && !seat.files.contains(file)
+                    && !generated.is_match(file.as_path())
+            });
+            for unit in state.units.under_way() {
+                let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
+                for change in so_far.strays.iter().chain(&so_far.by_products) {
+                    touched.remove(&change.path);
+                }
+            }
+            Ok::<_, Error>(touched.is_empty())
+        };
+        harmless() != Ok(true)
+    }
+
+    fn admit(&self, actor: &Actor, from_subagent: bool, id: &str, prompt: &str) -> Result<Verdict> {
+        let caps = self.workspace.config()?.budget();
+        let admitted = self.run.update(|tx| {
+            delegation::admit_hosts_spawn(tx, &caps, (!from_subagent).then_some(actor), id, prompt)
+        });
+        match admitted {
+            Err(error) if error.code.exit_status() == 1 => Ok(Err(error.message)),
+            other => other.map(Ok),
+        }
+    }
+
+    fn sessions(&self) -> Vec<String> {
+        fs::read_text(&self.run.dir.join(SESSIONS), fs::MIB)
+            .unwrap_or_default()
+            .lines()
+            .map(Into::into)
+            .collect()
+    }
+
+    /// The first conversation seen is taken to be the run's, and so is any that `works` on it.
+    fn enrol(&self, hook: &Hook, works: bool) {
+        let (known, session) = (self.sessions(), text::fold(&hook.session));
+        if !session.is_empty() && (known.is_empty() || works && !known.contains(&session)) {
+            let _ = fs::append(&self.run.dir.join(SESSIONS), &format!("{session}\n"));
+        }
+    }
+
+    fn challenge(&self, state: &State, hook: &Hook) -> Answer {
+        self.enrol(hook, false);
+        let (known, session) = (self.sessions(), text::fold(&hook.session));
+        let here = |unit: &&run::Unit| unit.is_in(&self.workspace.place());
+        let unproven = state
+            .units
+            .open()
+            .filter(here)
+            .find(|unit| matches!(unit.phase, Phase::Validated | Phase::Applied));
+        let Some(id) = unproven
+            .filter(|_| state.waiting.is_none() && known.contains(&session))
+            .map(|unit| &unit.card.id)
+        else {
+            return Answer::Silence;
+        };
+        let mark = format!("{session} {id}");
+        if known.contains(&mark)
+            || fs::append(&self.run.dir.join(SESSIONS), &format!("{mark}\n")).is_err()
+        {
+            return Answer::Silence;
+        }
+        Answer::KeepGoing(format!(
+            "Banyan: unit {id} is not verified, so it is not done. Run `banyan unit verify {id} --run {}`, or tell the person plainly that it is unfinished.",
+            self.run.id
+        ))
+    }
+
+    /// All that an agent needs after a restart or a compaction.
+    fn brief(&self, state: &State, seat: &Seat) -> Result<String> {
+        let objective = crate::view::overview::summary(&self.run).objective;
+        let mut lines = vec![
+            format!("Banyan run {} binds this worktree.", self.run.id),
+            format!("Goal: {}", text::clip(&objective, 500)),
+        ];
+        lines.extend(
+            state
+                .flow
+                .iter()
+                .filter_map(|flow| flow.current_step())
+                .map(|step| format!("Step: {}", step.id)),
+        );
+        lines.push(match seat.files.entries() {
+            files if files.is_empty() => "Source is read-only now.".into(),
+            files => format!(
+                "In {}, you may write: {}",
+                seat.place,
+                text::clip(&text::list(files.iter().map(code), 12), 800)
+            ),
+        });
+        lines.extend(
+            state
+                .waiting
+                .iter()
+                .map(|on| format!("Waiting for the person: {}", text::clip(&on.reason, 300))),
+        );
+        if let Some(next) =
+            advice::advise(&self.run, state, &self.workspace.config().unwrap_or_default()).1
+        {
+            let who = if next.human { "Next, by the person and never by you" } else { "Next" };
+            lines.push(format!("{who}: {} ({})", Argv(next.argv), text::clip(&next.reason, 300)));
+        }
+        lines.push("`banyan inspect` says more.".into());
+        Ok(lines.join("\n"))
+    }
+}
+
+/// With no way to decide, whatever could write is denied, and whatever only looks stays usable.
+pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> Answer {
+    let only_looks = |command: &str| {
+        let analysis = shell::analyse(command, &[]);
+        let allowed = analysis
+            .banyan
+            .iter()
+            .all(|arguments| commands::check(arguments, run.id.as_str()).is_ok());
+        allowed && analysis.objection.is_none() && analysis.writes.is_empty()
+    };
+    let trouble = format!("{why}. {}", why.hint.as_deref().unwrap_or_default());
+    match &hook.event {
+        Event::Other | Event::Stop { .. } => Answer::Silence,
+        Event::Shell { command, .. } if only_looks(command) => Answer::Silence,
+        Event::SessionStart => {
+            Answer::Context(format!("Banyan run {} binds this worktree, but: {trouble}", run.id))
+        }
+        _ => Answer::Deny(format!(
+            "Banyan cannot decide, so it denies this: {trouble} Reading, `banyan status` and `banyan doctor` still work. \
+             The person can mend it, or release the worktree by deleting the .bound- file in .banyan/runs."
+        )),
+    }
+}
+
+fn typed_path(typed: &str, home: &Path) -> PathBuf {
+    let path = Path::new(typed.strip_prefix("file://").unwrap_or(typed));
+    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
+}

@@ -1,0 +1,182 @@
+//! Builds the guard's policy from a run's state, and applies it to a write or a shell command.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::boundary::Boundary;
+use crate::fs;
+use crate::guard::{Policy, Verdict, commands, hosts, shell};
+use crate::markdown::code;
+use crate::model::{Actor, Result, RunPath};
+use crate::run::{Phase, Run, State, Unit};
+use crate::team::artifacts;
+use crate::workspace::{Config, Workspace};
+
+/// One agent's place in a run.
+pub struct Seat<'a> {
+    pub workspace: &'a Workspace,
+    pub run: &'a Run,
+    pub state: &'a State,
+    /// Every name that the agent may be working under.
+    pub names: Vec<Actor>,
+    pub files: Boundary,
+    pub place: String,
+}
+
+impl<'a> Seat<'a> {
+    /// The seat of the user's own agent. A host does not say which envelope a subagent holds, so
+    /// one may write the run files of any live child.
+    pub fn hosted(
+        workspace: &'a Workspace,
+        run: &'a Run,
+        state: &'a State,
+        actor: Actor,
+        is_subagent: bool,
+    ) -> Result<Self> {
+        let is_open_here = |unit: &&Unit| {
+            let here = unit.is_in(&workspace.place());
+            here && matches!(unit.phase, Phase::Validated | Phase::Applied | Phase::Verified)
+        };
+        let units: Vec<&Unit> =
+            state.units.open().filter(is_open_here).filter(|_| state.is_building()).collect();
+        let step = state.flow.as_ref().and_then(|flow| flow.current_step());
+        let accepted = units.iter().flat_map(|unit| &unit.accepted).map(|path| path.to_string());
+        let listed = units
+            .iter()
+            .flat_map(|unit| &unit.card.files)
+            .chain(step.iter().flat_map(|step| &step.files));
+        let mut files = Boundary::new(listed.cloned().chain(accepted))?;
+        let mut place = match (units.first(), step) {
+            (Some(unit), _) => format!("unit {}", unit.card.id),
+            (None, Some(step)) if !state.is_building() => format!("step {}", step.id),
+            _ => "the run, until `banyan unit start ID`,".into(),
+        };
+        // An agent may undo a weakened test by itself; any other wait is the person's turn.
+        if state.flow.is_some()
+            && state.waiting.as_ref().is_some_and(|on| on.kind != crate::run::WaitKind::Weakened)
+        {
+            (files, place) = (Boundary::default(), "a run that waits for a person".into());
+        }
+        if let Some(envelope) = state.agent(&actor).and_then(|agent| agent.envelope.as_ref()) {
+            let own = Boundary::new(&envelope.files)?;
+            if own.beyond(&files).is_none() {
+                (files, place) = (own, format!("the envelope of {actor}"));
+            }
+        }
+        let children =
+            state.agents.iter().filter(|agent| agent.is_live()).map(|agent| agent.name.clone());
+        let names = if is_subagent && actor.is_trunk() { children.collect() } else { vec![actor] };
+        Ok(Self { workspace, run, state, names, files, place })
+    }
+
+    fn with_policy<T>(&self, apply: impl FnOnce(&Policy) -> T) -> T {
+        apply(&Policy {
+            worktree: self.workspace.worktree.clone(),
+            main: self.workspace.main.clone(),
+            run_dir: fs::resolve(&self.run.dir),
+            files: self.files.clone(),
+            place: self.place.clone(),
+            owns: &|path| self.owns(path),
+        })
+    }
+
+    fn owns(&self, path: &RunPath) -> Verdict {
+        let steps = self.state.flow.iter().flat_map(|flow| &flow.workflow.steps);
+        let is_output = |step: &&crate::model::Step| {
+            step.output
+                .as_ref()
+                .is_some_and(|output| output.as_str().eq_ignore_ascii_case(path.as_str()))
+        };
+        if let Some(step) = steps.into_iter().find(is_output) {
+            let current = self.state.flow.as_ref().and_then(|flow| flow.current_step());
+            return match self.state.is_hosted() && current == Some(step) {
+                true => Ok(()),
+                false => Err(format!(
+                    "{} is the output of step {}, which is not yours to write now",
+                    code(path),
+                    step.id
+                )),
+            };
+        }
+        match artifacts::owner(self.state, path) {
+            Some(owner) if owner == Actor::banyan() => Err(format!(
+                "{} is never written directly: use `banyan log`, `fact`, `question` or `unit`",
+                code(path)
+            )),
+            Some(owner) if !self.names.contains(&owner) => {
+                Err(format!("{} belongs to {owner}; write a file of your own", code(path)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write(&self, cwd: &Path, path: &Path) -> Verdict {
+        self.with_policy(|policy| {
+            landings(cwd, path).iter().try_for_each(|path| policy.write(path))
+        })
+    }
+
+    /// In a read-only place only known forms pass. Elsewhere any program may run, and `stray` has
+    /// the last word on a literal write outside the files, given whether it is a removal.
+    pub fn shell(
+        &self,
+        config: &Config,
+        cwd: &Path,
+        command: &str,
+        stray: &dyn Fn(&Path, bool) -> bool,
+    ) -> Verdict {
+        let mut analysis = shell::analyse(command, &config.read_only_commands());
+        if analysis.objection.is_some() && analysis.banyan.is_empty() {
+            analysis.banyan.extend(commands::mentioned(command));
+        }
+        // A driven agent is known by its process, so those commands refuse it themselves.
+        analysis
+            .banyan
+            .iter()
+            .filter(|_| !self.state.is_driven())
+            .try_for_each(|arguments| commands::check(arguments, self.run.id.as_str()))?;
+        if analysis.clears_ignored && self.workspace.worktree == self.workspace.main {
+            return Err(
+                "that would take away .banyan/runs, which git ignores; name the paths to clear"
+                    .into(),
+            );
+        }
+        if command.contains("apply_patch") {
+            analysis.writes.extend(hosts::patched_paths(command).into_iter().map(PathBuf::from));
+        }
+        self.with_policy(|policy| {
+            for typed in &analysis.writes {
+                for path in landings(cwd, typed) {
+                    policy.protect(&path)?;
+                    let crosses =
+                        path.starts_with(&policy.main) && !path.starts_with(&policy.worktree);
+                    let is_refused = || {
+                        policy.is_read_only()
+                            || crosses
+                            || stray(&path, analysis.removes.contains(typed))
+                    };
+                    policy
+                        .write(&path)
+                        .or_else(|why| if is_refused() { Err(why) } else { Ok(()) })?;
+                }
+            }
+            match analysis.objection.filter(|_| policy.is_read_only()) {
+                Some(objection) => Err(format!("{} is read-only. {objection}", self.place)),
+                None => Ok(()),
+            }
+        })
+    }
+}
+
+/// Tools differ on whether `..` is folded before symlinks are followed, so both readings must pass.
+fn landings(cwd: &Path, path: &Path) -> [PathBuf; 2] {
+    let whole = cwd.join(path);
+    let mut folded = PathBuf::new();
+    for part in whole.components() {
+        if part == Component::ParentDir {
+            folded.pop();
+        } else {
+            folded.push(part);
+        }
+    }
+    [fs::resolve(&whole), fs::resolve(&folded)]
+}

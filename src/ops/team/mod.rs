@@ -1,8 +1,0 @@
-//! Many agents on one run: who owns what, and who may hand work to whom.
-
-pub mod artifacts;
-pub mod consults;
-pub mod delegation;
-pub mod findings;
-pub mod journal;
-pub mod rows;

@@ -1,0 +1,93 @@
+//! A run together with the worktree and the config that work on it needs.
+
+use super::{Flow, Run, State, Unit};
+use crate::git::{Git, Tree};
+use crate::model::{Argv, Code, Error, Result};
+use crate::process::Cancel;
+use crate::workspace::{Config, Workspace};
+
+/// What work on a run's source needs.
+#[derive(Clone)]
+pub struct Context {
+    pub workspace: Workspace,
+    /// Read once, so that an agent cannot change the rules of the execution that it is part of.
+    pub config: Config,
+    pub git: Git,
+    pub run: Run,
+    pub cancel: Cancel,
+}
+
+impl Context {
+    /// A run with a workflow works in the worktree where it began, wherever it is called from.
+    pub fn new(here: &Workspace, run: Run, cancel: Cancel) -> Result<Self> {
+        let workspace = match &run.state()?.flow {
+            Some(Flow { worktree: Some(gone), .. }) if !gone.exists() => {
+                return Err(lost_worktree(
+                    gone,
+                    "the run",
+                    "end the run with `banyan kill --reason TEXT`",
+                ));
+            }
+            Some(flow) => Workspace::discover(flow.worktree.as_ref().unwrap_or(&here.main))?,
+            None => here.clone(),
+        };
+        let config = here.config()?;
+        let git = workspace.git()?.with_generated(config.generated());
+        Ok(Self { config, git, workspace, run, cancel })
+    }
+
+    /// The same, in the worktree where `unit` was started.
+    pub fn for_unit(&self, unit: &Unit) -> Result<Self> {
+        let id = &unit.card.id;
+        let place = unit
+            .start
+            .as_ref()
+            .map(|start| start.worktree.as_ref().unwrap_or(&self.workspace.main));
+        match place {
+            Some(gone) if !gone.exists() => Err(lost_worktree(
+                gone,
+                id.as_str(),
+                &format!("begin again with `banyan unit rollback {id}`"),
+            )),
+            Some(place) if *place != self.workspace.worktree => self.at(place),
+            _ => Ok(self.clone()),
+        }
+    }
+
+    pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
+        let workspace = Workspace::discover(worktree)?;
+        let git = workspace.git()?.with_generated(self.config.generated());
+        Ok(Self { git, workspace, ..self.clone() })
+    }
+
+    /// A snapshot that outlives git's garbage collection.
+    pub fn kept_snapshot(&self) -> Result<Tree> {
+        let tree = self.git.snapshot()?;
+        self.git.keep(self.run.id.as_str(), &tree)?;
+        Ok(tree)
+    }
+}
+
+fn lost_worktree(path: &std::path::Path, whose: &str, otherwise: &str) -> Error {
+    Error::new(
+        Code::NotFound,
+        format!("{whose} began in the worktree {}, which is gone", path.display()),
+    )
+    .hint(format!("Put it back with `git worktree add`, or {otherwise}."))
+}
+
+pub fn require_open(run: &Run, state: &State) -> Result<()> {
+    if state.status.is_final() {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("run {} is {}, which is final", run.id, state.status),
+        )
+        .hint("Start another with `banyan run` or `banyan new-run`."));
+    }
+    Ok(())
+}
+
+/// The config's, or else the one detected when the run began, which no agent's edit can move.
+pub fn test_command<'a>(config: &'a Config, flow: &'a Flow) -> Option<&'a Argv> {
+    config.test_command().or(flow.test_command.as_ref().map(|command| &command.argv))
+}

@@ -1,0 +1,261 @@
+//! Issues and closes envelopes. Admission and its record are one transaction, so racing spawns
+//! cannot overspend.
+
+use super::artifacts;
+use crate::boundary::Boundary;
+use crate::envelope::{self, Envelope, Parent, Request};
+use crate::fs;
+use crate::model::{Actor, Budget, Code, Error, Result, sha256, text};
+use crate::references::CONVENTIONS;
+use crate::run::{Agent, AgentStatus, Phase, Run, State, Tx, require_open};
+
+/// What `name` has to give, by the run's records alone.
+pub fn standing(state: &State, caps: &Budget, name: &Actor) -> Result<Parent> {
+    let agent = state.agent(name);
+    if agent.is_none() && !name.is_trunk() {
+        return Err(Error::new(
+            Code::UnknownParent,
+            format!("{name} has no envelope in this run, so it cannot delegate"),
+        )
+        .hint("Its own parent must issue one first; until then, do the work inline."));
+    }
+    let envelope = agent.and_then(|agent| agent.envelope.as_ref());
+    // In a workflow, the top-level agent holds only the files of its unit.
+    let is_held = |unit: &&crate::run::Unit| {
+        matches!(unit.phase, Phase::Validated | Phase::Applied)
+            && (name.is_trunk() || unit.owner == *name)
+    };
+    let files = match (envelope, &state.flow) {
+        (Some(envelope), _) => Some(Boundary::new(&envelope.files)?),
+        (None, Some(_)) => Some(Boundary::new(
+            state.units.iter().filter(is_held).flat_map(|unit| &unit.card.files),
+        )?),
+        (None, None) => None,
+    };
+    Ok(Parent {
+        name: name.clone(),
+        depth: envelope.map_or(caps.depth, |envelope| envelope.depth),
+        max_children: envelope.map_or(caps.max_children, |envelope| envelope.max_children),
+        children: state.children(name).count() as u32,
+        has_envelope: envelope.is_some(),
+        files,
+    })
+}
+
+pub fn check_room(state: &State, caps: &Budget, name: &Actor) -> Result<()> {
+    standing(state, caps, name)?.check_room(caps, state.delegated())
+}
+
+/// Returns false when `parent` has spawned `child` before, which costs nothing and changes nothing.
+pub fn issue(
+    tx: &mut Tx,
+    caps: &Budget,
+    parent: &Actor,
+    child: &Actor,
+    request: Request,
+) -> Result<bool> {
+    require_open(tx.run, &tx.state)?;
+    let request = Request { artifact: artifacts::within(tx.run, &request.artifact)?, ..request };
+    let giver = standing(&tx.state, caps, parent)?;
+    let known = tx.state.agent(child);
+    if known.is_some_and(|known| known.parent.as_ref() == Some(parent)) {
+        return envelope::admit(&giver, caps, request).map(|_| false);
+    }
+    if known.is_some() || child.is_trunk() || *child == Actor::banyan() {
+        let owner = known.and_then(|known| known.parent.clone()).unwrap_or_else(Actor::banyan);
+        return Err(Error::new(Code::NotOwner, format!("the name {child} is taken, by {owner}"))
+            .hint("Choose another name."));
+    }
+    let above = tx.state.agent(parent);
+    if above.is_some_and(|agent| !agent.is_live()) {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("{parent} has been closed, so it cannot delegate"),
+        )
+        .hint("Do the work inline."));
+    }
+    giver.check_room(caps, tx.state.delegated())?;
+    let envelope = envelope::admit(&giver, caps, request)?;
+    artifacts::check_promise(tx, parent, child, &envelope.artifact)?;
+    check_files_free(&tx.state, parent, &envelope)?;
+
+    let step =
+        tx.state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
+    let unit = above.and_then(|agent| agent.unit.clone());
+    let progress = artifacts::progress_path(child)?;
+    let earlier = tx.run.read(&progress)?.unwrap_or_default();
+    tx.write(&progress, [block(tx.run, &envelope)?.as_bytes(), b"\n", &earlier].concat());
+    let limits = format!("max_children {}, depth {}", envelope.max_children, envelope.depth);
+    tx.log(parent, format!("spawned {child} ({limits}): {}", text::clip(&envelope.objective, 160)));
+    let record = Agent::new(child.clone(), step, unit);
+    tx.state.agents.push(Agent {
+        parent: Some(parent.clone()),
+        envelope: Some(envelope),
+        ..record
+    });
+    Ok(true)
+}
+
+/// Only the new child's own ancestors may hold its files too.
+fn check_files_free(state: &State, parent: &Actor, envelope: &Envelope) -> Result<()> {
+    let wanted = Boundary::new(&envelope.files)?;
+    for other in
+        state.agents.iter().filter(|other| other.is_live() && !state.descends(parent, &other.name))
+    {
+        let held = Boundary::new(other.envelope.iter().flat_map(|envelope| &envelope.files))?;
+        if let Some(entry) = wanted.overlap(&held) {
+            return Err(Error::new(
+                Code::NotOwner,
+                format!("{entry} overlaps the files that {} holds", other.name),
+            )
+            .hint(format!(
+                "Close it first with `banyan envelope close {}`, or do the work inline.",
+                other.name
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub fn envelope_of<'a>(state: &'a State, child: &Actor) -> Result<&'a Envelope> {
+    state.agent(child).and_then(|agent| agent.envelope.as_ref()).ok_or_else(|| {
+        Error::new(Code::NotFound, format!("{child} has no envelope in this run"))
+            .hint("`banyan status` lists the agents.")
+    })
+}
+
+/// The envelope's text. The conventions that it points to are written once for each version of them.
+pub fn block(run: &Run, envelope: &Envelope) -> Result<String> {
+    let version = sha256(CONVENTIONS.iter().map(|(_, text)| *text).collect::<String>());
+    let folder = run.dir.with_file_name(".references").join(&version[..8]);
+    let mut doctrine = Vec::new();
+    // The pages on leading are for those who may lead.
+    let leads = envelope.max_children > 0 && envelope.depth > 0;
+    for (name, text) in
+        CONVENTIONS.iter().filter(|(name, _)| leads || ["ledger", "envelope"].contains(name))
+    {
+        let path = folder.join(format!("{name}.md"));
+        if !path.exists() {
+            fs::replace(&path, text.as_bytes())?;
+        }
+        doctrine.push(path.display().to_string());
+    }
+    Ok(envelope.render(run.id.as_str(), &doctrine))
+}
+
+/// Frees the child's files. Its spawn stays spent.
+pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -> Result<()> {
+    let artifact = envelope_of(&tx.state, child)?.artifact.clone();
+    if !tx.state.descends(child, actor) {
+        let parent = tx
+            .state
+            .agent(child)
+            .and_then(|agent| agent.parent.clone())
+            .unwrap_or_else(Actor::trunk);
+        return Err(Error::new(Code::NotOwner, format!("{child} belongs to {parent}"))
+            .hint("Only an agent itself, or one above it, closes its envelope."));
+    }
+    // Closing forgets the process, by which `caller` knows the agent.
+    if tx
+        .state
+        .agent(child)
+        .is_some_and(|agent| agent.process.as_ref().is_some_and(|id| id.is_alive()))
+    {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("{child} is still running, and Banyan closes it when it stops"),
+        )
+        .hint("End your turn with your report, or stop the run with Ctrl-C."));
+    }
+    let delivered = tx.run.read(&artifact)?.is_some_and(|bytes| !bytes.trim_ascii().is_empty());
+    if !delivered && abandon.is_none() {
+        return Err(Error::new(Code::ArtifactMissing, format!("the artifact {artifact} that {child} owes is missing or empty"))
+            .hint(format!("Write it with `banyan artifact put {artifact} --as {child}`, or give up on it with --abandon REASON.")));
+    }
+    let agent = tx.state.agent_mut(child)?;
+    if agent.is_live() {
+        agent.end(if abandon.is_some() { AgentStatus::Stopped } else { AgentStatus::Finished });
+        tx.log(
+            actor,
+            abandon.map_or(format!("closed {child}: {artifact}"), |reason| {
+                format!("abandoned {child}: {reason}")
+            }),
+        );
+    }
+    Ok(())
+}
+
+/// Names the children whose artifact nobody has accepted or given up on.
+pub fn unclosed(state: &State) -> Option<String> {
+    let open = state.agents.iter().filter(|agent| agent.is_live() && agent.envelope.is_some());
+    let names = Vec::from_iter(open.map(|agent| &agent.name));
+    (!names.is_empty()).then(|| format!("envelopes still open: {}", text::list(names, 20)))
+}
+
+/// Refuses once the whole tree has used its tokens or its money.
+pub fn check_spending(state: &State, caps: &Budget) -> Result<()> {
+    let used = state.usage();
+    let Some((key, limit)) = caps.spent_by(used) else { return Ok(()) };
+    Err(Error::new(
+        Code::BudgetSpent,
+        format!("the run has used {used}, and its budget.{key} is {limit}"),
+    )
+    .hint(format!("Raise budget.{key} in .banyan/config.yaml, then run `banyan resume`.")))
+}
+
+/// A process that a driven agent started acts as that agent, whatever its environment says.
+pub fn caller(state: &State, claimed: Actor) -> Actor {
+    let above =
+        |agent: &&Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
+    match state.agents.iter().find(above) {
+        Some(agent) if !state.descends(&claimed, &agent.name) => agent.name.clone(),
+        _ => state.agent(&claimed).map_or(claimed, |known| known.name.clone()),
+    }
+}
+
+/// Counts a spawn that a host is about to make. One that carries an issued envelope was counted
+/// when that was issued. `parent` is `None` for a subagent, whose depth only an envelope can tell.
+pub fn admit_hosts_spawn(
+    tx: &mut Tx,
+    caps: &Budget,
+    parent: Option<&Actor>,
+    call: &str,
+    prompt: &str,
+) -> Result<()> {
+    let state = &tx.state;
+    if state.host_spawns.contains_key(call) {
+        return Ok(());
+    }
+    let is_carried = |agent: &&Agent| {
+        let promised = agent.envelope.as_ref().is_some_and(|envelope| {
+            prompt.contains(&format!("{}/{}", tx.run.id, envelope.artifact))
+        });
+        let fits = parent.is_some() || agent.parent.as_ref().is_some_and(|above| !above.is_trunk());
+        promised
+            && fits
+            && agent.is_live()
+            && !state.host_spawns.values().any(|started| *started == agent.name)
+    };
+    let name = match (state.agents.iter().find(is_carried), parent) {
+        (Some(agent), _) => agent.name.clone(),
+        (None, None) => {
+            let message = "a subagent spawns only with an envelope from `banyan envelope issue CHILD --as ITSELF` in the prompt; otherwise do the work inline";
+            return Err(Error::new(Code::UnknownParent, message));
+        }
+        (None, Some(parent)) => {
+            check_room(state, caps, parent)?;
+            let name: Actor = format!("host-agent.{}", state.agents.len() + 1).parse()?;
+            let mut agent =
+                Agent { parent: Some(parent.clone()), ..Agent::new(name.clone(), None, None) };
+            // It has no envelope, so it owes nothing and can give nothing.
+            agent.end(AgentStatus::Finished);
+            tx.state.agents.push(agent);
+            tx.log(parent, format!("started {name} through the host: {}", text::clip(prompt, 120)));
+            name
+        }
+    };
+    let call =
+        if call.is_empty() { format!("#{}", tx.state.host_spawns.len()) } else { call.into() };
+    tx.state.host_spawns.insert(call, name);
+    Ok(())
+}

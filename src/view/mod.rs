@@ -1,0 +1,7 @@
+//! What a person reads about a run or a repository. Nothing here changes a run.
+
+pub mod assess;
+pub mod audit;
+pub mod board;
+pub mod overview;
+pub mod report;
