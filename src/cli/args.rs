@@ -1,11 +1,11 @@
 //! The command line's definition.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
-use super::{drop_ins, envelope, journal, unit};
+use super::globals::{Globals, RunName};
+use super::{drop_ins, gates, hosted, knowledge, ledger, reading, setup, upkeep, workflow};
 
 /// Coordinates coding agents through plain files, and checks their work itself.
 #[derive(Parser)]
@@ -15,36 +15,6 @@ pub struct Cli {
     pub globals: Globals,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Everywhere")]
-pub struct Globals {
-    /// The repository [default: the one around the current directory]
-    #[arg(long, global = true, env = "BANYAN_ROOT", hide_env_values = true, value_name = "DIR")]
-    pub root: Option<OsString>,
-    /// A run id, a unique prefix or a slug
-    #[arg(long, global = true, env = "BANYAN_RUN", hide_env_values = true)]
-    pub run: Option<String>,
-    /// Who is writing [default: trunk]
-    #[arg(long = "as", global = true, env = "BANYAN_ACTOR", hide_env_values = true)]
-    pub actor: Option<String>,
-    /// Print exactly one JSON object
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Print an execution as JSON lines
-    #[arg(long, global = true, conflicts_with = "json")]
-    pub jsonl: bool,
-    /// From `watch`: the seal of what it showed, which a decision must still match
-    #[arg(long, global = true, hide = true)]
-    pub shown: Option<String>,
-}
-
-#[derive(Args)]
-pub struct RunName {
-    /// The same as --run
-    #[arg(value_name = "RUN")]
-    pub name: Option<String>,
 }
 
 // Only the command that was called gets its arguments built, since building them all takes longer
@@ -67,17 +37,17 @@ pub enum Command {
     Doctor,
     /// Install the skills, and the guard, in the agent that you use
     #[command(after_help = "Example: banyan install-skill --target claude")]
-    InstallSkill(super::install::InstallArgs),
+    InstallSkill(setup::install::InstallArgs),
     /// Plan, build and prove a change
     #[command(after_help = "Example: banyan run \"Add mul to the calculator\"")]
-    Run(RunArgs),
+    Run(workflow::execute::RunArgs),
     /// Go on after Ctrl-C, a limit, a failure or a crash
     #[command(after_help = "Example: banyan resume")]
     Resume {
         #[command(flatten)]
         run: RunName,
         #[command(flatten)]
-        watch: super::watch::Flag,
+        watch: reading::watch::Flag,
     },
     /// Accept what a waiting run shows, and go on
     #[command(after_help = "Example: banyan approve")]
@@ -85,7 +55,7 @@ pub enum Command {
         #[command(flatten)]
         run: RunName,
         #[command(flatten)]
-        watch: super::watch::Flag,
+        watch: reading::watch::Flag,
     },
     /// Send back what a waiting run shows
     #[command(after_help = "Example: banyan reject --feedback \"Split the migration off\"")]
@@ -108,13 +78,13 @@ pub enum Command {
     Next(RunName),
     /// Hand in a hosted run's plan
     #[command(subcommand, after_help = "Example: banyan plan submit briefs/plan.json")]
-    Plan(super::hosted::PlanCommand),
+    Plan(hosted::PlanCommand),
     /// Record a verdict in a hosted run
     #[command(
         subcommand,
         after_help = "Example: banyan review submit U1 --verdict pass --summary \"Sound\" --as reviewer"
     )]
-    Review(super::hosted::ReviewCommand),
+    Review(hosted::ReviewCommand),
     /// Skip a step that the workflow marks as skippable
     #[command(after_help = "Example: banyan skip design-review --reason \"One function\"")]
     Skip {
@@ -144,36 +114,36 @@ pub enum Command {
     Close(RunName),
     /// Add a line to the ledger's log
     #[command(after_help = "Example: banyan log \"parser done\" --as lead")]
-    Log(journal::Text),
+    Log(ledger::journal::Text),
     /// Add a fact to the ledger
     #[command(after_help = "Example: banyan fact \"CI runs on Node 22\"")]
-    Fact(journal::Text),
+    Fact(ledger::journal::Text),
     /// Add a line to your own progress file
     #[command(after_help = "Example: banyan progress \"reading the parser\" --as scout")]
-    Progress(journal::Text),
+    Progress(ledger::journal::Text),
     /// Add or resolve an open question
     #[command(subcommand, after_help = "Example: banyan question add \"Which database?\"")]
-    Question(journal::QuestionCommand),
+    Question(ledger::journal::QuestionCommand),
     /// Add, change, start, verify and finish units
     #[command(subcommand, after_help = "Example: banyan unit add U1 --files 'src/**'")]
-    Unit(unit::UnitCommand),
+    Unit(ledger::unit::UnitCommand),
     /// Delegate to a child, within the budget
     #[command(subcommand, after_help = "Example: banyan envelope show scout")]
-    Envelope(envelope::EnvelopeCommand),
+    Envelope(ledger::envelope::EnvelopeCommand),
     /// List runs, newest first
     #[command(after_help = "Example: banyan runs --status waiting --status failed")]
-    Runs(super::runs::RunsArgs),
+    Runs(reading::runs::RunsArgs),
     /// Write what a reviewer needs, as Markdown or as one HTML page
     #[command(after_help = "Example: banyan report --format html > report.html")]
-    Report(super::report::ReportArgs),
+    Report(reading::report::ReportArgs),
     /// List finished runs past an age, and remove them with their snapshots
     #[command(after_help = "Example: banyan prune --older-than 90d")]
-    Prune(super::prune::PruneArgs),
+    Prune(upkeep::prune::PruneArgs),
     /// Print a completion script for your shell
     #[command(after_help = "Example: source <(banyan completions bash)")]
     Completions {
         /// The shell that will read it
-        shell: super::completions::Shell,
+        shell: setup::completions::Shell,
     },
     /// Print the man page
     #[command(after_help = "Example: banyan man > banyan.1 && man ./banyan.1")]
@@ -190,7 +160,7 @@ pub enum Command {
     Show(RunName),
     /// Follow runs live, and decide on them; plain lines when piped
     #[command(after_help = "Example: banyan watch")]
-    Watch(super::watch::WatchArgs),
+    Watch(reading::watch::WatchArgs),
     /// Check that a Markdown document is finished
     #[command(after_help = "Example: banyan gate docs/design.md")]
     Gate {
@@ -199,7 +169,7 @@ pub enum Command {
     },
     /// Check a run's envelopes, budgets and artifacts, from its files alone
     #[command(after_help = "Example: banyan audit --silent-after 30m")]
-    Audit(super::audit::AuditArgs),
+    Audit(reading::audit::AuditArgs),
     /// Validate a run's review files and merge them into one list
     #[command(after_help = "Example: banyan findings --json")]
     Findings(RunName),
@@ -208,16 +178,16 @@ pub enum Command {
     Assess,
     /// Try the reviewer on examples that should pass and examples that should be flagged
     #[command(after_help = "Example: banyan eval --record")]
-    Eval(super::eval::EvalArgs),
+    Eval(gates::eval::EvalArgs),
     /// The files in a run's directory
     #[command(subcommand, after_help = "Example: banyan artifact get briefs/plan.json")]
-    Artifact(super::artifact::ArtifactCommand),
+    Artifact(ledger::artifact::ArtifactCommand),
     /// Search, check and add to the store of solutions
     #[command(subcommand, after_help = "Example: banyan solutions search \"flaky login test\"")]
-    Solutions(super::solutions::SolutionsCommand),
+    Solutions(knowledge::solutions::SolutionsCommand),
     /// Keep short standing rules
     #[command(subcommand, after_help = "Example: banyan lesson list")]
-    Lesson(super::lesson::LessonCommand),
+    Lesson(knowledge::lesson::LessonCommand),
     /// Answer a host's hook, given as JSON on stdin
     #[command(after_help = "Example: banyan guard --host claude < hook.json")]
     Guard {
@@ -241,37 +211,11 @@ pub enum Command {
     #[command(
         after_help = "Example: banyan new-run add-oauth-login --objective \"Sign in with GitHub\""
     )]
-    NewRun(drop_ins::NewRunArgs),
+    NewRun(drop_ins::new_run::NewRunArgs),
     /// Compare what changed with a list of allowed files
     #[command(after_help = "Example: banyan check-boundary --base main --allow 'src/**,README.md'")]
-    CheckBoundary(drop_ins::CheckBoundaryArgs),
+    CheckBoundary(drop_ins::check_boundary::CheckBoundaryArgs),
     /// Append a line to a run's activity.log
     #[command(after_help = "Example: banyan heartbeat \"$RUN_DIR\" scout reading the parser")]
-    Heartbeat(drop_ins::HeartbeatArgs),
-}
-
-#[derive(Args)]
-pub struct RunArgs {
-    /// What you want done; - reads stdin
-    pub objective: String,
-    /// The workflow to follow
-    #[arg(long, value_name = "NAME", default_value = "plan-build")]
-    pub workflow: String,
-    /// Do not wait for approvals
-    #[arg(long)]
-    pub auto: bool,
-    /// Open the run for your own agent to work through, and start no Pi
-    #[arg(long)]
-    pub hosted: bool,
-    #[command(flatten)]
-    pub watch: super::watch::Flag,
-    /// Build up to this many units at once, each in its own worktree
-    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
-    pub jobs: u8,
-    /// Use this plan (JSON) in place of the planner's
-    #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
-    /// Commit each unit's files once it is proven
-    #[arg(long)]
-    pub commit: bool,
+    Heartbeat(drop_ins::heartbeat::HeartbeatArgs),
 }

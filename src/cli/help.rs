@@ -1,9 +1,5 @@
 //! The first screen of help. It is put together only when someone asks for it.
 
-use clap::CommandFactory;
-
-use super::args::Cli;
-
 /// Every command, in the order that the help and the manual give them.
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Set-up", &["init", "doctor", "install-skill", "completions", "man"]),
@@ -23,8 +19,7 @@ const START: &str = "  \
   banyan approve                           builds, and proves the result";
 
 /// The command line, with one screen of groups in place of clap's line for each command.
-pub fn command() -> clap::Command {
-    let command = Cli::command();
+pub fn command(command: clap::Command) -> clap::Command {
     let heading = command.get_styles().get_header();
     let row = |title: &str, items: &str| format!("{heading}{title:<10}{heading:#}  {items}\n");
     let groups: String =
@@ -41,7 +36,10 @@ pub fn command() -> clap::Command {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::cli::args::Cli;
 
     #[test]
     fn every_command_is_in_exactly_one_group() {
@@ -67,7 +65,7 @@ mod tests {
     }
 
     fn check(command: &clap::Command, path: &str) {
-        let example = super::super::manual::example(command);
+        let example = crate::cli::setup::manual::example(command);
         let example =
             example.unwrap_or_else(|| panic!("`{path}` has no \"Example: \" in after_help"));
         let words = words(&example).unwrap_or_else(|| panic!("not a command: {example}"));

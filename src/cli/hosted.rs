@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::args::Globals;
+use super::globals::Globals;
 use super::input::{file_arg, text_arg};
 use super::output::Reply;
 use super::render;

@@ -3,8 +3,10 @@
 use std::io::Read;
 use std::path::Path;
 
+use crate::boundary::Boundary;
 use crate::fs;
 use crate::model::{Error, Result, failed};
+use crate::workspace::Workspace;
 
 pub fn stdin_bytes(limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -38,5 +40,18 @@ pub fn text_arg(typed: &str) -> Result<String> {
         "" => Err(Error::usage("the text is empty")
             .hint("Give some words, or `-` to read them from stdin.")),
         trimmed => Ok(trimmed.replace("\r\n", "\n")),
+    }
+}
+
+/// A comma-separated list, or `@FILE` from `dir`.
+pub fn boundary_arg(list: &str, dir: &Path) -> Result<Boundary> {
+    match list.strip_prefix('@') {
+        Some(file) => {
+            let top = Workspace::discover(dir)?.worktree;
+            Boundary::from_lines(&fs::read_text(&dir.join(file), 4 * fs::MIB)?, |path| {
+                top.join(path).exists()
+            })
+        }
+        None => Boundary::from_list(list),
     }
 }

@@ -1,54 +1,43 @@
 //! Arguments, rendering and exit codes. Nothing else prints or reads the environment.
 
+mod agents;
 mod args;
-mod artifact;
-mod assess;
-mod audit;
-mod completions;
-mod curate;
 mod drop_ins;
-mod ending;
-mod envelope;
-mod eval;
-mod execute;
-mod findings;
-mod gate;
+mod gates;
 mod globals;
-mod guard;
 mod help;
 mod hosted;
 mod input;
-mod inspect;
-mod install;
-mod journal;
-mod lesson;
-mod manual;
+mod knowledge;
+mod ledger;
 #[cfg(test)]
 mod mentions;
 mod output;
-mod progress;
-mod prune;
-mod receipts;
+mod reading;
 mod render;
-mod report;
-mod runs;
-mod schema;
 mod setup;
-mod solutions;
-mod status;
 mod transact;
-mod unit;
-mod watch;
-mod workflows;
+mod upkeep;
+mod workflow;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
-use self::args::{Cli, Command, Globals};
+use self::agents::{guard, inspect, schema};
+use self::args::{Cli, Command};
+use self::drop_ins::{check_boundary, heartbeat, new_run};
+use self::gates::{assess, eval, gate, pre_commit};
+use self::globals::Globals;
 use self::input::text_arg;
+use self::knowledge::{lesson, solutions};
+use self::ledger::{artifact, close, envelope, journal, unit};
 use self::output::{Format, Reply};
+use self::reading::{audit, findings, report, runs, status, watch};
+use self::setup::{completions, init, install, manual};
+use self::upkeep::prune;
+use self::workflow::{execute, kill, workflows};
 use crate::flow::decide::Verdict;
 use crate::model::{Error, Result};
 use crate::{process, team};
@@ -68,7 +57,7 @@ pub fn main() -> ExitCode {
         }
         // Left to clap, a variable such as BANYAN_RUN would count as an argument.
         None if argv.len() < 2 => {
-            output::warn(help::command().render_help().to_string().trim_end());
+            output::warn(help::command(Cli::command()).render_help().to_string().trim_end());
             return 2.into();
         }
         Some("guard") if !asks_for_help => return guard::guard(&argv).into(),
@@ -82,9 +71,10 @@ pub fn main() -> ExitCode {
             output::finish(cli.globals.format(), &name, dispatch(&cli.globals, cli.command))
         }
         // Parsed again, so that only those who see the help pay for laying it out.
-        Err(error) => {
-            refuse_usage(&argv, &help::command().try_get_matches_from(&argv).err().unwrap_or(error))
-        }
+        Err(error) => refuse_usage(
+            &argv,
+            &help::command(Cli::command()).try_get_matches_from(&argv).err().unwrap_or(error),
+        ),
     }
     .into()
 }
@@ -97,14 +87,14 @@ fn name_of(matches: &ArgMatches) -> String {
 
 fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
     match command {
-        Command::Init { hook } => setup::init(globals, hook),
-        Command::PreCommit => setup::pre_commit(globals),
-        Command::Doctor => setup::doctor(globals),
+        Command::Init { hook } => init::init(globals, hook),
+        Command::PreCommit => pre_commit::pre_commit(globals),
+        Command::Doctor => init::doctor(globals),
         Command::InstallSkill(args) => install::install_skill(globals, &args),
-        Command::NewRun(args) => Ok(drop_ins::new_run(globals, args)),
-        Command::CheckBoundary(args) => drop_ins::check_boundary(globals, &args),
-        Command::Heartbeat(args) => Ok(drop_ins::heartbeat(&args)),
-        Command::Run(args::RunArgs { watch, .. })
+        Command::NewRun(args) => Ok(new_run::new_run(globals, args)),
+        Command::CheckBoundary(args) => check_boundary::check_boundary(globals, &args),
+        Command::Heartbeat(args) => Ok(heartbeat::heartbeat(&args)),
+        Command::Run(execute::RunArgs { watch, .. })
         | Command::Resume { watch, .. }
         | Command::Approve { watch, .. }
             if watch.applies(globals) =>
@@ -118,7 +108,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
             execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
         }
         Command::Answer { text } => execute::decide(globals, Verdict::Answer(text_arg(&text)?)),
-        Command::Close(run) => ending::close(&globals.with(run)),
+        Command::Close(run) => close::close(&globals.with(run)),
         Command::Log(text) => journal::line(globals, &text, team::journal::log),
         Command::Fact(text) => journal::line(globals, &text, team::journal::fact),
         Command::Progress(text) => journal::line(globals, &text, team::journal::progress),
@@ -129,7 +119,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Plan(command) => hosted::plan(globals, command),
         Command::Review(command) => hosted::review(globals, command),
         Command::Skip { step, reason } => hosted::skip(globals, &step, &reason),
-        Command::Kill { run, reason } => ending::kill(&globals.with(run), &reason),
+        Command::Kill { run, reason } => kill::kill(&globals.with(run), &reason),
         Command::Workflows { name } => workflows::workflows(globals, name.as_deref()),
         Command::Solutions(command) => solutions::solutions(globals, command),
         Command::Lesson(command) => lesson::lesson(globals, command),
@@ -140,8 +130,8 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Schema { name } => schema::schema(name.as_deref()),
         Command::Runs(args) => runs::runs(globals, &args),
         Command::Prune(args) => prune::prune(globals, &args),
-        Command::Completions { shell } => Ok(completions::completions(shell)),
-        Command::Man { markdown } => Ok(manual::man(markdown)),
+        Command::Completions { shell } => Ok(completions::completions(Cli::command(), shell)),
+        Command::Man { markdown } => Ok(manual::man(Cli::command(), markdown)),
         Command::Report(args) => report::report(globals, args),
         Command::Status(run) => status::status(&globals.with(run)),
         Command::Show(run) => status::show(&globals.with(run)),
@@ -185,6 +175,6 @@ fn refuse_usage(argv: &[OsString], error: &clap::Error) -> u8 {
     output::finish(
         format,
         name,
-        if name == "new-run" { Ok(drop_ins::new_run_error(&error)) } else { Err(error) },
+        if name == "new-run" { Ok(new_run::new_run_error(&error)) } else { Err(error) },
     )
 }

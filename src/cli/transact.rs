@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::args::Globals;
+use super::globals::Globals;
 use super::output::Reply;
 use crate::flow::advice;
 use crate::model::{Actor, Result};

@@ -1,6 +1,5 @@
 //! Markdown as source ranges, and text made safe to put into it.
 
-mod abridged;
 mod escape;
 mod outline;
 

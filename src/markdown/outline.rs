@@ -5,8 +5,6 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-use super::abridged::Abridged;
-
 #[derive(Debug, PartialEq)]
 pub struct Heading {
     pub level: u8,
@@ -28,20 +26,15 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(source: &str) -> Self {
-        Self::through(source, Abridged::of)
-    }
-
-    pub(super) fn through(source: &str, abridge: fn(&str) -> Abridged) -> Self {
         let body = source.trim_start_matches('\u{feff}');
-        let (shift, short) = (source.len() - body.len(), abridge(body));
+        let shift = source.len() - body.len();
         let mut outline = Self { len: source.len(), ..Self::default() };
         let mut depth = 0;
         // A `<placeholder>` is not HTML, which would swallow the heading under it.
-        let masked = as_meant(&short.text).replace('<', "\u{1}").replace("\u{1}!--", "<!--");
+        let masked = as_meant(body).replace('<', "\u{1}").replace("\u{1}!--", "<!--");
         for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
             match event {
                 Event::Start(tag) => {
-                    let range = short.in_source(range);
                     let range = range.start + shift..range.end + shift;
                     outline.note(&tag, &source[range.clone()], range, depth == 0);
                     depth += 1;

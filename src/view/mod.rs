@@ -3,5 +3,6 @@
 pub mod assess;
 pub mod audit;
 pub mod board;
+pub mod bounds;
 pub mod overview;
 pub mod report;

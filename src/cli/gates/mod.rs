@@ -1,0 +1,6 @@
+//! Checks that stand by themselves, outside any workflow.
+
+pub mod assess;
+pub mod eval;
+pub mod gate;
+pub mod pre_commit;

@@ -1,0 +1,64 @@
+//! The `lesson` commands.
+
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::cli::globals::Globals;
+use crate::cli::input::text_arg;
+use crate::cli::output::Reply;
+use crate::knowledge::{Store, rules};
+use crate::lessons::solutions;
+use crate::model::Result;
+
+#[derive(Subcommand)]
+pub enum LessonCommand {
+    /// Add a rule that every planner and builder is given
+    #[command(after_help = "Example: banyan lesson add \"Run migrations inside a transaction\"")]
+    Add {
+        /// The rule; - reads stdin
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// List the rules, numbered
+    #[command(after_help = "Example: banyan lesson list")]
+    List,
+    /// Remove a rule
+    #[command(after_help = "Example: banyan lesson retire 2")]
+    Retire {
+        /// Its number, or words that only it holds
+        rule: String,
+    },
+}
+
+pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    if !matches!(command, LessonCommand::List) {
+        solutions::require_curator(&workspace, None, &globals.actor()?)?;
+    }
+    let checkout = workspace.shared();
+    let path = Store::of(checkout).shown(&rules::path(checkout));
+    Ok(match command {
+        LessonCommand::Add { text } => {
+            let rule = text_arg(&text)?;
+            let added = rules::add(&workspace.lock_runs()?, checkout, &rule)?;
+            Reply::new(
+                json!({ "path": path, "added": added }),
+                format!("{} {path}.", if added { "Added to" } else { "Already in" }),
+            )
+        }
+        LessonCommand::List => {
+            let rules = rules::list(checkout)?;
+            let lines: String = rules
+                .iter()
+                .enumerate()
+                .map(|(at, rule)| format!("{}. {rule}\n", at + 1))
+                .collect();
+            Reply::new(json!({ "path": path, "lessons": rules }), lines)
+        }
+        LessonCommand::Retire { rule } => {
+            let name = text_arg(&rule)?;
+            let rule = rules::retire(&workspace.lock_runs()?, checkout, &name)?;
+            Reply::new(json!({ "path": path, "retired": rule }), format!("Retired: {rule}"))
+        }
+    })
+}

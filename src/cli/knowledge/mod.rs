@@ -1,0 +1,5 @@
+//! The store of solutions, and the standing rules.
+
+mod curate;
+pub mod lesson;
+pub mod solutions;

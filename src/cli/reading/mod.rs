@@ -1,0 +1,8 @@
+//! The commands that show a run and change nothing themselves.
+
+pub mod audit;
+pub mod findings;
+pub mod report;
+pub mod runs;
+pub mod status;
+pub mod watch;

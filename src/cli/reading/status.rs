@@ -1,0 +1,40 @@
+//! `status` and `show`.
+
+use serde_json::json;
+
+use crate::cli::globals::Globals;
+use crate::cli::output::Reply;
+use crate::cli::render;
+use crate::model::Result;
+use crate::run::{Context, Intent};
+use crate::view::overview;
+
+pub fn status(globals: &Globals) -> Result<Reply> {
+    let (workspace, run) = globals.select(Intent::Read)?;
+    let view = overview::overview(&workspace, &run)?;
+    Ok(Reply::new(&view, render::status(&view)).next(view.next.clone()))
+}
+
+pub fn show(globals: &Globals) -> Result<Reply> {
+    let (workspace, run) = globals.select(Intent::Read)?;
+    let (view, ledger) = (overview::overview(&workspace, &run)?, run.ledger()?);
+    let waiting = view.waiting.as_ref().map(|on| {
+        Ok(render::waiting(
+            on,
+            overview::shown(&Context::new(&workspace, run.clone(), Default::default())?)?
+                .as_deref(),
+        ))
+    });
+    let waiting = waiting.transpose()?.unwrap_or_default();
+    let text = format!(
+        "{}\n\nStatus: {}\n{}\n{waiting}",
+        ledger.trim_end(),
+        view.status,
+        render::steps(&view)
+    );
+    let mut reply = Reply::new(&view, text).next(view.next.clone());
+    reply.data["ledger"] = ledger.into();
+    reply.data["receipts"] =
+        json!(run.state()?.units.iter().flat_map(|unit| &unit.receipts).collect::<Vec<_>>());
+    Ok(reply)
+}

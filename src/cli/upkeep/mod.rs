@@ -1,0 +1,3 @@
+//! Clearing away what finished runs leave.
+
+pub mod prune;

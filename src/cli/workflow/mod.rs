@@ -1,0 +1,6 @@
+//! Starting a run that follows a workflow, replying to it, and ending it.
+
+pub mod execute;
+pub mod kill;
+mod progress;
+pub mod workflows;
