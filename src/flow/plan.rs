@@ -29,7 +29,7 @@ pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result
 pub fn dead_entries(top: &Path, card: &Card) -> Vec<String> {
     let is_listed = |entry: String| card.files.contains(&entry);
     let is_submodule =
-        |path: &&Path| *path != Path::new("") && top.join(path).join(".git").exists();
+        |path: &&Path| *path != Path::new("") && crate::git::is_repository(&top.join(path));
     let fault =
         |entry: &String| match Path::new(entry).ancestors().find(is_submodule).map(Path::display) {
             Some(outer) => (!is_listed(outer.to_string()))

@@ -18,7 +18,8 @@ impl Git {
         let new = nul_joined(paths.iter().copied().filter(|path| untracked.contains(path)));
         let on = |args: &[&str], paths: &[u8]| match paths {
             [] => Ok(()),
-            _ => run(&mut self.command(args.iter().chain(&FROM_STDIN)), paths).map(drop),
+            _ => run(self.with_hooks(&["--literal-pathspecs"]).args(args).args(FROM_STDIN), paths)
+                .map(drop),
         };
         on(&["add", "--intent-to-add"], &new)?;
         let paths = nul_joined(paths);

@@ -1,6 +1,6 @@
 //! What a snapshot holds: one file's bytes, and the patch between two snapshots.
 
-use super::{Git, Side, Tree, fields, run};
+use super::{EVERY_SUBMODULE, Git, Side, Tree, fields, run};
 use crate::model::{RepoPath, Result};
 
 /// Keeps a command line far below the system's limit.
@@ -30,7 +30,13 @@ impl Git {
         let mut patch = Vec::new();
         for paths in paths.chunks(PATHS_AT_ONCE) {
             let mut diff = self.command(["-c", "core.quotePath=false", "diff-tree", "-r", "-p"]);
-            diff.args(["--no-renames", "--no-ext-diff", "--no-textconv", "--no-color"]);
+            diff.args([
+                "--no-renames",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-color",
+                EVERY_SUBMODULE,
+            ]);
             diff.args([&old.0, &new.0, "--"]).args(paths.iter().map(RepoPath::as_path));
             patch.append(&mut run(&mut diff, &[])?);
         }

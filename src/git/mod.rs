@@ -3,20 +3,19 @@
 
 mod branch;
 mod change;
+mod command;
 mod commit;
 mod content;
 mod history;
 mod refs;
 mod restore;
+mod scan;
 mod snapshot;
 mod status;
 mod worktree;
 
-use std::ffi::OsStr;
-use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use globset::GlobSet;
 
@@ -25,35 +24,54 @@ pub use restore::Exact;
 pub use snapshot::Tree;
 pub use status::Scope;
 
-use crate::model::{Code, Error, RepoPath, Result, text};
+use self::command::{fields, line, nul_joined, run};
+use crate::model::{Code, Error, RepoPath, Result};
 
+/// Overrides the settings by which a user hides a submodule's changes from a diff or a status.
+const EVERY_SUBMODULE: &str = "--ignore-submodules=none";
+
+/// One worktree of a repository, and the way to ask git about it.
 #[derive(Clone)]
 pub struct Git {
     top: PathBuf,
     git_dir: PathBuf,
     /// What does not make a submodule count as edited.
     generated: GlobSet,
+    /// Whether a snapshot may do without a file, if it is large.
+    is_spare: Arc<dyn Fn(&RepoPath) -> bool + Send + Sync>,
+    memory: Arc<snapshot::Memory>,
 }
 
 impl Git {
     pub fn new(top: &Path, git_dir: &Path) -> Self {
-        Self { top: top.into(), git_dir: git_dir.into(), generated: GlobSet::empty() }
+        Self {
+            top: top.into(),
+            git_dir: git_dir.into(),
+            generated: GlobSet::empty(),
+            is_spare: Arc::new(|_| false),
+            memory: Arc::default(),
+        }
     }
 
     pub fn with_generated(self, generated: GlobSet) -> Self {
         Self { generated, ..self }
     }
 
+    pub fn with_spare(self, is_spare: impl Fn(&RepoPath) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_spare: Arc::new(is_spare), ..self }
+    }
+
     pub fn top(&self) -> &Path {
         &self.top
     }
 
-    fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new("git");
-        // Its own group, so that Ctrl-C on a terminal does not cut a snapshot short.
-        command.current_dir(&self.top).process_group(0);
-        command.args(["--no-optional-locks", "--literal-pathspecs"]).args(args);
-        command
+    /// The repository at `path`. Every by-product in it is spare, since none enters its snapshot.
+    fn submodule(&self, path: &RepoPath) -> Result<Self> {
+        let (generated, prefix) = (self.generated.clone(), path.as_path().to_owned());
+        let mut inner = Self { top: self.top.join(path.as_path()), ..self.clone() }
+            .with_spare(move |path| generated.is_match(prefix.join(path.as_path())));
+        inner.git_dir = line(&mut inner.command(["rev-parse", "--absolute-git-dir"]))?.into();
+        Ok(inner)
     }
 
     pub fn version(&self) -> Result<String> {
@@ -63,7 +81,7 @@ impl Git {
     /// Where git looks for hooks, which `core.hooksPath` may move.
     pub fn hooks_dir(&self) -> Result<PathBuf> {
         let args = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
-        line(&mut self.command(args)).map(PathBuf::from)
+        line(&mut self.with_hooks(&args)).map(PathBuf::from)
     }
 
     /// The commit that `revision` names.
@@ -91,56 +109,10 @@ impl Git {
     }
 }
 
-fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    #[cfg(debug_assertions)]
-    if command.get_args().any(|word| {
-        ["update-ref", "commit", "worktree", "--reset"].iter().any(|verb| word == *verb)
-    }) {
-        crate::fs::fault::may_die();
-    }
-    let missing = |cause| {
-        Error::new(Code::Git, format!("cannot run git: {cause}")).hint("Install git 2.39 or later.")
-    };
-    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut child = command
-        .stdin(stdin)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(missing)?;
-    let output = std::thread::scope(|scope| {
-        if let Some(mut stdin) = child.stdin.take() {
-            scope.spawn(move || stdin.write_all(input));
-        }
-        child.wait_with_output().map_err(missing)
-    })?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    let words = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-    let words = text::tail(String::from_utf8_lossy(words).trim(), 2000);
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-    let hint = if says(&["No space left", "quota exceeded"]) {
-        "Free some disk space, then run this again."
-    } else if says(&["Read-only file system", "ermission"]) {
-        "Banyan stores snapshots in the git directory, so give this user access to it (a sandbox must list it as writable), then run this again."
-    } else if says(&["does not have a commit checked out"]) {
-        "That folder is a repository with no commit. Commit in it, ignore it in .gitignore or remove its .git, then run this again."
-    } else {
-        "Mend what git names, then run this again."
-    };
-    Err(Error::new(Code::Git, format!("git failed: {words}")).hint(hint))
-}
-
-fn line(command: &mut Command) -> Result<String> {
-    Ok(String::from_utf8_lossy(&run(command, &[])?).trim().to_owned())
-}
-
-/// The fields of `-z` output.
-fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
-}
-
-fn nul_joined<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect()
+/// Whether git takes `folder` for the top of a repository. Sandboxes leave empty `.git` folders
+/// behind, and git looks past those.
+pub fn is_repository(folder: &Path) -> bool {
+    let own = folder.join(".git");
+    let has_store = || own.join("objects").is_dir() || own.join("commondir").is_file();
+    own.is_file() || own.join("HEAD").symlink_metadata().is_ok() && has_store()
 }

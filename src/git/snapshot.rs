@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, Once, PoisonError};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Git, Side, fields, line, nul_joined, run};
+use super::{Change, EVERY_SUBMODULE, Git, Side, fields, is_repository, line, nul_joined, run};
 use crate::model::{RepoPath, Result, failed};
 
+const TRIES: usize = 5;
+
+/// The id of a git tree: all the files of a worktree at one moment.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tree(pub(super) String);
 
@@ -24,75 +28,132 @@ impl Tree {
     }
 }
 
+/// What one process has learnt about its snapshots.
+pub(super) struct Memory {
+    /// By a snapshot's id, the snapshots of its edited submodules, which only they store.
+    submodules: Mutex<BTreeMap<String, Vec<(RepoPath, Tree)>>>,
+    pub renamed_refs: Once,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { submodules: Mutex::default(), renamed_refs: Once::new() }
+    }
+}
+
+impl Memory {
+    pub fn submodules_of(&self, tree: &Tree) -> Vec<(RepoPath, Tree)> {
+        let known = self.submodules.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(tree.id()).cloned().unwrap_or_default()
+    }
+
+    fn note(&self, tree: &Tree, submodules: Vec<(RepoPath, Tree)>) {
+        if !submodules.is_empty() {
+            let mut known = self.submodules.lock().unwrap_or_else(PoisonError::into_inner);
+            known.insert(tree.id().into(), submodules);
+        }
+    }
+}
+
+/// A file can vanish while git reads it, and `git gc` can prune what was written a moment ago.
+/// Git's words for these differ by version and language, so every failure gets further tries.
+fn persistently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+    (1..TRIES).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))
+}
+
 impl Git {
-    /// Every file that git does not ignore, as it is on disk.
+    /// Every file that git does not ignore, as it is on disk. One that cannot be read, or that is
+    /// [`unstored`](Self::unstored), is as the index has it. Until it is kept, `git gc` may take it.
     pub fn snapshot(&self) -> Result<Tree> {
-        self.write_tree(|index| {
-            // The user's index knows which files are unchanged. Its time must come along, or git
-            // would trust entries that were modified in the same instant as they were recorded.
-            let users = self.git_dir.join("index");
-            if let Ok(modified) = users.metadata().and_then(|meta| meta.modified()) {
-                std::fs::copy(&users, index)
-                    .and_then(|_| File::options().write(true).open(index)?.set_modified(modified))
-                    .map_err(failed("copy", &users))?;
-            }
-            let add = || run(&mut self.on_index(index, &["add", "--all", "--sparse"]), &[]);
-            // Marks are rare, so they are looked for meanwhile.
-            let (special, added) = std::thread::scope(|threads| {
-                let special = threads.spawn(|| self.special_entries());
-                let added = add();
-                (special.join().expect("asking git does not panic"), added)
-            });
-            let (overlooked, submodules) = added.and(special)?;
-            if !overlooked.is_empty() {
-                for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                    let mut unmark = self.on_index(index, &["update-index", flag, "-z", "--stdin"]);
-                    run(&mut unmark, &nul_joined(&overlooked))?;
-                }
-                add()?;
-            }
-            let edited: Result<Vec<_>> =
-                submodules.into_iter().map(|path| self.edited_submodule(path)).collect();
-            self.put(index, edited?.iter().flatten())
+        persistently(|| self.try_snapshot())
+    }
+
+    /// A snapshot that outlives git's garbage collection.
+    pub fn kept_snapshot(&self, owner: &str) -> Result<Tree> {
+        persistently(|| {
+            let tree = self.try_snapshot()?;
+            self.keep(owner, &tree).map(|()| tree)
         })
     }
 
-    /// The files on disk that the user's index marks for git to overlook, and the submodules.
-    fn special_entries(&self) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
-        let listing = run(&mut self.command(["ls-files", "-z", "-v", "--stage"]), &[])?;
-        let (mut marked, mut submodules) = (Vec::new(), Vec::new());
-        for record in fields(&listing) {
-            let path = || {
-                RepoPath::new(record.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default())
-            };
-            if record[2..].starts_with(Side::SUBMODULE.as_bytes()) {
-                submodules.push(path());
-            } else if record[0] == b'h'
-                || b"Ss".contains(&record[0]) && self.top.join(path().as_path()).exists()
-            {
-                marked.push(path());
-            }
+    /// The large by-products whose present content is in no snapshot.
+    pub fn unstored(&self) -> Result<Vec<RepoPath>> {
+        Ok(self.scan(&self.git_dir.join("index"))?.unstored)
+    }
+
+    /// Gives another worktree the files that no snapshot brings there.
+    pub fn copy_unstored(&self, worktree: &Path) -> Result<()> {
+        for path in self.unstored()? {
+            let (from, to) = (self.top.join(path.as_path()), worktree.join(path.as_path()));
+            crate::fs::create_dir(to.parent().unwrap_or(worktree))?;
+            // The snapshot may have a link there, which a copy would write through.
+            crate::fs::remove(&to)?;
+            std::fs::copy(&from, &to).map_err(failed("copy", &from))?;
         }
-        Ok((marked, submodules))
+        Ok(())
+    }
+
+    fn try_snapshot(&self) -> Result<Tree> {
+        let mut edited = Vec::new();
+        let tree = self.tree_of(&["write-tree"], |index| {
+            self.copy_index(index)?;
+            let scan = self.scan(index)?;
+            let update = |flags: &[&str], paths: Vec<u8>| {
+                let args = [&["update-index"], flags, &["-z", "--stdin"]].concat();
+                match paths.is_empty() {
+                    true => Ok(()),
+                    false => run(&mut self.on_index(index, &args), &paths).map(drop),
+                }
+            };
+            update(&["--no-assume-unchanged"], nul_joined(&scan.overlooked))?;
+            update(&["--no-skip-worktree"], nul_joined(&scan.overlooked))?;
+            self.put(index, &changes_to(scan.settled))?;
+            update(&["--add", "--remove", "--replace"], nul_joined(&scan.changed))?;
+            for path in scan.submodules {
+                edited.extend(self.edited_submodule(&path)?.map(|tree| (path, tree)));
+            }
+            let link = |(path, tree): &(RepoPath, Tree)| {
+                (path.clone(), Side::new(Side::SUBMODULE, tree.id()))
+            };
+            self.put(index, &changes_to(edited.iter().map(link)))
+        })?;
+        self.memory.note(&tree, edited);
+        Ok(tree)
+    }
+
+    /// The user's index knows which files are unchanged. Its time must come along, or git would
+    /// trust entries that were modified in the same instant as they were recorded.
+    fn copy_index(&self, copy: &Path) -> Result<()> {
+        let users = self.git_dir.join("index");
+        let Ok(modified) = users.metadata().and_then(|meta| meta.modified()) else { return Ok(()) };
+        std::fs::copy(&users, copy)
+            .and_then(|_| File::options().write(true).open(copy)?.set_modified(modified))
+            .map_err(failed("copy", &users))
     }
 
     /// A tree holds only a submodule's commit, so one with uncommitted edits gets the id of its own
     /// snapshot in place of that.
-    fn edited_submodule(&self, path: RepoPath) -> Result<Option<Change>> {
-        let mut inner = Self { top: self.top.join(path.as_path()), ..self.clone() };
-        if !inner.top.join(".git").exists() || inner.uncommitted()?.is_empty() {
+    fn edited_submodule(&self, path: &RepoPath) -> Result<Option<Tree>> {
+        let top = self.top.join(path.as_path());
+        if !is_repository(&top) || (Self { top, ..self.clone() }).uncommitted()?.is_empty() {
             return Ok(None);
         }
-        inner.git_dir = line(&mut inner.command(["rev-parse", "--absolute-git-dir"]))?.into();
+        let inner = self.submodule(path)?;
         let head = Tree(line(&mut inner.command(["rev-parse", "HEAD^{tree}"]))?);
-        let mut edits = inner.diff(&head, &inner.snapshot()?)?;
+        let whole = inner.try_snapshot()?;
+        let mut edits = inner.diff(&head, &whole)?;
         edits.retain(|edit| !self.generated.is_match(path.as_path().join(edit.path.as_path())));
-        let new = Side::new(Side::SUBMODULE, inner.with_changes(&head, &edits)?.id());
-        Ok((!edits.is_empty()).then_some(Change { path, old: Side::default(), new }))
+        let tree = inner.with_changes(&head, &edits)?;
+        self.memory.note(&tree, self.memory.submodules_of(&whole));
+        Ok(Some(tree).filter(|_| !edits.is_empty()))
     }
 
     /// Gives each path the new side of its change.
-    fn put<'a>(&self, index: &Path, changes: impl IntoIterator<Item = &'a Change>) -> Result<()> {
+    pub(super) fn put<'a>(
+        &self,
+        index: &Path,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Result<()> {
         let entry = |change: &Change| {
             [change.new.as_bytes(), b"\t", change.path.as_bytes(), b"\0"].concat()
         };
@@ -122,53 +183,41 @@ impl Git {
 
     /// `base` with each path given this side of a change.
     pub fn with_sides(&self, base: &Tree, sides: &BTreeMap<RepoPath, Side>) -> Result<Tree> {
-        let change = |(path, side): (&RepoPath, &Side)| Change {
-            path: path.clone(),
-            old: Side::default(),
-            new: side.clone(),
-        };
-        self.with_changes(base, &sides.iter().map(change).collect::<Vec<_>>())
+        self.with_changes(base, &changes_to(sides.clone()))
     }
 
-    fn write_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
+    /// The tree of the index that `fill` makes. Git would download each blob that a partial clone
+    /// lacks, only to see that it exists, so it is told not to look.
+    pub(super) fn write_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
+        self.tree_of(&["write-tree", "--missing-ok"], fill)
+    }
+
+    fn tree_of(&self, write: &[&str], fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
         let scratch =
             tempfile::tempdir().map_err(failed("create a folder in", Path::new("TMPDIR")))?;
         let index = scratch.path().join("index");
         fill(&index)?;
-        line(&mut self.on_index(&index, &["write-tree"])).map(Tree)
-    }
-
-    fn on_index(&self, index: &Path, args: &[&str]) -> Command {
-        let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
-        let mut command = self.command(settings.iter().chain(args));
-        command.env("GIT_INDEX_FILE", index);
-        command
-    }
-
-    /// Keeps `tree` from git's garbage collection, under `refs/banyan/<owner>/`.
-    pub fn keep(&self, owner: &str, tree: &Tree) -> Result<()> {
-        let name = format!("refs/banyan/{owner}/{}", tree.0);
-        line(&mut self.command(["update-ref", &name, &tree.0])).map(drop)
+        line(&mut self.on_index(&index, write)).map(Tree)
     }
 
     pub fn diff(&self, old: &Tree, new: &Tree) -> Result<Vec<Change>> {
         if old == new {
             return Ok(Vec::new());
         }
-        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", &old.0, &new.0])
+        self.raw_diff(self.command(["diff-tree", "-r"]), &[&old.0, &new.0])
     }
 
     pub fn committed_since(&self, commit: &str) -> Result<Vec<Change>> {
-        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", commit, "HEAD", "--"])
+        self.raw_diff(self.command(["diff-tree", "-r"]), &[commit, "HEAD", "--"])
     }
 
     /// What the next commit would change.
     pub fn staged(&self) -> Result<Vec<Change>> {
-        self.raw_diff(&["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames"])
+        self.raw_diff(self.on_next_commit(&["diff", "--cached", "--raw", "--no-abbrev"]), &[])
     }
 
-    fn raw_diff(&self, args: &[&str]) -> Result<Vec<Change>> {
-        let output = run(&mut self.command(args), &[])?;
+    fn raw_diff(&self, mut diff: Command, sides: &[&str]) -> Result<Vec<Change>> {
+        let output = run(diff.args(["-z", "--no-renames", EVERY_SUBMODULE]).args(sides), &[])?;
         let (mut fields, mut changes) = (fields(&output), Vec::new());
         while let (Some(sides), Some(path)) = (fields.next(), fields.next()) {
             let sides = String::from_utf8_lossy(&sides[1..]);
@@ -181,4 +230,8 @@ impl Git {
         }
         Ok(changes)
     }
+}
+
+fn changes_to(sides: impl IntoIterator<Item = (RepoPath, Side)>) -> Vec<Change> {
+    sides.into_iter().map(|(path, new)| Change { path, old: Side::default(), new }).collect()
 }

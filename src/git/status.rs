@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Git, fields, run};
+use super::{EVERY_SUBMODULE, Git, fields, run};
 use crate::model::{Code, Error, RepoPath, Result};
 
-const NAMES: [&str; 5] = ["diff-tree", "-r", "-z", "--name-only", "--no-renames"];
+const NAMES: [&str; 6] = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE];
 
+/// Which changes `check-boundary` judges.
 pub enum Scope<'a> {
     /// From the merge base to the head, and uncommitted work if the head is the current commit.
     Since {
@@ -19,14 +20,7 @@ pub enum Scope<'a> {
 impl Git {
     pub fn changed(&self, scope: &Scope) -> Result<BTreeSet<RepoPath>> {
         let Scope::Since { base, head } = *scope else {
-            return self.paths(&[
-                "diff",
-                "--cached",
-                "--name-only",
-                "--no-renames",
-                "--no-relative",
-                "-z",
-            ]);
+            return Ok(self.staged()?.into_iter().map(|change| change.path).collect());
         };
         let (committed, uncommitted) = std::thread::scope(|threads| {
             let committed = threads.spawn(|| self.committed(base, head.unwrap_or("HEAD")));
@@ -72,7 +66,7 @@ impl Git {
     /// Staged, unstaged and untracked paths.
     pub fn uncommitted(&self) -> Result<BTreeSet<RepoPath>> {
         let mut status = self.command(["status", "--porcelain=v2", "-z", "-uall", "--no-renames"]);
-        let output = run(&mut status, &[])?;
+        let output = run(status.arg(EVERY_SUBMODULE), &[])?;
         let path = |record: &[u8]| {
             let fields_before = match record[0] {
                 b'1' => 8,

@@ -8,7 +8,7 @@ use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitSta
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::keeper::shell_status;
-use super::{KEEP_COMMAND, ProcessId, system};
+use super::{KEEP_COMMAND, ProcessId, SET_BY_GIT, system};
 use crate::model::{Result, failed};
 
 pub struct Kept {
@@ -28,6 +28,10 @@ impl Kept {
         // Its own group keeps the terminal's Ctrl-C away, so that Banyan can stop it in order.
         command.arg0("banyan").process_group(0).current_dir(cwd);
         command.args([KEEP_COMMAND, &std::process::id().to_string()]).args(argv);
+        for name in SET_BY_GIT {
+            command.env_remove(name);
+        }
+        tracing::debug!(argv = ?argv.iter().map(AsRef::as_ref).collect::<Vec<_>>(), ?cwd, "start");
         Ok(Self { keeper: prepare(&mut command).spawn().map_err(failed)?, status: None })
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::attribution::{listed, paths};
 use super::{checks, holds, units};
 use crate::fs::{self, Lock};
-use crate::git::Change;
+use crate::git::{Change, is_repository};
 use crate::model::{Argv, Code, Error, RepoPath, Result, UnitId};
 use crate::run::{Context, Phase, Receipt, Run, Unit};
 
@@ -36,6 +36,7 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
         fs::create_dir(&folder(&home.run))?;
         let tree = home.kept_snapshot()?;
         home.git.add_worktree(&place, &tree)?;
+        home.git.copy_unstored(&place)?;
         home.run.update(|tx| {
             tx.state.flow_mut()?.before_worktrees.get_or_insert(tree);
             Ok(())
@@ -123,7 +124,7 @@ pub fn sweep(home: &Context) -> Result<()> {
     let _lock = lock_tree(&home.run)?;
     for unit in home.run.state()?.units.iter() {
         let (id, place) = (&unit.card.id, path(&home.run, &unit.card.id));
-        if unit.is_under_way() && is_isolated(&home.run, unit) && !place.join(".git").exists() {
+        if unit.is_under_way() && is_isolated(&home.run, unit) && !is_repository(&place) {
             home.run.update(|tx| {
                 tx.note(format!("the worktree of {id} is gone, so the unit starts again"));
                 tx.state.unit_mut(id).map(Unit::unstart)

@@ -32,7 +32,7 @@ impl Context {
             None => here.clone(),
         };
         let config = here.config()?;
-        let git = workspace.git()?.with_generated(config.generated());
+        let git = git_for(&workspace, &config, &run)?;
         Ok(Self { config, git, workspace, run, cancel })
     }
 
@@ -56,16 +56,33 @@ impl Context {
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
         let workspace = Workspace::discover(worktree)?;
-        let git = workspace.git()?.with_generated(self.config.generated());
+        let git = git_for(&workspace, &self.config, &self.run)?;
         Ok(Self { git, workspace, ..self.clone() })
     }
 
     /// A snapshot that outlives git's garbage collection.
     pub fn kept_snapshot(&self) -> Result<Tree> {
-        let tree = self.git.snapshot()?;
-        self.git.keep(self.run.id.as_str(), &tree)?;
-        Ok(tree)
+        self.git.kept_snapshot(self.run.id.as_str())
     }
+}
+
+/// Git as a run uses it. Its snapshots may do without a large by-product, but never without a lock
+/// file or a file that the run names outright.
+pub fn git_for(workspace: &Workspace, config: &Config, run: &Run) -> Result<Git> {
+    let (generated, locks, run) = (config.generated(), config.lock_files(), run.clone());
+    let git = workspace.git()?.with_generated(generated.clone());
+    Ok(git.with_spare(move |path| {
+        // Asked each time, since the plan may come after this.
+        let is_unnamed = |state: &State| {
+            let steps = state.flow.iter().flat_map(|flow| &flow.workflow.steps);
+            let cards = state.units.iter().flat_map(|unit| &unit.card.files);
+            let mut named = cards.chain(steps.flat_map(|step| &step.files));
+            !named.any(|entry| entry.trim_start_matches("./").as_bytes() == path.as_bytes())
+        };
+        generated.is_match(path.as_path())
+            && !locks.is_match(path.as_path())
+            && run.state().is_ok_and(|state| is_unnamed(&state))
+    }))
 }
 
 fn lost_worktree(path: &std::path::Path, whose: &str, otherwise: &str) -> Error {

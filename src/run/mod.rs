@@ -22,7 +22,7 @@ use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus};
 pub use binding::{bind, bound, bound_with_state};
-pub use context::{Context, require_open, test_command};
+pub use context::{Context, git_for, require_open, test_command};
 pub use create::{Draft, create};
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use remove::Bin;

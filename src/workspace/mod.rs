@@ -9,7 +9,7 @@ pub use config::{CONFIG_TEMPLATE, Config};
 pub use test_command::TestCommand;
 
 use crate::fs::{self, Lock};
-use crate::git::Git;
+use crate::git::{Git, is_repository};
 use crate::model::{Code, Error, Result, failed};
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ impl Workspace {
     /// Reads a few small files and starts no process, since hooks call this on every tool call.
     pub fn discover(start: &Path) -> Result<Self> {
         let start = start.canonicalize().map_err(failed("open", start))?;
-        let Some(top) = start.ancestors().find(|dir| dir.join(".git").exists()) else {
+        let Some(top) = start.ancestors().find(|dir| is_repository(dir)) else {
             let has_runs = |dir: &&Path| dir.join(".banyan/runs").is_dir();
             let top = start.ancestors().find(has_runs).unwrap_or(&start);
             return Ok(Self { worktree: top.into(), main: top.into(), repository: None });
@@ -105,6 +105,11 @@ impl Workspace {
         fs::create_dir(&self.runs_dir())?;
         if let Some(repository) = &self.repository {
             let lock = Lock::acquire(&self.runs_dir().join(".lock"))?;
+            // A project's `.gitignore` outranks `info/exclude`, and an allow-list would let runs in.
+            let ignore = self.runs_dir().join(".gitignore");
+            if !ignore.exists() {
+                fs::replace(&ignore, b"*\n")?;
+            }
             let exclude = repository.common_dir.join("info/exclude");
             let old = fs::read_if_present(&exclude, 16 * fs::MIB)?.unwrap_or_default();
             let listed = |line: &str| line.trim_matches('/') == PATTERN.trim_matches('/');

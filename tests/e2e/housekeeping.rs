@@ -26,7 +26,7 @@ fn age(s: &Sandbox, days: u64) {
 }
 
 fn refs(s: &Sandbox) -> String {
-    s.git(&["for-each-ref", "refs/banyan"])
+    s.git(&["for-each-ref", "refs/banyan-*"])
 }
 
 #[test]

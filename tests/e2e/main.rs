@@ -45,6 +45,7 @@ mod search;
 mod setup;
 mod shortcuts;
 mod skills;
+mod snapshots;
 mod solutions_validate;
 mod solutions_write;
 mod stored_runs;

@@ -170,19 +170,17 @@ fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
 fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
     let s = Sandbox::new();
     s.build(&[unit("U1", "mul"), unit("U2", "sub")], &["--hosted"]).run().exits(0);
-    // Git runs this hook once it has read the tree for a snapshot.
-    let after_the_next_snapshot = |name: &str| {
-        s.git_hook("post-index-change", &format!("echo x > {name}; rm \"$0\""));
+    // By the time that a snapshot's tree is written, the disk has been read.
+    let editing_meanwhile = |verb: &str, id: &str, name: &str| {
+        let path = s.before_git("write-tree", &format!("echo x > {name}"));
+        s.command(&["unit", verb, id]).env("PATH", &path).run().exits(0);
     };
-    after_the_next_snapshot("early.txt");
-    act(&s, "start", "U1").exits(0);
+    editing_meanwhile("start", "U1", "early.txt");
     make(&s, "mul");
     act(&s, "verify", "U1").exits(0);
 
-    after_the_next_snapshot("between.txt");
-    act(&s, "finish", "U1").exits(0);
-    after_the_next_snapshot("stray.txt");
-    act(&s, "start", "U2").exits(0);
+    editing_meanwhile("finish", "U1", "between.txt");
+    editing_meanwhile("start", "U2", "stray.txt");
     make(&s, "sub");
 
     assert_has(&s.section("Log"), "with no receipt: `early.txt`");

@@ -166,9 +166,9 @@ pub fn staleness(
     let mut check = |unit: &Unit, receipt: &Receipt| {
         // Once a worktree is gone, its work is looked for in the main checkout.
         let place = unit.start.as_ref().and_then(|start| start.worktree.as_deref());
-        let place = place.filter(|place| place.join(".git").exists());
+        let place = place.filter(|place| crate::git::is_repository(place));
         let workspace = Workspace::discover(place.unwrap_or(workspace.shared()))?;
-        let git = workspace.git()?.with_generated(config.generated());
+        let git = crate::run::git_for(&workspace, config, run)?;
         let (config, run) = (config.clone(), run.clone());
         let context = Context { workspace, config, git, run, cancel: Default::default() };
         // That of a unit which is not finished cannot be anywhere else.

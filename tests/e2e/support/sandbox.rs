@@ -205,6 +205,14 @@ impl Sandbox {
         self.git(&["config", "core.hooksPath", &self.outside("hooks")]);
     }
 
+    /// A `PATH` whose git runs `body` once, just before the next git command with the word `verb`.
+    pub fn before_git(&self, verb: &str, body: &str) -> String {
+        let once = self.script("once", &format!("rm \"$0\"; unset GIT_INDEX_FILE; {body}"));
+        let first = format!("case \" $* \" in *' {verb} '*) [ ! -e {once} ] || {once} <&-; esac");
+        self.script("wrappers/git", &format!("PATH=${{PATH#*:}}\n{first}\nexec git \"$@\""));
+        format!("{}:{}", self.outside("wrappers"), *PATH)
+    }
+
     /// The ids of the live runs, in order.
     pub fn run_ids(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path(".banyan/runs")).into_iter().flatten().flatten();
