@@ -1,6 +1,6 @@
 //! Which of Banyan's own commands an agent may run on a run that binds it.
 
-use super::Verdict;
+use super::Permission;
 use crate::model::Argv;
 
 /// A command that is not listed is a person's, so a new one is safe until someone adds it.
@@ -43,7 +43,7 @@ const AGENTS: &[&str] = &[
 const TAKE_A_VALUE: [&str; 3] = ["--root", "--run", "--as"];
 
 /// `arguments` follow the program's name; `None` is a word that the shell would still expand.
-pub fn check(arguments: &[Option<String>], run_id: &str) -> Verdict {
+pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
     let mut words = Vec::new();
     let mut rest = arguments.iter().map(Option::as_deref);
     while let Some(word) = rest.next() {

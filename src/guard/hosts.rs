@@ -5,26 +5,29 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+/// A program that runs the user's own agent and calls the guard from its hooks.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Host {
+pub enum HookHost {
     #[serde(alias = "claude-code")]
     Claude,
     Codex,
     Pi,
 }
 
+/// One call of the guard, in the same form for every host.
 #[derive(Default)]
 pub struct Hook {
     pub cwd: Option<PathBuf>,
     pub session: String,
     /// The call comes from one of the host's subagents.
     pub from_subagent: bool,
-    pub event: Event,
+    pub event: HookEvent,
 }
 
+/// What the agent is about to do, or what has happened to its conversation.
 #[derive(Default)]
-pub enum Event {
+pub enum HookEvent {
     /// Paths as the tool was given them.
     Write(Vec<String>),
     Shell {
@@ -46,7 +49,8 @@ pub enum Event {
     Unreadable(String),
 }
 
-pub enum Answer {
+/// What the guard tells the host.
+pub enum HookReply {
     /// Never "allow", which would skip the user's own permission prompt.
     Silence,
     Deny(String),
@@ -55,23 +59,23 @@ pub enum Answer {
 }
 
 impl Hook {
-    pub fn parse(host: Host, input: &[u8]) -> Self {
+    pub fn parse(host: HookHost, input: &[u8]) -> Self {
         let payload: Value = match serde_json::from_str(&encoding_rs::UTF_8.decode(input).0) {
             Ok(payload @ Value::Object(_)) => payload,
             _ => {
                 return Self {
-                    event: Event::Unreadable("the hook's input is not a JSON object".into()),
+                    event: HookEvent::Unreadable("the hook's input is not a JSON object".into()),
                     ..Self::default()
                 };
             }
         };
         let event = match word(&payload, &["hook_event_name"]).unwrap_or("PreToolUse") {
             "PreToolUse" => tool_call(host, &payload).unwrap_or_else(|| {
-                Event::Unreadable("the tool call lacks its name, path or command".into())
+                HookEvent::Unreadable("the tool call lacks its name, path or command".into())
             }),
-            "SessionStart" => Event::SessionStart,
-            "Stop" => Event::Stop { again: payload["stop_hook_active"] == true },
-            _ => Event::Other,
+            "SessionStart" => HookEvent::SessionStart,
+            "Stop" => HookEvent::Stop { again: payload["stop_hook_active"] == true },
+            _ => HookEvent::Other,
         };
         Self {
             cwd: word(&payload, &["cwd"]).map(Into::into),
@@ -86,17 +90,18 @@ fn word<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str()).filter(|word| !word.is_empty())
 }
 
-fn tool_call(host: Host, payload: &Value) -> Option<Event> {
+fn tool_call(host: HookHost, payload: &Value) -> Option<HookEvent> {
     let input = payload.get("tool_input").or(payload.get("input")).unwrap_or(&Value::Null);
     let name = word(payload, &["tool_name", "toolName"])?.to_lowercase();
     Some(match name.as_str() {
         "write" | "edit" | "multiedit" | "notebookedit" => {
             let path = word(input, &["file_path", "notebook_path", "path"])?;
-            Event::Write(vec![
-                if host == Host::Pi { path.strip_prefix('@').unwrap_or(path) } else { path }.into(),
+            HookEvent::Write(vec![
+                if host == HookHost::Pi { path.strip_prefix('@').unwrap_or(path) } else { path }
+                    .into(),
             ])
         }
-        "apply_patch" => Event::Write(
+        "apply_patch" => HookEvent::Write(
             Some(patched_paths(word(input, &["command", "input", "patch"]).or(input.as_str())?))
                 .filter(|paths| !paths.is_empty())?,
         ),
@@ -105,13 +110,13 @@ fn tool_call(host: Host, payload: &Value) -> Option<Event> {
                 .as_array()
                 .and_then(|argv| shlex::try_join(argv.iter().filter_map(Value::as_str)).ok());
             let command = argv.or(word(input, &["command", "cmd"]).map(Into::into))?;
-            Event::Shell { command, workdir: word(input, &["workdir"]).map(Into::into) }
+            HookEvent::Shell { command, workdir: word(input, &["workdir"]).map(Into::into) }
         }
-        "agent" | "task" | "spawn_agent" => Event::Spawn {
+        "agent" | "task" | "spawn_agent" => HookEvent::Spawn {
             id: word(payload, &["tool_use_id"]).unwrap_or_default().into(),
             prompt: word(input, &["prompt", "message", "description"]).unwrap_or_default().into(),
         },
-        _ => Event::Other,
+        _ => HookEvent::Other,
     })
 }
 
@@ -128,14 +133,14 @@ pub fn patched_paths(patch: &str) -> Vec<String> {
     patch.lines().filter_map(path).collect()
 }
 
-impl Answer {
-    pub fn to_json(&self, host: Host) -> Option<Value> {
+impl HookReply {
+    pub fn to_json(&self, host: HookHost) -> Option<Value> {
         Some(match (self, host) {
             (Self::Silence, _) => return None,
-            (Self::Deny(reason) | Self::KeepGoing(reason), Host::Pi) => {
+            (Self::Deny(reason) | Self::KeepGoing(reason), HookHost::Pi) => {
                 json!({ "block": true, "reason": reason })
             }
-            (Self::Context(brief), Host::Pi) => json!({ "context": brief }),
+            (Self::Context(brief), HookHost::Pi) => json!({ "context": brief }),
             (Self::Deny(reason), _) => json!({ "hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
             }}),

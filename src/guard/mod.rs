@@ -11,8 +11,10 @@ use crate::boundary::{Boundary, Reserved};
 use crate::markdown::code;
 use crate::model::{RepoPath, RunPath, text};
 
-pub type Verdict = Result<(), String>;
+/// The guard's word on one action. A refusal says why, and what to do instead.
+pub type Permission = Result<(), String>;
 
+/// What one agent may write at one point of a run.
 pub struct Policy<'a> {
     pub worktree: PathBuf,
     pub main: PathBuf,
@@ -22,7 +24,7 @@ pub struct Policy<'a> {
     /// Where the run stands, such as "step plan" or "unit U1".
     pub place: String,
     /// Whether a file of the run is this agent's to write.
-    pub owns: &'a dyn Fn(&RunPath) -> Verdict,
+    pub owns: &'a dyn Fn(&RunPath) -> Permission,
 }
 
 impl Policy<'_> {
@@ -30,7 +32,7 @@ impl Policy<'_> {
         self.files.entries().is_empty()
     }
 
-    pub fn write(&self, path: &Path) -> Verdict {
+    pub fn write(&self, path: &Path) -> Permission {
         self.protect(path)?;
         let inside = RepoPath::under(&self.worktree, path);
         if path.starts_with(&self.run_dir)
@@ -55,7 +57,7 @@ impl Policy<'_> {
     }
 
     /// Refuses Banyan's own records, which no boundary opens.
-    pub fn protect(&self, path: &Path) -> Verdict {
+    pub fn protect(&self, path: &Path) -> Permission {
         if let Some(own) =
             path.strip_prefix(&self.run_dir).ok().and_then(|own| own.to_str()?.parse().ok())
         {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::permissions::Seat;
 use crate::flow::advice;
 use crate::fs;
-use crate::guard::hosts::{Answer, Event, Hook};
-use crate::guard::{Verdict, commands, shell};
+use crate::guard::hosts::{Hook, HookEvent, HookReply};
+use crate::guard::{Permission, commands, shell};
 use crate::markdown::code;
 use crate::model::{Actor, Argv, Error, RepoPath, Result, text};
 use crate::proof::attribution;
@@ -42,7 +42,9 @@ pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
         }
     };
     within(cwd).or_else(|| match &hook.event {
-        Event::Write(paths) if Workspace::discover(cwd).and_then(|here| here.git()).is_err() => {
+        HookEvent::Write(paths)
+            if Workspace::discover(cwd).and_then(|here| here.git()).is_err() =>
+        {
             within(&cwd.join(paths.first()?))
         }
         _ => None,
@@ -50,7 +52,7 @@ pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
 }
 
 impl Bound {
-    pub fn answer(&self, hook: &Hook, cwd: &Path, home: &Path, actor: Actor) -> Answer {
+    pub fn answer(&self, hook: &Hook, cwd: &Path, home: &Path, actor: Actor) -> HookReply {
         let state = match &self.state {
             Ok(state) => state,
             Err(error) => return undecided(&self.run, hook, error),
@@ -66,38 +68,38 @@ impl Bound {
         cwd: &Path,
         home: &Path,
         actor: Actor,
-    ) -> Result<Answer> {
+    ) -> Result<HookReply> {
         let seat =
             Seat::hosted(&self.workspace, &self.run, state, actor.clone(), hook.from_subagent)?;
         let (verdict, works) = match &hook.event {
-            Event::Write(paths) => {
+            HookEvent::Write(paths) => {
                 (paths.iter().try_for_each(|path| seat.write(cwd, &typed_path(path, home))), true)
             }
-            Event::Shell { command, workdir } => {
+            HookEvent::Shell { command, workdir } => {
                 let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
                 let works = command.contains("banyan")
                     && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
                 let stray = |path: &Path, removes| self.is_new_stray(state, &seat, path, removes);
                 (seat.shell(&self.workspace.config()?, &cwd, command, &stray), works)
             }
-            Event::Spawn { id, prompt } => {
+            HookEvent::Spawn { id, prompt } => {
                 (self.admit(&actor, hook.from_subagent, id, prompt)?, false)
             }
-            Event::SessionStart => {
+            HookEvent::SessionStart => {
                 self.enrol(hook, false);
-                return Ok(Answer::Context(self.brief(state, &seat)?));
+                return Ok(HookReply::Context(self.brief(state, &seat)?));
             }
-            Event::Stop { again } => {
-                return Ok(if *again { Answer::Silence } else { self.challenge(state, hook) });
+            HookEvent::Stop { again } => {
+                return Ok(if *again { HookReply::Silence } else { self.challenge(state, hook) });
             }
-            Event::Unreadable(why) => return Err(Error::usage(why.clone())),
-            Event::Other => (Ok(()), false),
+            HookEvent::Unreadable(why) => return Err(Error::usage(why.clone())),
+            HookEvent::Other => (Ok(()), false),
         };
         self.enrol(hook, works && verdict.is_ok());
-        let Err(reason) = verdict else { return Ok(Answer::Silence) };
+        let Err(reason) = verdict else { return Ok(HookReply::Silence) };
         // The call is denied whether or not the denial can be logged.
         let _ = self.run.note(format!("denied {actor}: {}", text::clip(&reason, 240)));
-        Ok(Answer::Deny(format!("Banyan: {reason}")))
+        Ok(HookReply::Deny(format!("Banyan: {reason}")))
     }
 
     /// A shell may write outside the repository and to ignored files, and may undo a stray.
@@ -139,7 +141,13 @@ impl Bound {
         harmless() != Ok(true)
     }
 
-    fn admit(&self, actor: &Actor, from_subagent: bool, id: &str, prompt: &str) -> Result<Verdict> {
+    fn admit(
+        &self,
+        actor: &Actor,
+        from_subagent: bool,
+        id: &str,
+        prompt: &str,
+    ) -> Result<Permission> {
         let caps = self.workspace.config()?.budget();
         let admitted = self.run.update(|tx| {
             delegation::admit_hosts_spawn(tx, &caps, (!from_subagent).then_some(actor), id, prompt)
@@ -166,7 +174,7 @@ impl Bound {
         }
     }
 
-    fn challenge(&self, state: &State, hook: &Hook) -> Answer {
+    fn challenge(&self, state: &State, hook: &Hook) -> HookReply {
         self.enrol(hook, false);
         let (known, session) = (self.sessions(), text::fold(&hook.session));
         let here = |unit: &&run::Unit| unit.is_in(&self.workspace.place());
@@ -179,15 +187,15 @@ impl Bound {
             .filter(|_| state.waiting.is_none() && known.contains(&session))
             .map(|unit| &unit.card.id)
         else {
-            return Answer::Silence;
+            return HookReply::Silence;
         };
         let mark = format!("{session} {id}");
         if known.contains(&mark)
             || fs::append(&self.run.dir.join(SESSIONS), &format!("{mark}\n")).is_err()
         {
-            return Answer::Silence;
+            return HookReply::Silence;
         }
-        Answer::KeepGoing(format!(
+        HookReply::KeepGoing(format!(
             "Banyan: unit {id} is not verified, so it is not done. Run `banyan unit verify {id} --run {}`, or tell the person plainly that it is unfinished.",
             self.run.id
         ))
@@ -233,7 +241,7 @@ impl Bound {
 }
 
 /// With no way to decide, whatever could write is denied, and whatever only looks stays usable.
-pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> Answer {
+pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> HookReply {
     let only_looks = |command: &str| {
         let analysis = shell::analyse(command, &[]);
         let allowed = analysis
@@ -244,12 +252,12 @@ pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> Answer {
     };
     let trouble = format!("{why}. {}", why.hint.as_deref().unwrap_or_default());
     match &hook.event {
-        Event::Other | Event::Stop { .. } => Answer::Silence,
-        Event::Shell { command, .. } if only_looks(command) => Answer::Silence,
-        Event::SessionStart => {
-            Answer::Context(format!("Banyan run {} binds this worktree, but: {trouble}", run.id))
+        HookEvent::Other | HookEvent::Stop { .. } => HookReply::Silence,
+        HookEvent::Shell { command, .. } if only_looks(command) => HookReply::Silence,
+        HookEvent::SessionStart => {
+            HookReply::Context(format!("Banyan run {} binds this worktree, but: {trouble}", run.id))
         }
-        _ => Answer::Deny(format!(
+        _ => HookReply::Deny(format!(
             "Banyan cannot decide, so it denies this: {trouble} Reading, `banyan status` and `banyan doctor` still work. \
              The person can mend it, or release the worktree by deleting the .bound- file in .banyan/runs."
         )),

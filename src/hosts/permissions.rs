@@ -4,7 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::boundary::Boundary;
 use crate::fs;
-use crate::guard::{Policy, Verdict, commands, hosts, shell};
+use crate::guard::shell::{Discard, Loss};
+use crate::guard::{Permission, Policy, commands, hosts, shell};
 use crate::markdown::code;
 use crate::model::{Actor, Result, RunPath};
 use crate::run::{Phase, Run, State, Unit};
@@ -79,7 +80,7 @@ impl<'a> Seat<'a> {
         })
     }
 
-    fn owns(&self, path: &RunPath) -> Verdict {
+    fn owns(&self, path: &RunPath) -> Permission {
         let steps = self.state.flow.iter().flat_map(|flow| &flow.workflow.steps);
         let is_output = |step: &&crate::model::Step| {
             step.output
@@ -109,7 +110,7 @@ impl<'a> Seat<'a> {
         }
     }
 
-    pub fn write(&self, cwd: &Path, path: &Path) -> Verdict {
+    pub fn write(&self, cwd: &Path, path: &Path) -> Permission {
         self.with_policy(|policy| {
             landings(cwd, path).iter().try_for_each(|path| policy.write(path))
         })
@@ -123,7 +124,7 @@ impl<'a> Seat<'a> {
         cwd: &Path,
         command: &str,
         stray: &dyn Fn(&Path, bool) -> bool,
-    ) -> Verdict {
+    ) -> Permission {
         let mut analysis = shell::analyse(command, &config.read_only_commands());
         if analysis.objection.is_some() && analysis.banyan.is_empty() {
             analysis.banyan.extend(commands::mentioned(command));
@@ -134,12 +135,6 @@ impl<'a> Seat<'a> {
             .iter()
             .filter(|_| !self.state.is_driven())
             .try_for_each(|arguments| commands::check(arguments, self.run.id.as_str()))?;
-        if analysis.clears_ignored && self.workspace.worktree == self.workspace.main {
-            return Err(
-                "that would take away .banyan/runs, which git ignores; name the paths to clear"
-                    .into(),
-            );
-        }
         if command.contains("apply_patch") {
             analysis.writes.extend(hosts::patched_paths(command).into_iter().map(PathBuf::from));
         }
@@ -161,9 +156,39 @@ impl<'a> Seat<'a> {
             }
             match analysis.objection.filter(|_| policy.is_read_only()) {
                 Some(objection) => Err(format!("{} is read-only. {objection}", self.place)),
-                None => Ok(()),
+                None => analysis.discards.iter().try_for_each(|it| self.discard(cwd, it)),
             }
         })
+    }
+
+    /// Git cannot tell the agent's uncommitted work from the person's, so it may throw away only
+    /// what is in a worktree of the unit's own, or in an unrelated repository.
+    fn discard(&self, cwd: &Path, discard: &Discard) -> Permission {
+        let Workspace { worktree, main, .. } = self.workspace;
+        let place = discard.directory.as_ref().map(|typed| fs::resolve(&cwd.join(typed)));
+        let is_isolated = worktree.starts_with(fs::resolve(&self.workspace.runs_dir()));
+        let is_own = is_isolated && place.as_ref().is_some_and(|it| it.starts_with(worktree));
+        let is_unrelated = place.as_ref().is_some_and(|place| {
+            let is_linked = || Workspace::discover(place).is_ok_and(|other| other.main == *main);
+            !place.starts_with(worktree) && !place.starts_with(main) && !is_linked()
+        });
+        let is_absent = |name| place.as_ref().is_some_and(|it| !it.join(name).exists());
+        let why = match &discard.loss {
+            _ if is_unrelated => return Ok(()),
+            Loss::Edits | Loss::EditsIfPath(_) if is_own => return Ok(()),
+            Loss::EditsIfPath(name) if is_absent(name) => return Ok(()),
+            Loss::Edits | Loss::EditsIfPath(_) => {
+                "could discard the person's uncommitted work. Undo your own edits by editing, and delete your own files by name with `rm`. \
+                 If a file is yours to write and held no edits of theirs, `git show REV:PATH > PATH` puts it back"
+            }
+            Loss::Stash => {
+                "changes the stash, which is the person's. Read an earlier version with `git show HEAD:PATH`, or copy a file aside"
+            }
+            Loss::Shared => {
+                "could discard the person's branch, history or worktree. Leave it as it is"
+            }
+        };
+        Err(format!("{} {why}", discard.call))
     }
 }
 

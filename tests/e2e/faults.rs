@@ -120,7 +120,7 @@ fn a_deleted_plan_is_not_approved_and_its_step_runs_again() {
 fn an_agent_that_damages_the_runs_files_stops_the_run_and_loses_nothing() {
     for (command, restored) in [
         ("sed -i.old s/validated/complete/ .banyan/runs/*/state.json", "`state.json`"),
-        ("git clean -fdxq .banyan", "`briefs/plan.json`, `ledger.md`, `state.json`"),
+        ("echo git clean -fdxq .banyan | sh", "`briefs/plan.json`, `ledger.md`, `state.json`"),
     ] {
         let s = Sandbox::new();
 

@@ -12,7 +12,7 @@ fn hook(s: &Sandbox, host: &str, payload: Value) -> Option<Value> {
 }
 
 /// The reason why Claude Code is denied this call, if it is.
-fn denial(s: &Sandbox, payload: Value) -> Option<String> {
+pub fn denial(s: &Sandbox, payload: Value) -> Option<String> {
     let answer = hook(s, "claude", payload)?;
     assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "deny");
     Some(answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().into())
@@ -22,7 +22,7 @@ fn writing(path: impl serde::Serialize) -> Value {
     json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": "x"}})
 }
 
-fn running(command: &str) -> Value {
+pub fn running(command: &str) -> Value {
     json!({"tool_name": "Bash", "tool_input": {"command": command}})
 }
 
@@ -140,7 +140,7 @@ fn a_shell_only_looks_while_planning_and_keeps_to_the_unit_while_building() {
         "rm stray.txt",
         "rm -r scratch",
         "npm install",
-        "git clean -fdx build",
+        "git clean -ndx build",
         "rm -rf absent",
         "mkdir -p dist node_modules",
     ] {

@@ -9,6 +9,7 @@ mod combined;
 mod crashes;
 mod dead_ends;
 mod delegation;
+mod discards;
 mod driver;
 mod envelopes;
 mod eval;

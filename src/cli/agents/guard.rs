@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::cli::input::stdin_bytes;
 use crate::cli::output;
-use crate::guard::hosts::{Answer, Hook, Host};
+use crate::guard::hosts::{Hook, HookHost, HookReply};
 use crate::hosts::hook;
 use crate::model::{Actor, Error, text};
 
@@ -24,7 +24,7 @@ pub fn guard(arguments: &[OsString]) -> u8 {
     let value = |flag: &str| {
         words.iter().position(|word| *word == flag).and_then(|at| words.get(at + 1).copied())
     };
-    let Some(host) = value("--host").and_then(|name| text::from_word::<Host>(name).ok()) else {
+    let Some(host) = value("--host").and_then(|name| text::from_word::<HookHost>(name).ok()) else {
         output::warn("banyan guard: --host must be claude, codex or pi, so nothing was checked");
         return 0;
     };
@@ -55,7 +55,7 @@ fn no_verdict() -> Error {
 }
 
 /// The verdict and the deadline may come together, and the host must read one whole answer.
-fn say_once(host: Host, answer: &Answer) {
+fn say_once(host: HookHost, answer: &HookReply) {
     static SAID: Once = Once::new();
     SAID.call_once(|| {
         if let Some(json) = answer.to_json(host) {

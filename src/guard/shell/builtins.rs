@@ -2,14 +2,14 @@
 
 use super::options::{Flags, hidden_flag, refusal};
 use super::words::Word;
-use super::{Shell, Verdict, listed, quote};
+use super::{ReadOnly, Shell, listed, quote};
 
 /// A directory longer than any real path is not followed, which keeps long chains of `cd` cheap.
 const MAX_PATH_BYTES: usize = 4096;
 
 impl Shell<'_> {
     /// `None` if `name` is not one of these builtins.
-    pub(super) fn builtin(&mut self, name: &str, args: &[Word]) -> Option<Verdict> {
+    pub(super) fn builtin(&mut self, name: &str, args: &[Word]) -> Option<ReadOnly> {
         Some(match name {
             "cd" | "pushd" | "popd" => {
                 let parsed = Flags::only("-L -P").parse(name, args);
@@ -75,7 +75,7 @@ impl Shell<'_> {
 }
 
 /// `-v` evaluates a subscript, and with it any command inside, so no word may turn into it.
-pub fn test(args: &[Word]) -> Verdict {
+pub fn test(args: &[Word]) -> ReadOnly {
     let operator = |word: &Word| word.literal().is_some_and(|text| !text.contains('['));
     let risky = args.iter().enumerate().find(|(at, arg)| {
         arg.is("-v") || arg.dashed && (arg.many || !args.get(at + 1).is_none_or(operator))

@@ -2,8 +2,7 @@
 //! in which bash evaluates a value as code are refused. `None` means that the text was not understood.
 
 use super::syntax::{Source, children};
-use super::variables::Shape;
-use super::words::{Reader, Word};
+use super::words::{Reader, Shape, Word};
 use super::{Shell, listed};
 
 fn name_length(text: &str) -> usize {

@@ -2,7 +2,7 @@
 
 use super::options::Flags;
 use super::words::Word;
-use super::{Verdict, listed, quote};
+use super::{ReadOnly, listed, quote};
 
 const GLOBAL: Flags = Flags::only(
     "-C= -P --no-pager --git-dir= --work-tree= --no-optional-locks --literal-pathspecs --no-replace-objects --version --help",
@@ -32,21 +32,7 @@ const CONFIG: Flags = Flags::only(
      --show-scope --name-only --null --bool --int --path --type= --default= --includes --all",
 ).leading();
 
-pub fn clears_ignored(args: &[Word]) -> bool {
-    let global = GLOBAL.parse("git", args);
-    let Some((verb, args)) = global.operands.split_first() else { return false };
-    let parsed = Flags::except("", "-e= --exclude= -m= --message=").parse("git", args);
-    let is_whole =
-        |path: &Word| listed(". ./ :/ push save", &path.text) || path.text.contains(".banyan");
-    let takes_ignored = match verb.literal() {
-        Some("clean") => parsed.has("-x -X") && !parsed.has("-n --dry-run"),
-        Some("stash") => parsed.has("-a --all"),
-        _ => false,
-    };
-    takes_ignored && parsed.operands.iter().all(is_whole)
-}
-
-pub fn judge(args: &[Word]) -> Verdict {
+pub fn judge(args: &[Word]) -> ReadOnly {
     let global = GLOBAL.parse("git", args);
     global.verdict()?;
     let Some((verb, args)) = global.operands.split_first() else { return Ok(()) };

@@ -4,6 +4,7 @@
 //! is read. The walk goes on after an objection, so that writes and calls of `banyan` are all seen.
 
 mod builtins;
+mod discards;
 mod expansions;
 mod git;
 mod options;
@@ -22,12 +23,14 @@ mod writers;
 
 use std::path::PathBuf;
 
+pub use discards::{Discard, Loss};
 use variables::Variables;
 use words::Word;
 
 const MAX_BYTES: usize = 256 * 1024;
 const MAX_DEPTH: usize = 64;
 
+/// All that a command's text shows of what it would do.
 #[derive(Debug, Default)]
 pub struct Analysis {
     /// Why the command is not known to change nothing beyond `writes`, and what to do instead.
@@ -36,8 +39,7 @@ pub struct Analysis {
     pub writes: Vec<PathBuf>,
     /// Those of `writes` that go with all that is in them.
     pub removes: Vec<PathBuf>,
-    /// It has git delete or stash every ignored file, and so the runs.
-    pub clears_ignored: bool,
+    pub discards: Vec<Discard>,
     /// The arguments of every call of `banyan`, with `None` for a word that is not literal.
     pub banyan: Vec<Vec<Option<String>>>,
 }
@@ -62,8 +64,8 @@ pub fn analyse(command: &str, also_read_only: &[Vec<String>]) -> Analysis {
     }
 }
 
-/// The objection to one call, if there is one.
-type Verdict = Result<(), String>;
+/// Whether one call is known to change nothing, and the objection if it is not.
+type ReadOnly = Result<(), String>;
 
 /// What is known of the shell at one point of the walk.
 struct Shell<'a> {

@@ -5,8 +5,9 @@
 //! trailing `?` one whose value can only be attached.
 
 use super::words::{UNKNOWN, Word};
-use super::{Verdict, listed, quote};
+use super::{ReadOnly, listed, quote};
 
+/// The flags that one program takes, and those that are refused.
 #[derive(Clone, Copy)]
 pub struct Flags {
     known: &'static str,
@@ -17,6 +18,7 @@ pub struct Flags {
     bundled: bool,
 }
 
+/// A call's arguments, sorted into flags and operands.
 #[derive(Default)]
 pub struct Parsed {
     flags: Vec<(String, Option<Word>)>,
@@ -119,12 +121,20 @@ impl Flags {
 }
 
 impl Parsed {
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> ReadOnly {
         self.problem.clone().map_or(Ok(()), Err)
     }
 
     pub fn has(&self, names: &str) -> bool {
         self.flags.iter().any(|(flag, _)| listed(names, flag))
+    }
+
+    /// Git also takes the start of a long flag for the whole.
+    pub fn has_any_spelling(&self, names: &str) -> bool {
+        let abbreviates = |flag: &str| {
+            flag.starts_with("--") && names.split(' ').any(|name| name.starts_with(flag))
+        };
+        self.has(names) || self.flags.iter().any(|(flag, _)| abbreviates(flag))
     }
 
     pub fn values(&self, names: &'static str) -> impl Iterator<Item = &Word> {

@@ -3,7 +3,7 @@
 use super::options::Flags;
 use super::table::{ANY_ARGUMENTS, RULES, VERSIONED};
 use super::words::Word;
-use super::{Shell, Verdict, git, listed, quote, scripts};
+use super::{ReadOnly, Shell, git, listed, quote, scripts};
 
 const SYSTEM_DIRECTORIES: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin";
 const INTERPRETERS: &str = "python python3 node deno bun ruby perl php lua";
@@ -43,7 +43,7 @@ impl Shell<'_> {
         }
     }
 
-    fn judge(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> Verdict {
+    fn judge(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> ReadOnly {
         if listed(ANY_ARGUMENTS, name) || is_query(name, args) {
             return Ok(());
         }
@@ -53,7 +53,7 @@ impl Shell<'_> {
             .or_else(|| self.writer(name, args));
         special.unwrap_or_else(|| match name {
             "git" => {
-                self.found.clears_ignored |= git::clears_ignored(args);
+                self.note_discards(args);
                 git::judge(args)
             }
             "awk" | "gawk" | "mawk" | "nawk" => scripts::awk(args),
@@ -103,7 +103,7 @@ fn is_query(name: &str, args: &[Word]) -> bool {
     }
 }
 
-pub fn by_table(name: &str, args: &[Word]) -> Verdict {
+pub fn by_table(name: &str, args: &[Word]) -> ReadOnly {
     let mut verdict = None;
     for rule in RULES.iter().filter(|rule| listed(rule.programs, name)) {
         if let Some(judged) = rule.judge(name, args) {
@@ -130,7 +130,7 @@ pub fn unknown(name: &str, args: &[Word]) -> String {
     )
 }
 
-fn tar(args: &[Word]) -> Verdict {
+fn tar(args: &[Word]) -> ReadOnly {
     const FLAGS: Flags = Flags::only(
         "-t --list -f= --file= -v --verbose -z --gzip -j --bzip2 -J --xz --zstd -a --wildcards --exclude= -x --extract -O --to-stdout",
     );

@@ -7,6 +7,7 @@ use super::syntax::{Source, children, field};
 use super::words::Word;
 use super::{Shell, listed};
 
+/// What a command's redirects bring with them.
 #[derive(Default)]
 pub struct Attached<'t> {
     /// Words after a redirect, which are arguments of the command.

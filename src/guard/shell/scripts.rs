@@ -5,11 +5,11 @@ use std::str::Chars;
 
 use super::options::Flags;
 use super::words::Word;
-use super::{Verdict, listed};
+use super::{ReadOnly, listed};
 
 type Text<'a> = Peekable<Chars<'a>>;
 
-pub fn sed(scripts: &[&Word]) -> Verdict {
+pub fn sed(scripts: &[&Word]) -> ReadOnly {
     let texts: Option<Vec<&str>> = scripts.iter().map(|script| script.template()).collect();
     texts.and_then(|texts| sed_reads(&mut texts.join("\n").chars().peekable())).ok_or_else(|| {
         "This `sed` script may write or run something; use a literal script without `w` or `e`."
@@ -74,7 +74,7 @@ fn delimited(text: &mut Text, close: char, brackets: bool) -> Option<()> {
     }
 }
 
-pub fn awk(args: &[Word]) -> Verdict {
+pub fn awk(args: &[Word]) -> ReadOnly {
     let parsed = Flags::only("-F= -v= --field-separator= --assign= --csv --posix --version")
         .leading()
         .parse("awk", args);

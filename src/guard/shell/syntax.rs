@@ -101,6 +101,7 @@ fn masked(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// A script's text, for reading its nodes.
 pub struct Source<'t> {
     pub text: &'t str,
     /// `$(…)`, `<(…)` and `>(…)`, by the offset of their opening parenthesis.

@@ -5,7 +5,7 @@
 
 use super::options::Flags;
 use super::words::Word;
-use super::{Verdict, listed, quote};
+use super::{ReadOnly, listed, quote};
 
 /// No argument makes these write a file or run a program.
 pub const ANY_ARGUMENTS: &str = ": true false echo pwd exit return break continue shift sleep type which whereis dirs \
@@ -19,6 +19,7 @@ pub const ANY_ARGUMENTS: &str = ": true false echo pwd exit return break continu
 pub const VERSIONED: &str = "rustc gcc g++ cc clang make cmake ninja java javac mvn gradle dotnet swift gem bundle composer \
     pytest jest vitest npx bash zsh tar curl wget helm kubectl terraform openssl psql sqlite3 pre-commit pi claude codex";
 
+/// One form in which some programs only read.
 pub struct Rule {
     pub programs: &'static str,
     /// Alternative leading words, separated by commas.
@@ -58,7 +59,7 @@ impl Rule {
     }
 
     /// `None` if the call is of another subcommand.
-    pub fn judge(&self, name: &str, args: &[Word]) -> Option<Verdict> {
+    pub fn judge(&self, name: &str, args: &[Word]) -> Option<ReadOnly> {
         let rest = self.verbs.split(',').find_map(|verb| {
             verb.split_ascii_whitespace()
                 .try_fold(args, |args, word| args.first()?.is(word).then(|| &args[1..]))

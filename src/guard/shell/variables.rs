@@ -5,18 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::words::Word;
+use super::words::{Shape, Word};
 use super::{Shell, listed, quote};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
-    Number,
-    /// One word even without quotes, and not a flag.
-    Token,
-    /// Not a flag, as long as it is quoted.
-    Operand,
-    Anything,
-}
 
 /// Variables through which a program finds code to run, options to add or a file to write.
 const STEERING: &str = "ENV IFS HOME SHELL VISUAL BROWSER PS0 PS1 PS2 PS3 PS4 CC CXX TAPE GZIP BZIP BZIP2 \
@@ -39,6 +29,7 @@ fn is_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// What the script has assigned so far.
 #[derive(Default)]
 pub struct Variables {
     shapes: HashMap<String, Shape>,

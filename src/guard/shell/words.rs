@@ -5,11 +5,22 @@ use tree_sitter::Node;
 
 use super::Shell;
 use super::syntax::Source;
-use super::variables::Shape;
 
 /// Stands in a word's text for a part that is only known when the command runs.
 pub const UNKNOWN: char = '\0';
 
+/// What is known of a value that is computed when the command runs, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shape {
+    Number,
+    /// One word even without quotes, and not a flag.
+    Token,
+    /// Not a flag, as long as it is quoted.
+    Operand,
+    Anything,
+}
+
+/// One argument, as far as it is known before the command runs.
 #[derive(Clone, Debug, Default)]
 pub struct Word {
     /// The text without its quoting. A computed number reads as `1`.
@@ -96,6 +107,15 @@ impl Word {
         self.expand(Shape::Anything, true);
         self.many = true;
     }
+}
+
+/// The words as one script.
+pub fn joined(words: &[Word]) -> Word {
+    let unknown = UNKNOWN.to_string();
+    let texts = words.iter().map(|word| {
+        if word.literal().is_none() && word.template().is_some() { &unknown } else { &word.text }
+    });
+    Word::from(texts.map(String::as_str).collect::<Vec<_>>().join(" ").as_str())
 }
 
 /// A position in the source and the end of the text being read.

@@ -3,8 +3,8 @@
 
 use super::options::{Flags, hidden_flag, refusal};
 use super::programs::unknown;
-use super::words::{UNKNOWN, Word};
-use super::{Shell, Verdict, listed, quote};
+use super::words::{UNKNOWN, Word, joined};
+use super::{ReadOnly, Shell, listed, quote};
 
 pub const SHELLS: &str = "sh bash dash zsh ksh";
 
@@ -47,7 +47,7 @@ impl Shell<'_> {
         name: &str,
         args: &[Word],
         input: Option<&Word>,
-    ) -> Option<Verdict> {
+    ) -> Option<ReadOnly> {
         Some(match name {
             "xargs" => self.xargs(args),
             "find" => self.find(args),
@@ -92,7 +92,7 @@ impl Shell<'_> {
         self.script(&script.text.replace(UNKNOWN, "${_}"));
     }
 
-    fn prefix(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> Option<Verdict> {
+    fn prefix(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> Option<ReadOnly> {
         let (rest, &(_, flags, skipped, harmless)) =
             WRAPPERS.iter().find_map(|entry| match entry.0.split_once(' ') {
                 Some((program, verb)) => {
@@ -137,7 +137,7 @@ impl Shell<'_> {
         Some(parsed.verdict())
     }
 
-    fn shell(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> Verdict {
+    fn shell(&mut self, name: &str, args: &[Word], input: Option<&Word>) -> ReadOnly {
         let parsed = Flags::only("-c -e -u -x -l -n -s -o= --login --norc --noprofile")
             .leading()
             .parse(name, args);
@@ -165,7 +165,7 @@ impl Shell<'_> {
         }
     }
 
-    fn xargs(&mut self, args: &[Word]) -> Verdict {
+    fn xargs(&mut self, args: &[Word]) -> ReadOnly {
         const FLAGS: Flags = Flags::only(
             "-0 -r -t -x -a= -d= -E= -I= -i? -L= -n= -P= -s= --null --no-run-if-empty --verbose --arg-file= --delimiter= --replace? --max-args= --max-procs= --max-lines?",
         );
@@ -189,7 +189,7 @@ impl Shell<'_> {
         parsed.verdict()
     }
 
-    fn find(&mut self, mut args: &[Word]) -> Verdict {
+    fn find(&mut self, mut args: &[Word]) -> ReadOnly {
         while let [arg, rest @ ..] = args {
             args = rest;
             if arg.dashed {
@@ -231,12 +231,4 @@ impl Shell<'_> {
         }
         Ok(())
     }
-}
-
-fn joined(words: &[Word]) -> Word {
-    let unknown = UNKNOWN.to_string();
-    let texts = words.iter().map(|word| {
-        if word.literal().is_none() && word.template().is_some() { &unknown } else { &word.text }
-    });
-    Word::from(texts.map(String::as_str).collect::<Vec<_>>().join(" ").as_str())
 }

@@ -4,7 +4,7 @@
 use super::options::{Flags, Parsed};
 use super::programs::{by_table, unknown};
 use super::words::Word;
-use super::{Shell, Verdict, listed, quote, scripts};
+use super::{ReadOnly, Shell, listed, quote, scripts};
 
 #[derive(Clone, Copy)]
 enum Targets {
@@ -44,7 +44,7 @@ const CURL: Flags = Flags::only(
 
 impl Shell<'_> {
     /// `None` if `name` is not one of these programs.
-    pub(super) fn writer(&mut self, name: &str, args: &[Word]) -> Option<Verdict> {
+    pub(super) fn writer(&mut self, name: &str, args: &[Word]) -> Option<ReadOnly> {
         let parse = |known| Flags::except("", known).parse(name, args);
         Some(match name {
             "tee" => {
@@ -102,7 +102,7 @@ impl Shell<'_> {
         })
     }
 
-    fn changes(&mut self, call: &str, targets: &[Word]) -> Verdict {
+    fn changes(&mut self, call: &str, targets: &[Word]) -> ReadOnly {
         let why = format!(
             "{} changes files; describe the change instead, and leave it to a building step.",
             quote(call)
@@ -112,7 +112,7 @@ impl Shell<'_> {
         Err(why)
     }
 
-    fn sed(&mut self, args: &[Word]) -> Verdict {
+    fn sed(&mut self, args: &[Word]) -> ReadOnly {
         let parsed = SED.parse("sed", args);
         let mut scripts: Vec<&Word> = parsed.values("-e --expression").collect();
         // BSD's `-i ''` gives the suffix as a word of its own.
@@ -132,7 +132,7 @@ impl Shell<'_> {
         scripts::sed(&scripts)
     }
 
-    fn curl(&mut self, args: &[Word]) -> Verdict {
+    fn curl(&mut self, args: &[Word]) -> ReadOnly {
         let parsed = CURL.parse("curl", args);
         let kept = parsed
             .values("-o --output -D --dump-header")
