@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use super::Git;
 use crate::model::{Code, Error, RepoPath, Result, text};
-use crate::process::SET_BY_GIT;
+use crate::process::{Exit, Interactive, SET_BY_GIT};
 
 const INDEX: &str = "GIT_INDEX_FILE";
 /// Banyan's own bookkeeping is no event that the user's hooks wait for.
@@ -46,6 +46,13 @@ impl Git {
         command
     }
 
+    /// With the user's hooks and terminal, and no setting of Banyan's that a hook would inherit.
+    pub(super) fn run_as_typed(&self, args: &[&OsStr]) -> Result<(Exit, Vec<u8>)> {
+        announce(args);
+        let argv = &[&[OsStr::new("git")], args].concat();
+        Interactive { argv, cwd: &self.top, timeout: self.patience, cancel: &self.cancel }.run()
+    }
+
     fn git_without(&self, variables: impl IntoIterator<Item = &'static str>) -> Command {
         let mut command = Command::new("git");
         // Its own group, so that Ctrl-C on a terminal does not cut a snapshot short.
@@ -58,7 +65,7 @@ impl Git {
 }
 
 pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    announce(command);
+    announce(&command.get_args().collect::<Vec<_>>());
     let missing = |cause| {
         Error::new(Code::Git, format!("cannot run git: {cause}")).hint("Install git 2.39 or later.")
     };
@@ -81,12 +88,11 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     Err(failure(if output.stderr.is_empty() { &output.stdout } else { &output.stderr }))
 }
 
-fn announce(command: &Command) {
-    tracing::debug!(args = ?command.get_args().collect::<Vec<_>>(), "git");
+fn announce(args: &[&OsStr]) {
+    tracing::debug!(?args, "git");
     #[cfg(debug_assertions)]
-    if command.get_args().any(|word| {
-        ["update-ref", "commit", "worktree", "--reset"].iter().any(|verb| word == *verb)
-    }) {
+    if ["update-ref", "commit", "worktree", "--reset"].iter().any(|it| args.contains(&it.as_ref()))
+    {
         crate::fs::fault::may_die();
     }
 }

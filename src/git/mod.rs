@@ -16,6 +16,7 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use globset::GlobSet;
 
@@ -26,6 +27,7 @@ pub use status::Scope;
 
 use self::command::{fields, line, nul_joined, run};
 use crate::model::{Code, Error, RepoPath, Result};
+use crate::process::Cancel;
 
 /// Overrides the settings by which a user hides a submodule's changes from a diff or a status.
 const EVERY_SUBMODULE: &str = "--ignore-submodules=none";
@@ -40,6 +42,9 @@ pub struct Git {
     /// Whether a snapshot may do without a file, if it is large.
     is_spare: Arc<dyn Fn(&RepoPath) -> bool + Send + Sync>,
     memory: Arc<snapshot::Memory>,
+    /// How long a commit may take, with its hooks and its signing.
+    patience: Duration,
+    cancel: Cancel,
 }
 
 impl Git {
@@ -50,6 +55,8 @@ impl Git {
             generated: GlobSet::empty(),
             is_spare: Arc::new(|_| false),
             memory: Arc::default(),
+            patience: Duration::MAX,
+            cancel: Cancel::default(),
         }
     }
 
@@ -59,6 +66,10 @@ impl Git {
 
     pub fn with_spare(self, is_spare: impl Fn(&RepoPath) -> bool + Send + Sync + 'static) -> Self {
         Self { is_spare: Arc::new(is_spare), ..self }
+    }
+
+    pub fn with_patience(self, patience: Duration, cancel: Cancel) -> Self {
+        Self { patience, cancel, ..self }
     }
 
     pub fn top(&self) -> &Path {

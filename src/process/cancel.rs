@@ -8,6 +8,7 @@ use signal_hook::flag;
 
 use crate::model::{Code, Error, Result};
 
+/// Tells work under way to stop.
 #[derive(Clone, Default)]
 pub struct Cancel {
     flag: Arc<AtomicBool>,

@@ -4,17 +4,18 @@ use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::path::Path;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::capture::Capture;
-use super::{Cancel, Kept, TICK};
+use super::{Cancel, Kept, Stopwatch, TICK};
 use crate::model::{Error, Result, failed};
 
 /// A check that itself runs Banyan must not act on the run that is checking it.
 const RUN_VARIABLES: [&str; 3] = ["BANYAN_RUN", "BANYAN_ACTOR", "BANYAN_ROOT"];
 
+/// A command to run under a keeper, with no input and a time limit.
 pub struct Check<'a> {
     pub argv: &'a [String],
     pub cwd: &'a Path,
@@ -24,12 +25,14 @@ pub struct Check<'a> {
     pub cancel: &'a Cancel,
 }
 
+/// How a check ended, and how long it took.
 #[derive(Debug, Clone, Copy)]
 pub struct Finished {
     pub exit: Exit,
     pub duration: Duration,
 }
 
+/// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     /// As a shell gives it: 127 when the program cannot start, 128 plus a signal.
@@ -47,7 +50,7 @@ impl Check<'_> {
         let mut capture = Capture::new(File::create(self.output).map_err(&failed)?);
         let (mut pipe, stdout) = io::pipe().map_err(&failed)?;
         let stderr = stdout.try_clone().map_err(&failed)?;
-        let began = Instant::now();
+        let began = Stopwatch::start();
         let mut kept = Kept::spawn(self.argv, self.cwd, |command| {
             let command =
                 RUN_VARIABLES.iter().fold(command, |command, name| command.env_remove(name));

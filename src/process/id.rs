@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::keeper::{LONGEST_SWEEP, SWEEP_STEP};
 use super::system;
 
+/// A process, told apart from any later one with the same pid.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProcessId {
     pub pid: u32,

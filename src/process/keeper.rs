@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -28,17 +28,53 @@ const GRACE: Duration = Duration::from_secs(1);
 pub(super) const LONGEST_SWEEP: Duration = Duration::from_secs(5);
 pub(super) const SWEEP_STEP: Duration = Duration::from_millis(10);
 
-/// Takes Banyan's pid and a command. Runs the command with this process's stdio, and returns its
-/// status once its whole tree is gone.
+/// The time that an interactive command gets to put things back after SIGINT.
+const TIDYING: Duration = Duration::from_secs(5);
+
+/// How a keeper treats its child.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Manner {
+    /// Nothing outlives it.
+    Contained,
+    /// As a shell would: what it leaves running on purpose stays, and it is stopped as by Ctrl-C.
+    Interactive,
+    /// The same, in Banyan's process group, which is the one that may read the terminal.
+    OnTerminal,
+}
+
+impl Manner {
+    pub(super) fn flag(self) -> Option<&'static str> {
+        match self {
+            Self::Contained => None,
+            Self::Interactive => Some("--interactive"),
+            Self::OnTerminal => Some("--on-terminal"),
+        }
+    }
+
+    fn take_from(arguments: &[OsString]) -> (Self, &[OsString]) {
+        let first = arguments.first().and_then(|first| first.to_str());
+        let named = [Self::Interactive, Self::OnTerminal].into_iter().find(|it| it.flag() == first);
+        named.map_or((Self::Contained, arguments), |manner| (manner, &arguments[1..]))
+    }
+}
+
+/// Takes a manner's flag, Banyan's pid and a command. Runs the command with this process's stdio,
+/// and returns its status once its whole tree is gone.
 pub fn keep(arguments: &[OsString], complain: fn(&str)) -> u8 {
+    let (manner, arguments) = Manner::take_from(arguments);
     let [banyan, program, arguments @ ..] = arguments else {
         complain("the keeper needs Banyan's pid and a command");
         return CANNOT_START;
     };
-    match Keeper::start(banyan, program, arguments) {
+    match Keeper::start(manner, banyan, program, arguments) {
         Ok(mut keeper) => {
             keeper.watch();
-            keeper.sweep();
+            if manner == Manner::Contained {
+                keeper.sweep();
+            } else if keeper.status.is_none_or(|status| status.signal().is_some()) {
+                keeper.let_tidy_up();
+                keeper.sweep();
+            }
             keeper.status.map_or(128 + SIGKILL, shell_status) as u8
         }
         Err(cause) => {
@@ -61,7 +97,12 @@ struct Keeper {
 }
 
 impl Keeper {
-    fn start(banyan: &OsStr, program: &OsStr, arguments: &[OsString]) -> io::Result<Self> {
+    fn start(
+        manner: Manner,
+        banyan: &OsStr,
+        program: &OsStr,
+        arguments: &[OsString],
+    ) -> io::Result<Self> {
         // The sweep takes in the whole group, so the group must be the keeper's own.
         setpgid(None, None)?;
         let mut incoming = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
@@ -72,7 +113,13 @@ impl Keeper {
         let banyan = getppid()
             .filter(|parent| *banyan == *parent.to_string())
             .ok_or_else(|| io::Error::other("Banyan has ended"))?;
-        let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
+        let mut command = Command::new(program);
+        if manner == Manner::OnTerminal
+            && let Some(group) = system::foreground_group(banyan.as_raw_pid())
+        {
+            command.process_group(group);
+        }
+        let child = Pid::from_child(&command.args(arguments).spawn()?);
         Ok(Self { banyan, child, status: None, signals })
     }
 
@@ -100,6 +147,24 @@ impl Keeper {
                 Ok(None) => return true,
                 Err(_) => return false,
             }
+        }
+    }
+
+    /// Hook managers set the person's unstaged edits aside while they run. They put them back after
+    /// one SIGINT, but not after SIGTERM, and a second SIGINT may cut that short.
+    fn let_tidy_up(&mut self) {
+        // A Ctrl-C on the terminal may have reached them all already.
+        thread::sleep(TICK * 4);
+        self.reap();
+        if self.status.and_then(|status| status.signal()) != Some(SIGINT) {
+            for pid in tree() {
+                // One that read the terminal from the background is suspended.
+                let _ = kill_process(pid, Signal::INT).and(kill_process(pid, Signal::CONT));
+            }
+        }
+        let began = Instant::now();
+        while (self.reap() || !tree().is_empty()) && began.elapsed() < TIDYING {
+            thread::sleep(TICK);
         }
     }
 

@@ -7,10 +7,11 @@ use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitSta
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::keeper::shell_status;
+use super::keeper::{Manner, shell_status};
 use super::{KEEP_COMMAND, ProcessId, SET_BY_GIT, system};
 use crate::model::{Result, failed};
 
+/// A child that runs under a keeper.
 pub struct Kept {
     keeper: Child,
     status: Option<i32>,
@@ -23,16 +24,28 @@ impl Kept {
         cwd: &Path,
         prepare: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Self> {
+        Self::spawn_as(Manner::Contained, argv, cwd, prepare)
+    }
+
+    pub(super) fn spawn_as(
+        manner: Manner,
+        argv: &[impl AsRef<OsStr>],
+        cwd: &Path,
+        prepare: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<Self> {
         let failed = failed("start a process in", cwd);
         let mut command = Command::new(system::own_program().map_err(&failed)?);
         // Its own group keeps the terminal's Ctrl-C away, so that Banyan can stop it in order.
         command.arg0("banyan").process_group(0).current_dir(cwd);
-        command.args([KEEP_COMMAND, &std::process::id().to_string()]).args(argv);
+        command.arg(KEEP_COMMAND).args(manner.flag());
+        command.arg(std::process::id().to_string()).args(argv);
         for name in SET_BY_GIT {
             command.env_remove(name);
         }
-        tracing::debug!(argv = ?argv.iter().map(AsRef::as_ref).collect::<Vec<_>>(), ?cwd, "start");
-        Ok(Self { keeper: prepare(&mut command).spawn().map_err(failed)?, status: None })
+        let keeper = prepare(&mut command).spawn().map_err(failed)?;
+        let argv: Vec<&OsStr> = argv.iter().map(AsRef::as_ref).collect();
+        tracing::debug!(keeper = keeper.id(), ?argv, ?cwd, "start");
+        Ok(Self { keeper, status: None })
     }
 
     /// `None` once the keeper has exited.
@@ -72,9 +85,12 @@ impl Kept {
     }
 
     fn record(&mut self, status: ExitStatus) {
-        let is_news = self.status.replace(shell_status(status)).is_none();
+        if self.status.replace(shell_status(status)).is_some() {
+            return;
+        }
+        tracing::debug!(keeper = self.keeper.id(), status = shell_status(status), "ended");
         // A keeper that was itself killed has swept nothing; its group can still be reached.
-        if is_news && status.signal().is_some() {
+        if status.signal().is_some() {
             let _ = kill_process_group(Pid::from_child(&self.keeper), Signal::KILL);
         }
     }

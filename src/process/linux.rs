@@ -30,11 +30,23 @@ pub fn started(pid: i32) -> Option<u64> {
     Some(stat(pid)?.1)
 }
 
-fn stat(pid: i32) -> Option<(Entry, u64)> {
+/// The group of a process, if that group may read its terminal and is led from this PID namespace.
+pub fn foreground_group(pid: i32) -> Option<i32> {
+    let status = status(pid)?;
+    let fields: Vec<&str> = status.split_whitespace().collect();
+    let group = fields.get(2).filter(|group| fields.get(5) == Some(group))?;
+    group.parse().ok().filter(|group| *group > 0)
+}
+
+/// What follows a process's name, which can hold anything, spaces and brackets included.
+fn status(pid: i32) -> Option<String> {
     let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    // The name before the last bracket can hold anything, spaces and brackets included.
-    let fields: Vec<&str> = text.rsplit_once(')')?.1.split_whitespace().collect();
+    Some(String::from_utf8_lossy(&bytes).rsplit_once(')')?.1.into())
+}
+
+fn stat(pid: i32) -> Option<(Entry, u64)> {
+    let status = status(pid)?;
+    let fields: Vec<&str> = status.split_whitespace().collect();
     let (state, threads, started) = (*fields.first()?, *fields.get(17)?, fields.get(19)?);
     // A process whose first thread has ended reads as a zombie while its others still run.
     if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {

@@ -5,9 +5,11 @@ mod cancel;
 mod capture;
 mod check;
 mod id;
+mod interactive;
 mod keeper;
 mod kept;
 pub mod sandbox;
+mod stopwatch;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
@@ -17,8 +19,10 @@ use std::time::Duration;
 pub use cancel::Cancel;
 pub use check::{Check, Exit};
 pub use id::ProcessId;
+pub use interactive::{Interactive, share_terminal};
 pub use keeper::{CANNOT_START, KEEP_COMMAND, keep};
 pub use kept::Kept;
+pub use stopwatch::Stopwatch;
 
 /// How often a wait looks at its deadline and its cancellation. Output and exits wake it at once.
 pub const TICK: Duration = Duration::from_millis(50);

@@ -38,6 +38,12 @@ pub fn started(pid: i32) -> Option<u64> {
     time.and_utc().timestamp().try_into().ok()
 }
 
+/// The group of a process, if that group may read its terminal.
+pub fn foreground_group(pid: i32) -> Option<i32> {
+    let (_, text) = ps(&["-o", "stat=", "-o", "pgid=", "-p", &pid.to_string()])?;
+    of_the_living(&text).filter(|_| text.contains('+'))?.parse().ok()
+}
+
 /// The columns after a row's state, unless that is a zombie's.
 fn of_the_living(row: &str) -> Option<&str> {
     let (state, rest) = row.trim().split_once(' ')?;

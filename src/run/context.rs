@@ -32,7 +32,8 @@ impl Context {
             None => here.clone(),
         };
         let config = here.config()?;
-        let git = git_for(&workspace, &config, &run)?;
+        let git = git_for(&workspace, &config, &run)?
+            .with_patience(config.verify_timeout(), cancel.clone());
         Ok(Self { config, git, workspace, run, cancel })
     }
 
@@ -56,7 +57,8 @@ impl Context {
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
         let workspace = Workspace::discover(worktree)?;
-        let git = git_for(&workspace, &self.config, &self.run)?;
+        let git = git_for(&workspace, &self.config, &self.run)?
+            .with_patience(self.config.verify_timeout(), self.cancel.clone());
         Ok(Self { git, workspace, ..self.clone() })
     }
 

@@ -33,6 +33,7 @@ const CACHES: &[&str] = &[
     "target/{debug/**,release/**,tmp/**,CACHEDIR.TAG,.rustc_info.json,.rustdoc_fingerprint.json}",
 ];
 
+/// The settings in `.banyan/config.yaml`.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -41,7 +42,7 @@ pub struct Config {
     /// Detected when left out.
     test_command: Option<Command>,
     /// How long one check may run; 10m when left out.
-    verify_timeout: Option<Span>,
+    verify_timeout: Option<TimeLimit>,
     /// By-products that are never strays, beside lock files and common caches.
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
@@ -82,8 +83,8 @@ struct ProfileConfig {
     tools: Option<Vec<String>>,
     extensions: Option<Vec<String>>,
     workspace: Option<Access>,
-    timeout: Option<Span>,
-    idle_timeout: Option<Span>,
+    timeout: Option<TimeLimit>,
+    idle_timeout: Option<TimeLimit>,
     max_turns: Option<std::num::NonZeroU32>,
     retries: Option<u32>,
 }
@@ -164,7 +165,7 @@ impl Config {
     }
 
     pub fn verify_timeout(&self) -> Duration {
-        Span::or(self.verify_timeout, 10)
+        TimeLimit::or(self.verify_timeout, 10)
     }
 
     pub fn review(&self) -> bool {
@@ -257,8 +258,8 @@ impl Config {
             tools: set.tools.unwrap_or_else(|| tools.iter().map(|&tool| tool.into()).collect()),
             extensions: set.extensions.unwrap_or_default(),
             workspace,
-            timeout: Span::or(set.timeout, 30),
-            idle_timeout: Span::or(set.idle_timeout, 5),
+            timeout: TimeLimit::or(set.timeout, 30),
+            idle_timeout: TimeLimit::or(set.idle_timeout, 5),
             max_turns: set.max_turns.map_or(200, Into::into),
             retries: set.retries.unwrap_or(1),
         })
@@ -282,15 +283,15 @@ fn scalar<'de, D: Deserializer<'de>, T>(
 }
 
 #[derive(Debug, Clone, Copy, JsonSchema)]
-struct Span(#[schemars(with = "String")] Duration);
+struct TimeLimit(#[schemars(with = "String")] Duration);
 
-impl Span {
+impl TimeLimit {
     fn or(set: Option<Self>, minutes: u64) -> Duration {
         set.map_or(Duration::from_secs(60 * minutes), |span| span.0)
     }
 }
 
-impl<'de> Deserialize<'de> for Span {
+impl<'de> Deserialize<'de> for TimeLimit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         scalar(deserializer, "a duration such as 90s or 30m", |text| {
             // To humantime, `30M` is thirty months.

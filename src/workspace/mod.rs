@@ -12,6 +12,7 @@ use crate::fs::{self, Lock};
 use crate::git::{Git, is_repository};
 use crate::model::{Code, Error, Result, failed};
 
+/// The worktree that Banyan was started in, and the checkout that holds its runs.
 #[derive(Clone)]
 pub struct Workspace {
     /// The top of the current worktree; outside git, the directory that Banyan was pointed at.

@@ -43,6 +43,7 @@ const WELL_KNOWN: &[&str] = &[
     "bin/rails test",
 ];
 
+/// The command that runs a repository's tests, and where it was found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TestCommand {
     pub argv: Argv,

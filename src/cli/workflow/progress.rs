@@ -5,12 +5,12 @@ use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::cli::output::{self, Format, JsonReply, PROTOCOL, Reply, VERSION};
 use crate::model::{self, RunStatus, StepStatus, text};
-use crate::process::Cancel;
+use crate::process::{Cancel, share_terminal};
 use crate::run::{Event, Run};
 
 const TICK: Duration = Duration::from_millis(120);
@@ -65,6 +65,7 @@ impl Progress {
                 ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
             spinner.enable_steady_tick(TICK);
             acknowledge(cancel.clone(), spinner.clone());
+            make_way_for_prompts(spinner.clone());
             screen.spinner = Some(spinner);
         }
     }
@@ -85,6 +86,22 @@ impl Progress {
         screen.record("run.finished", [json!({ "status": status, "exit_code": reply.exit }), last]);
         Reply::printed(reply.exit)
     }
+}
+
+/// A signing key or a git hook may ask something on the terminal, which the spinner would erase.
+fn make_way_for_prompts(spinner: ProgressBar) {
+    let style = spinner.style();
+    share_terminal(move |is_lent| {
+        if is_lent {
+            // Hiding alone would leave the line on the screen.
+            spinner.set_style(ProgressStyle::with_template("").expect("the template is valid"));
+            spinner.force_draw();
+            spinner.set_draw_target(ProgressDrawTarget::hidden());
+        } else {
+            spinner.set_style(style.clone());
+            spinner.set_draw_target(ProgressDrawTarget::stderr());
+        }
+    });
 }
 
 /// An agent may take seconds to stop, and a second Ctrl-C in that time is no graceful stop.

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read, Write};
 use std::process::{ChildStderr, ChildStdout};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use super::models::Catalogue;
 use super::wire::{self, Answer, Dialog, LARGEST_RECORD_MB, Line, MARKER, Record, Response};
 use crate::driver::Stop;
 use crate::model::{Code, Error, Result};
-use crate::process::{CANNOT_START, Kept, ProcessId, TICK};
+use crate::process::{CANNOT_START, Kept, ProcessId, Stopwatch, TICK};
 
 pub const INSTALL: &str = "npm install -g @earendil-works/pi-coding-agent@latest";
 /// How long Pi may take to start on a busy machine.
@@ -28,7 +28,7 @@ pub struct Connection {
     lines: Receiver<Line>,
     stderr: Receiver<String>,
     /// When Pi last wrote a line.
-    pub heard: Instant,
+    pub heard: Stopwatch,
 }
 
 impl Connection {
@@ -44,7 +44,7 @@ impl Connection {
         });
         thread::spawn(move || forward(stdout, &line_sender));
         thread::spawn(move || tail_sender.send(tail_of(stderr)));
-        Ok(Self { kept, commands, waker, lines, stderr: tail, heard: Instant::now() })
+        Ok(Self { kept, commands, waker, lines, stderr: tail, heard: Stopwatch::start() })
     }
 
     pub fn id(&self) -> Option<ProcessId> {
@@ -81,11 +81,11 @@ impl Connection {
     pub fn next(&mut self) -> Result<Option<Record>, Stop> {
         match self.lines.recv_timeout(TICK) {
             Ok(Line::Record(record)) => {
-                self.heard = Instant::now();
+                self.heard = Stopwatch::start();
                 Ok(Some(*record))
             }
             Ok(Line::Skipped) => {
-                self.heard = Instant::now();
+                self.heard = Stopwatch::start();
                 Ok(None)
             }
             Ok(Line::TooLarge) => Err(failure(format!(
@@ -106,7 +106,7 @@ impl Connection {
         for query in QUERIES {
             self.send(json!({ "id": query, "type": query }));
         }
-        let began = Instant::now();
+        let began = Stopwatch::start();
         let mut answers = [const { None }; QUERIES.len()];
         let mut tools = Vec::new();
         let (commands, state, models) = loop {

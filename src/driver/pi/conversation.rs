@@ -3,7 +3,7 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -12,13 +12,13 @@ use super::launch::Launch;
 use super::wire::{self, Answer, Dialog, MARKER, Message, Question, Record, Response, Spent};
 use crate::driver::{Action, Event, Host, Permit, Stop, Task, ToolReply};
 use crate::model::{Code, Error, Result};
-use crate::process::Cancel;
+use crate::process::{Cancel, Stopwatch};
 
 /// How long Pi gets to obey `abort` before its keeper ends it.
 const ABORT_GRACE: Duration = Duration::from_secs(2);
 
 pub fn run(command: &str, task: &Task, host: &Host) -> Result<String, Stop> {
-    let began = Instant::now();
+    let began = Stopwatch::start();
     in_time(task, began).map_err(Stop::Halted)?;
     let launch = Launch::agent(command, task).map_err(Stop::Halted)?;
     let mut pi = Connection::open(&launch).map_err(Stop::Halted)?;
@@ -41,7 +41,7 @@ pub fn run(command: &str, task: &Task, host: &Host) -> Result<String, Stop> {
             scope,
             pi,
             began,
-            busy: Instant::now(),
+            busy: Stopwatch::start(),
             calls: Calls { cancel: task.cancel.child(), open: 0, served: mpsc::channel() },
             turns: 0,
             last: None,
@@ -51,7 +51,7 @@ pub fn run(command: &str, task: &Task, host: &Host) -> Result<String, Stop> {
     })
 }
 
-fn in_time(task: &Task, began: Instant) -> Result<()> {
+fn in_time(task: &Task, began: Stopwatch) -> Result<()> {
     if task.cancel.is_cancelled() {
         return Err(Error::cancelled());
     }
@@ -88,7 +88,7 @@ impl Drop for Calls {
 }
 
 struct Stopping {
-    since: Instant,
+    since: Stopwatch,
     /// `Ok` when one of Banyan's tools finished the agent.
     reason: Result<()>,
 }
@@ -98,9 +98,9 @@ struct Conversation<'scope, 'env> {
     host: &'env Host<'env>,
     scope: &'scope Scope<'scope, 'env>,
     pi: Connection,
-    began: Instant,
+    began: Stopwatch,
     /// When Banyan last kept the agent waiting, which is no idleness of the agent's.
-    busy: Instant,
+    busy: Stopwatch,
     calls: Calls,
     turns: u32,
     /// The latest response before the agent was told to stop.
@@ -144,7 +144,7 @@ impl Conversation<'_, '_> {
                 }
                 Record::ToolExecutionStart { .. } => {}
             }
-            self.busy = Instant::now();
+            self.busy = Stopwatch::start();
         }
         Ok(())
     }
@@ -152,7 +152,7 @@ impl Conversation<'_, '_> {
     /// Takes in the calls that have been served, and stops an agent that is past a time limit.
     fn review(&mut self) {
         if self.calls.open > 0 {
-            self.busy = Instant::now();
+            self.busy = Stopwatch::start();
         }
         if let Err(error) = in_time(self.task, self.began) {
             self.stop(Err(error));
@@ -174,7 +174,7 @@ impl Conversation<'_, '_> {
     /// Records are still read after this, since a response that is on its way has been paid for.
     fn stop(&mut self, reason: Result<()>) {
         if self.stopping.is_none() {
-            self.stopping = Some(Stopping { since: Instant::now(), reason });
+            self.stopping = Some(Stopping { since: Stopwatch::start(), reason });
             self.calls.cancel.cancel();
             self.pi.send(json!({ "type": "abort" }));
         }
