@@ -8,7 +8,7 @@ use clap::Args;
 use super::output::{self, Format};
 use crate::model::{Actor, Error, Result, failed};
 use crate::run::{self, Intent, Run};
-use crate::team::person;
+use crate::team::person::Person;
 use crate::workspace::Workspace;
 
 #[derive(Args, Clone)]
@@ -66,10 +66,8 @@ impl Globals {
         Ok(actor)
     }
 
-    /// The actor, for a command that no driven agent may give.
-    pub fn person(&self) -> Result<Actor> {
-        person::require_undriven(&self.workspace()?)?;
-        self.actor()
+    pub fn person(&self) -> Result<Person> {
+        Person::identify(&self.workspace()?, self.actor()?)
     }
 
     /// What `--run` says, unless that is nothing.

@@ -1,7 +1,6 @@
 //! The commands with which the user's own agent works through a run: `next`, `plan submit`,
 //! `review submit` and `skip`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -13,55 +12,24 @@ use super::output::Reply;
 use super::render;
 use super::transact::transact;
 use crate::flow::hosted::{self, Refusal};
-use crate::flow::steps::{self, Need};
-use crate::flow::{prompt, review};
+use crate::flow::shown::shown;
+use crate::flow::{caller, orders};
+use crate::fs;
 use crate::gate::review::{Review, Verdict};
-use crate::model::{Actor, Result, RunStatus, StepKind, text};
+use crate::model::{Actor, Result, RunStatus, text};
 use crate::process::Cancel;
 use crate::run::{Context, Intent, State};
-use crate::team::delegation;
-use crate::view::overview;
-use crate::{fs, markdown};
+use crate::view::briefing::{self, Briefing};
 
-const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"id": "U1", "title": "…",
-  "files": ["src/calc.py", "tests/**"], "depends_on": [], "acceptance": ["…"],
-  "verify": [["python3", "-m", "unittest"]], "tdd": "new-feature | modifying-tested-code | trivial"}]}"#;
-
-const PLAN_RULES: &str = r#"`files` is all that a unit may touch. Banyan runs each `verify` command from the repository's top, with no shell.
-To ask the person first, hand in {"decision": "needs_clarification", "summary": "…", "questions": ["…"], "units": []}."#;
-
-pub fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, Actor)> {
+fn open(globals: &Globals, applies: fn(&State) -> bool) -> Result<(Context, Actor)> {
     let (workspace, run) = globals.select(Intent::Write(applies))?;
-    let actor = delegation::caller(&*run.state()?, globals.actor()?);
-    Ok((Context::new(&workspace, run, Cancel::on_signals()?)?, actor))
+    caller::seat(&workspace, run, globals.actor()?, true, Cancel::on_signals()?)
 }
 
-/// Where the run stands, and all that its agent needs for the next piece of work.
 pub fn brief(context: &Context, refusal: Refusal) -> Result<Reply> {
-    let state = context.run.state()?;
-    let view = overview::overview(&context.workspace, &context.run)?;
-    let need = steps::need(&state, &context.config)
-        .filter(|_| state.is_hosted() && !view.status.is_stopped());
-    let mut output = None;
-    let instructions = match &need {
-        Some(Need::Output(at)) => {
-            let step = &state.flow()?.workflow.steps[*at];
-            let path = output.insert(context.run.path(step.output_path()?)?.display().to_string());
-            step_instructions(context, &state, *at, path)?
-        }
-        Some(Need::Review(target)) => format!(
-            "{}\n\n# How to hand in the verdict\n\nAn agent other than the author judges this, and \
-             runs `banyan review submit {} --verdict pass|flag --summary TEXT --as NAME`.",
-            review::prompt(context, &state, target)?.trim_end(),
-            target.name(&state)
-        ),
-        Some(Need::Start(id) | Need::Build(id)) => {
-            prompt::for_unit(context, &state, state.unit(id)?)?
-        }
-        _ => String::new(),
-    };
+    let Briefing { view, instructions, output } = briefing::of(context)?;
     let text = match instructions.is_empty() {
-        true => render::outcome(&view, overview::shown(context)?.as_deref()),
+        true => render::outcome(&view, shown(context)?.as_deref()),
         false => {
             format!("Run {}: step {}\n\n{instructions}", view.run_id, text::list(&view.step, 1))
         }
@@ -71,33 +39,6 @@ pub fn brief(context: &Context, refusal: Refusal) -> Result<Reply> {
         Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(refusal);
     (reply.data["instructions"], reply.data["output"]) = (instructions.into(), output.into());
     Ok(reply)
-}
-
-fn step_instructions(context: &Context, state: &State, at: usize, path: &str) -> Result<String> {
-    let step = &state.flow()?.workflow.steps[at];
-    // Whoever reads this carries on for whoever asked, under any name.
-    let askers: BTreeMap<&str, &Actor> =
-        state.consults.iter().map(|consult| (consult.asker.as_str(), &consult.asker)).collect();
-    let mut task =
-        askers.into_values().fold(prompt::for_step(context, state, at)?, |task, asker| {
-            prompt::with_answers(&task, state, asker)
-        });
-    if step.kind == StepKind::Plan {
-        let shape = markdown::fenced("json", PLAN_SHAPE);
-        task += &format!("\n\n# The plan's shape\n\n{}\n\n{PLAN_RULES}", shape.trim_end());
-    }
-    let bounds = if step.files.is_empty() { "no source" } else { "only the files listed above" };
-    task += &format!(
-        "\n\n# How to hand it in\n\nWrite the result to {path}, and change {bounds}. Then run the next command."
-    );
-    if step.skippable {
-        task += &format!(" To leave this step out, run `banyan skip {} --reason TEXT`.", step.id);
-    }
-    Ok(task)
-}
-
-pub fn go_on(context: &Context) -> Result<Reply> {
-    brief(context, hosted::go_on(context)?)
 }
 
 pub fn next(globals: &Globals) -> Result<Reply> {
@@ -153,14 +94,13 @@ pub fn review(
 }
 
 pub fn skip(globals: &Globals, id: &str, reason: &str) -> Result<Reply> {
-    globals.person()?;
+    let person = globals.person()?;
     let reason = text_arg(reason)?;
     transact(
         globals,
         |state| state.flow.is_some(),
-        |tx, actor, _| {
-            let _idle = tx.run.claim()?;
-            steps::skip(tx, actor, id, &reason)
+        |tx, _, _| {
+            orders::skip(tx, &person, id, &reason)
                 .map(|()| (json!({ "step": id }), format!("Skipped {id}.")))
         },
     )

@@ -16,6 +16,7 @@ mod output;
 mod reading;
 mod render;
 mod setup;
+mod trace;
 mod transact;
 mod upkeep;
 mod workflow;
@@ -38,7 +39,7 @@ use self::reading::{audit, findings, report, runs, status, watch};
 use self::setup::{completions, init, install, manual};
 use self::upkeep::prune;
 use self::workflow::{execute, kill, workflows};
-use crate::flow::decide::Verdict;
+use crate::flow::decide::Ruling;
 use crate::model::{Error, Result};
 use crate::{process, team};
 
@@ -60,8 +61,11 @@ pub fn main() -> ExitCode {
             output::warn(help::command(Cli::command()).render_help().to_string().trim_end());
             return 2.into();
         }
-        Some("guard") if !asks_for_help => return guard::guard(&argv).into(),
-        _ => {}
+        // Not in a keeper or a sandbox, whose stderr is its child's.
+        _ => trace::start(),
+    }
+    if argv[1] == "guard" && !asks_for_help {
+        return guard::guard(&argv).into();
     }
     let parsed = Cli::command()
         .try_get_matches_from(&argv)
@@ -103,11 +107,11 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         }
         Command::Run(args) => execute::run(globals, args),
         Command::Resume { run, .. } => execute::resume(&globals.with(run)),
-        Command::Approve { run, .. } => execute::decide(&globals.with(run), Verdict::Approve),
+        Command::Approve { run, .. } => execute::decide(&globals.with(run), Ruling::Approve),
         Command::Reject { run, feedback } => {
-            execute::decide(&globals.with(run), Verdict::Reject(text_arg(&feedback)?))
+            execute::decide(&globals.with(run), Ruling::Reject(text_arg(&feedback)?))
         }
-        Command::Answer { text } => execute::decide(globals, Verdict::Answer(text_arg(&text)?)),
+        Command::Answer { text } => execute::decide(globals, Ruling::Answer(text_arg(&text)?)),
         Command::Close(run) => close::close(&globals.with(run)),
         Command::Log(text) => journal::line(globals, &text, team::journal::log),
         Command::Fact(text) => journal::line(globals, &text, team::journal::fact),

@@ -1,7 +1,7 @@
 //! Runs as plain text.
 
 use crate::model::{RunStatus, text};
-use crate::run::{AgentStatus, WaitKind, Waiting};
+use crate::run::{AgentStatus, Waiting};
 use crate::view::overview::{AgentView, Overview, UnitView};
 
 /// Past this many units or agents, the finished ones are only counted.
@@ -121,11 +121,7 @@ fn overrides(view: &Overview) -> String {
 
 fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {
     let Some(on) = &view.waiting else { return String::new() };
-    let choices = match on.kind {
-        WaitKind::Question => "`banyan answer TEXT`",
-        _ => "`banyan approve`, `banyan reject --feedback TEXT` or `banyan kill --reason TEXT`",
-    };
-    format!("\n{}\nReply with {choices}.\n", waiting(on, shown))
+    format!("\n{}\n{}\n", waiting(on, shown), on.kind.how_to_reply())
 }
 
 pub fn status(view: &Overview) -> String {

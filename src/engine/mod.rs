@@ -7,6 +7,7 @@ mod build;
 mod delegate;
 pub mod doctor;
 pub mod eval;
+pub mod execution;
 mod lesson;
 mod parallel;
 mod tools;

@@ -5,7 +5,8 @@ use crate::proof::{attribution, holds};
 use crate::run::{Context, Phase, Receipt, Stage, Tx, WaitKind, Waiting, require_open};
 use crate::team::consults;
 
-pub enum Verdict {
+/// What a person says to a waiting run.
+pub enum Ruling {
     Approve,
     Reject(String),
     Answer(String),
@@ -20,7 +21,7 @@ pub fn seal(waiting: &Waiting, shown: Option<&str>) -> String {
 pub fn decide(
     context: &Context,
     person: &Actor,
-    verdict: &Verdict,
+    verdict: &Ruling,
     shown: Option<&str>,
 ) -> Result<()> {
     let state = context.run.state()?;
@@ -30,7 +31,7 @@ pub fn decide(
             .hint("`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.")
     })?;
     if let Some(shown) = shown
-        && shown != seal(&waiting, crate::view::overview::shown(context)?.as_deref())
+        && shown != seal(&waiting, super::shown::shown(context)?.as_deref())
     {
         return Err(
             changed_since_shown("what the run waits for").hint("Read it again, then decide.")
@@ -40,7 +41,7 @@ pub fn decide(
     if waiting.kind != WaitKind::Question {
         crate::team::person::require_undelegated(&state, person)?;
     }
-    if let (Verdict::Approve, Some(id)) = (verdict, waiting.shown_unit()) {
+    if let (Ruling::Approve, Some(id)) = (verdict, waiting.shown_unit()) {
         let unit = state.unit(id)?;
         let now = attribution::so_far(&context.for_unit(unit)?, &state, unit)?.hash();
         let is_current = |receipt: &Receipt| {
@@ -55,23 +56,17 @@ pub fn decide(
             return Err(changed_since_shown("what the run waits for"));
         }
         tx.state.set_status(RunStatus::Running);
-        let other = |hint| {
-            Err(Error::new(
-                Code::WrongState,
-                format!("the run waits for something else: {}", waiting.reason),
-            )
-            .hint(hint))
+        let other = || {
+            let message = format!("the run waits for something else: {}", waiting.reason);
+            Err(Error::new(Code::WrongState, message).hint(waiting.kind.how_to_reply()))
         };
         let feedback = match (waiting.kind, verdict) {
-            (WaitKind::Question, Verdict::Answer(answer)) => {
+            (WaitKind::Question, Ruling::Answer(answer)) => {
                 return consults::answer(tx, None, person, answer);
             }
-            (WaitKind::Question, _) => return other("Reply with `banyan answer TEXT`."),
-            (_, Verdict::Answer(_)) => {
-                return other("Use `banyan approve`, or `banyan reject --feedback TEXT`.");
-            }
-            (_, Verdict::Reject(feedback)) => Some(feedback),
-            (_, Verdict::Approve) => None,
+            (WaitKind::Question, _) | (_, Ruling::Answer(_)) => return other(),
+            (_, Ruling::Reject(feedback)) => Some(feedback),
+            (_, Ruling::Approve) => None,
         };
         match &waiting.unit {
             Some(id) => on_unit(tx, person, id, &waiting, feedback)?,

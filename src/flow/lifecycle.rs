@@ -35,6 +35,7 @@ impl Request {
             branch: Some(git.branch()?),
             given_plan: self.plan.clone().map(|plan| (actor.clone(), plan)),
             test_command: workspace.test_command(config),
+            config_seen: Some(super::config_watch::observe(workspace)?),
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
             closing: None,
@@ -85,7 +86,7 @@ pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -
     };
     let run = run::create(workspace, &draft)?;
     if flow.options.hosted {
-        run::bind(workspace, &run)?;
+        run::bind(workspace, &run).inspect_err(|_| drop(run::discard(workspace, &run)))?;
     }
     Ok(run)
 }

@@ -2,15 +2,20 @@
 
 pub mod advice;
 mod archive;
+pub mod caller;
 pub mod catalog;
+pub mod config_watch;
 pub mod decide;
 pub mod drift;
 pub mod hosted;
 pub mod lifecycle;
 pub mod new_run;
+pub mod orders;
 pub mod outputs;
 pub mod plan;
 pub mod prompt;
 pub mod prune;
 pub mod review;
+pub mod shown;
 pub mod steps;
+pub mod unit_moves;

@@ -67,7 +67,7 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
         );
     }
     let assessments = [
-        context.run.dir.join(crate::view::assess::RUN_PATH),
+        context.run.dir.join(crate::run::ASSESSMENT),
         context.workspace.shared().join(".banyan/assessment.md"),
     ];
     if let Some(path) = assessments.iter().find(|path| path.is_file()) {

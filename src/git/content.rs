@@ -19,6 +19,12 @@ impl Git {
         blob.map(|id| run(&mut self.command(["cat-file", "blob", &id]), &[])).transpose()
     }
 
+    /// `path` as HEAD has it, and as the index has it.
+    pub fn read_recorded(&self, path: &str) -> [Option<Vec<u8>>; 2] {
+        let read = |name: String| run(&mut self.command(["cat-file", "blob", &name]), &[]).ok();
+        [format!("HEAD:{path}"), format!(":0:{path}")].map(read)
+    }
+
     /// The same for a side of a change, which needs no looking up.
     pub fn read_side(&self, side: &Side) -> Result<Option<Vec<u8>>> {
         let is_file = !side.is_absent() && side.mode() != Side::SUBMODULE;

@@ -1,7 +1,8 @@
 //! A lesson in staging: the keys that it gains there, and what it must show to lose them.
 
+use super::defect::Defect;
 use super::frontmatter::Frontmatter;
-use super::validate::{self, Finding};
+use super::validate;
 use super::{LARGEST, vocabulary};
 use crate::model::{Code, Error, Result};
 
@@ -35,7 +36,7 @@ impl Candidate {
         vocabulary::STAGING_KEYS.iter().for_each(|key| drop(kept.remove(key)));
         if read(&solution)?.values != kept {
             let why = "the staging keys cannot be taken out alone: start each key on its own line, with a letter";
-            return Err(invalid(&[Finding::error(1, why)]));
+            return Err(invalid(&[Defect::error(1, why)]));
         }
         let intervention = front.words("intervention");
         let is_causal = front.text("problem_type").is_some_and(vocabulary::is_bug)
@@ -53,24 +54,24 @@ impl Candidate {
     }
 }
 
-pub fn require_valid(source: &str, mut findings: Vec<Finding>) -> Result<()> {
+pub fn require_valid(source: &str, mut defects: Vec<Defect>) -> Result<()> {
     if source.len() as u64 > LARGEST {
-        findings.push(Finding::error(
+        defects.push(Defect::error(
             1,
             format!("it is larger than the limit of {} KiB: shorten it", LARGEST / 1024),
         ));
     }
-    findings.retain(|finding| finding.is_error);
-    if findings.is_empty() { Ok(()) } else { Err(invalid(&findings)) }
+    defects.retain(|defect| defect.is_error);
+    if defects.is_empty() { Ok(()) } else { Err(invalid(&defects)) }
 }
 
 fn read(source: &str) -> Result<Frontmatter<'_>> {
-    Frontmatter::of(source).map_err(|finding| invalid(&[finding]))
+    Frontmatter::of(source).map_err(|defect| invalid(&[defect]))
 }
 
-fn invalid(findings: &[Finding]) -> Error {
+fn invalid(defects: &[Defect]) -> Error {
     let lines: String =
-        findings.iter().map(|it| format!("\n  line {}: {}", it.line, it.message)).collect();
+        defects.iter().map(|it| format!("\n  line {}: {}", it.line, it.message)).collect();
     Error::new(Code::GateFailed, format!("it is not a valid solution:{lines}"))
         .hint("Mend each fault and try again.")
 }
@@ -92,8 +93,8 @@ mod tests {
         fuzz::cases(500, |dice| {
             let source = Shown(dice.mutate(SOLUTION));
             let lines = 1..=source.0.split(['\n', '\r']).count();
-            for finding in validate::check(&source.0, true) {
-                assert!(lines.contains(&finding.line), "{finding:?}");
+            for defect in validate::check(&source.0, true) {
+                assert!(lines.contains(&defect.line), "{defect:?}");
             }
             let Ok(candidate) = staged(&source.0).and_then(|it| Candidate::of(&it)) else { return };
             let (mut before, after) =

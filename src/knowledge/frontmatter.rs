@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde_yaml::{Mapping, Value};
 
-use super::validate::Finding;
+use super::defect::Defect;
 use crate::markdown::{self, Line};
 use crate::model::{Fault, yaml};
 
@@ -25,24 +25,24 @@ pub struct Frontmatter<'a> {
     /// The anchors that an alias refers to.
     pub anchors: Vec<&'a str>,
     /// What YAML refused. Those keys have no value.
-    pub faults: Vec<Finding>,
+    pub faults: Vec<Defect>,
     pub values: Mapping,
     /// The line of the closing `---`.
     closing: Range<usize>,
 }
 
 impl<'a> Frontmatter<'a> {
-    pub fn of(source: &'a str) -> Result<Self, Finding> {
+    pub fn of(source: &'a str) -> Result<Self, Defect> {
         let (block, closing) = locate(source)?;
         if block.len() > LONGEST {
             let limit = LONGEST / 1024;
             let message = format!(
                 "the frontmatter is larger than the limit of {limit} KiB: move the long text to the body"
             );
-            return Err(Finding::error(1, message));
+            return Err(Defect::error(1, message));
         }
         let anchors = yaml::aliases(&source[block.clone()])
-            .map_err(|fault| Finding::error(fault.line + 1, fault.message))?;
+            .map_err(|fault| Defect::error(fault.line + 1, fault.message))?;
         let entries = entries(source, block.clone())?;
         let mut this =
             Self { source, entries, anchors, faults: Vec::new(), values: Mapping::new(), closing };
@@ -60,12 +60,12 @@ impl<'a> Frontmatter<'a> {
             let first = *first_lines.entry(entry.key).or_insert(entry.line);
             if first != entry.line {
                 let message = format!("`{}` is already set on line {first}: keep one", entry.key);
-                self.faults.push(Finding::error(entry.line, message));
+                self.faults.push(Defect::error(entry.line, message));
                 continue;
             }
             match yaml::parse(text) {
                 Ok(Value::Mapping(pair)) => self.values.extend(pair),
-                Ok(_) => self.faults.push(Finding::error(
+                Ok(_) => self.faults.push(Defect::error(
                     entry.line,
                     "this line is no key: write `key: value`, with a space after the colon",
                 )),
@@ -130,20 +130,20 @@ pub fn body_of(source: &str) -> &str {
     locate(source).map_or(source, |(_, closing)| &source[closing.end..])
 }
 
-fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
+fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Defect> {
     let start = source.len() - source.trim_start_matches('\u{feff}').len();
     if markdown::has_bare_returns(source) {
-        return Err(Finding::error(1, "lines end with a bare CR: save the file with LF or CRLF"));
+        return Err(Defect::error(1, "lines end with a bare CR: save the file with LF or CRLF"));
     }
     let mut lines = markdown::lines(source, start..source.len());
     let is_fence = |line: &Line| line.text.trim_end() == "---";
     let Some(opening) = lines.next().filter(is_fence) else {
         return Err(match lines.take(10).position(|line| is_fence(&line)) {
-            Some(at) => Finding::error(
+            Some(at) => Defect::error(
                 at + 2,
                 "frontmatter only counts on line 1: move what is above this `---` into the body",
             ),
-            None => Finding::error(
+            None => Defect::error(
                 1,
                 format!(
                     "no frontmatter: start the file with {} between two `---` lines",
@@ -153,12 +153,12 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Finding> {
         });
     };
     let closing = lines.find(is_fence).ok_or_else(|| {
-        Finding::error(1, "the frontmatter is never closed: add a `---` line after its last key")
+        Defect::error(1, "the frontmatter is never closed: add a `---` line after its last key")
     })?;
     Ok((opening.range.end..closing.range.start, closing.range))
 }
 
-fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Finding> {
+fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Defect> {
     let mut entries: Vec<Entry> = Vec::new();
     for (line, Line { text, range }) in (2..).zip(markdown::lines(source, block)) {
         if text.trim().is_empty() || text.starts_with('#') {
@@ -172,18 +172,18 @@ fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Finding>
         } else if !text.trim_start().starts_with('#') {
             let message =
                 "the frontmatter must be `key: value` lines: start each key at the left margin";
-            return Err(Finding::error(line, message));
+            return Err(Defect::error(line, message));
         }
     }
     Ok(entries)
 }
 
-fn refusal(line: usize, fault: &Fault) -> Finding {
+fn refusal(line: usize, fault: &Fault) -> Defect {
     // The parser's own line numbers count from the key, not from the top of the file.
     let why = fault.message.split(" at line ").next().unwrap_or_default();
     if why.contains("than the limit of") {
-        return Finding::error(line, format!("{why}: write the value more simply"));
+        return Defect::error(line, format!("{why}: write the value more simply"));
     }
     let fix = "quote the whole value, and indent with spaces";
-    Finding::error(line, format!("YAML cannot read this ({why}): {fix}"))
+    Defect::error(line, format!("YAML cannot read this ({why}): {fix}"))
 }

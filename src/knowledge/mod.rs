@@ -1,6 +1,7 @@
 //! What a repository has learnt: solution documents, and short standing rules.
 
 pub mod candidate;
+mod defect;
 mod frontmatter;
 pub mod lesson;
 pub mod rules;
@@ -16,6 +17,7 @@ mod yaml_writer;
 
 use std::path::{Path, PathBuf};
 
+pub use defect::Defect;
 pub use words::terms;
 
 /// The size limit of one solution.

@@ -2,62 +2,44 @@
 
 use std::collections::HashSet;
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_yaml::Value;
 
+use super::defect::Defect;
 use super::frontmatter::{Entry, Frontmatter};
 use super::{vocabulary, yaml_traps, yaml_writer};
 use crate::model::text;
 
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-pub struct Finding {
-    pub line: usize,
-    pub is_error: bool,
-    pub message: String,
-}
-
-impl Finding {
-    pub fn error(line: usize, message: impl Into<String>) -> Self {
-        Self { line, is_error: true, message: message.into() }
-    }
-
-    fn warning(line: usize, message: impl Into<String>) -> Self {
-        Self { line, is_error: false, message: message.into() }
-    }
-}
-
 /// A document of the store. `strict` holds `component` and `root_cause` to the v1 lists.
-pub fn check(source: &str, strict: bool) -> Vec<Finding> {
+pub fn check(source: &str, strict: bool) -> Vec<Defect> {
     check_as(source, strict, false)
 }
 
 /// A document in `lessons-staging/`, where the staging keys belong.
-pub fn check_candidate(source: &str, strict: bool) -> Vec<Finding> {
+pub fn check_candidate(source: &str, strict: bool) -> Vec<Defect> {
     check_as(source, strict, true)
 }
 
-fn check_as(source: &str, strict: bool, is_candidate: bool) -> Vec<Finding> {
+fn check_as(source: &str, strict: bool, is_candidate: bool) -> Vec<Defect> {
     let front = match Frontmatter::of(source) {
         Ok(front) => front,
-        Err(finding) => return vec![finding],
+        Err(defect) => return vec![defect],
     };
-    let mut findings: Vec<_> =
+    let mut defects: Vec<_> =
         front.entries.iter().flat_map(|entry| yaml_traps::find(&front, entry)).collect();
     let rules = Rules { front: &front, strict, is_candidate };
     let fields = front.entries.iter().flat_map(|entry| rules.field(entry));
     // A trap explains whatever else goes wrong on its line.
-    let trapped: HashSet<_> = findings.iter().filter(|it| it.is_error).map(|it| it.line).collect();
-    findings.extend(
+    let trapped: HashSet<_> = defects.iter().filter(|it| it.is_error).map(|it| it.line).collect();
+    defects.extend(
         front.faults.iter().cloned().chain(fields).filter(|it| !trapped.contains(&it.line)),
     );
-    findings.extend(rules.missing());
+    defects.extend(rules.missing());
     if front.body().trim().is_empty() {
         let message = "nothing follows the frontmatter: write the lesson under it";
-        findings.push(Finding::warning(source.lines().count(), message));
+        defects.push(Defect::warning(source.lines().count(), message));
     }
-    findings.sort_by_key(|finding| finding.line);
-    findings
+    defects.sort_by_key(|defect| defect.line);
+    defects
 }
 
 struct Rules<'a> {
@@ -74,7 +56,7 @@ impl Rules<'_> {
             .chain(vocabulary::REQUIRED_FOR_BUGS.into_iter().filter(move |_| is_bug))
     }
 
-    fn missing(&self) -> impl Iterator<Item = Finding> {
+    fn missing(&self) -> impl Iterator<Item = Defect> {
         self.required().filter(|key| self.front.entry(key).is_none()).map(|key| {
             let track = if vocabulary::REQUIRED.contains(&key) {
                 ""
@@ -83,12 +65,12 @@ impl Rules<'_> {
             };
             let keys: Vec<_> = self.front.entries.iter().map(|entry| entry.key).collect();
             match nearest(key, &keys).and_then(|typed| self.front.entry(typed)) {
-                Some(typo) => Finding::error(
+                Some(typo) => Defect::error(
                     typo.line,
                     format!("missing `{key}`{track}: rename `{}` to it", typo.key),
                 ),
                 None => {
-                    Finding::error(1, format!("missing `{key}`{track}: add {}", self.wanted(key)))
+                    Defect::error(1, format!("missing `{key}`{track}: add {}", self.wanted(key)))
                 }
             }
         })
@@ -120,7 +102,7 @@ impl Rules<'_> {
         }
     }
 
-    fn field(&self, entry: &Entry) -> Vec<Finding> {
+    fn field(&self, entry: &Entry) -> Vec<Defect> {
         let (key, line) = (entry.key, entry.line);
         let Some(known) = vocabulary::keys().find(|known| known.eq_ignore_ascii_case(key)) else {
             return Vec::new();
@@ -128,7 +110,7 @@ impl Rules<'_> {
         // A required key in another case is reported as missing.
         if known != key && self.required().all(|required| required != known) {
             let message = format!("`{key}` is not read as `{known}`: write it in lower case");
-            return vec![Finding { line, is_error: self.is_candidate, message }];
+            return vec![Defect { line, is_error: self.is_candidate, message }];
         }
         let is_first = self.front.entry(key).is_some_and(|first| first.line == line);
         let Some(value) = self.front.values.get(key).filter(|_| is_first) else {
@@ -139,8 +121,7 @@ impl Rules<'_> {
         }
         if is_blank(value) {
             let is_required = self.required().any(|required| required == key);
-            let fault =
-                Finding::error(line, format!("`{key}` is empty: give {}", self.wanted(key)));
+            let fault = Defect::error(line, format!("`{key}` is empty: give {}", self.wanted(key)));
             return is_required.then_some(fault).into_iter().collect();
         }
         match (key, vocabulary::most_items(key)) {
@@ -155,10 +136,10 @@ impl Rules<'_> {
         }
     }
 
-    fn scalar(&self, entry: &Entry, value: &Value) -> Option<Finding> {
+    fn scalar(&self, entry: &Entry, value: &Value) -> Option<Defect> {
         let (key, line) = (entry.key, entry.line);
         let Some(typed) = scalar_text(value) else {
-            return Some(Finding::error(
+            return Some(Defect::error(
                 line,
                 format!("`{key}` holds more than one value: give {}", self.wanted(key)),
             ));
@@ -182,35 +163,35 @@ impl Rules<'_> {
             Some(meant) => format!("did you mean {meant}?"),
             None => format!("use {}", self.wanted(key)),
         };
-        Some(Finding::error(line, format!("`{key}` cannot be {}: {fix}", shown(&typed))))
+        Some(Defect::error(line, format!("`{key}` cannot be {}: {fix}", shown(&typed))))
     }
 
-    fn list(&self, entry: &Entry, value: &Value, most: usize) -> Vec<Finding> {
+    fn list(&self, entry: &Entry, value: &Value, most: usize) -> Vec<Defect> {
         let key = entry.key;
         let Some(items) = value.as_sequence() else {
             let message =
                 format!("`{key}` is not a list: put each item on its own line, after `  - `");
-            return vec![Finding::error(entry.line, message)];
+            return vec![Defect::error(entry.line, message)];
         };
-        let mut findings = Vec::new();
+        let mut defects = Vec::new();
         if items.len() > most {
             let message = format!("`{key}` has {} items: keep at most {most}", items.len());
-            findings.push(Finding::error(entry.line, message));
+            defects.push(Defect::error(entry.line, message));
         }
         let dashes =
             self.front.lines(entry).filter(|(_, line)| line.text.trim_start().starts_with('-'));
         let lines = dashes.map(|(number, _)| number).chain(std::iter::repeat(entry.line));
         for (item, line) in items.iter().zip(lines) {
-            findings.extend(match scalar_text(item) {
-                _ if is_blank(item) => Some(Finding::error(
+            defects.extend(match scalar_text(item) {
+                _ if is_blank(item) => Some(Defect::error(
                     line,
                     format!("an item of `{key}` is empty: fill it in or remove it"),
                 )),
-                None => Some(Finding::error(
+                None => Some(Defect::error(
                     line,
                     format!("YAML reads an item of `{key}` as a map or a list: quote it"),
                 )),
-                Some(tag) if key == "tags" && tag != as_tag(&tag) => Some(Finding::error(
+                Some(tag) if key == "tags" && tag != as_tag(&tag) => Some(Defect::error(
                     line,
                     format!(
                         "the tag {} is not lower-case and hyphenated: write {}",
@@ -221,11 +202,11 @@ impl Rules<'_> {
                 Some(_) => self.not_text(entry, line, item),
             });
         }
-        findings
+        defects
     }
 
     /// `7.10` is the number 7.1, and to YAML 1.1 `no` is false.
-    fn not_text(&self, entry: &Entry, line: usize, value: &Value) -> Option<Finding> {
+    fn not_text(&self, entry: &Entry, line: usize, value: &Value) -> Option<Defect> {
         let is_bare = |word: &str| {
             let raw = &self.front.source[entry.range.clone()];
             !raw.contains(&format!("\"{word}\"")) && !raw.contains(&format!("'{word}'"))
@@ -237,21 +218,19 @@ impl Rules<'_> {
             "YAML can read {typed} in `{}` as a number or a truth value: quote it",
             entry.key
         );
-        Some(Finding::warning(line, message))
+        Some(Defect::warning(line, message))
     }
 }
 
-fn leaked(entry: &Entry, value: &Value) -> Finding {
+fn leaked(entry: &Entry, value: &Value) -> Defect {
     let stale = "staleness goes in the body, under `## Status`";
     match (entry.key, value.as_str().map(str::to_lowercase).as_deref()) {
-        ("status", Some("stale")) => {
-            Finding::error(entry.line, format!("remove `status`: {stale}"))
-        }
-        ("status", word) if word != Some("candidate") => Finding::warning(
+        ("status", Some("stale")) => Defect::error(entry.line, format!("remove `status`: {stale}")),
+        ("status", word) if word != Some("candidate") => Defect::warning(
             entry.line,
             format!("`status` is a staging key: remove or rename it; {stale}"),
         ),
-        (key, _) => Finding::error(
+        (key, _) => Defect::error(
             entry.line,
             format!("`{key}` is a staging key, which the store never holds: remove it"),
         ),

@@ -1,8 +1,8 @@
 //! Unquoted text that YAML cuts short, takes for something else or refuses. The parsed value no
 //! longer shows what was lost, so this reads the raw lines.
 
+use super::defect::Defect;
 use super::frontmatter::{Entry, Frontmatter};
-use super::validate::Finding;
 use super::{vocabulary, yaml_writer};
 use crate::model::text;
 
@@ -10,8 +10,8 @@ use crate::model::text;
 const ONE_WORD: [&str; 6] =
     ["date", "problem_type", "severity", "resolution_type", "status", "claim_type"];
 
-pub fn find(front: &Frontmatter, entry: &Entry) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn find(front: &Frontmatter, entry: &Entry) -> Vec<Defect> {
+    let mut defects = Vec::new();
     // Lines indented past this continue a block, a quoted text or a bracketed list.
     let mut continues_past = None;
     for (number, line) in front.lines(entry) {
@@ -39,10 +39,10 @@ pub fn find(front: &Frontmatter, entry: &Entry) -> Vec<Finding> {
         continues_past = (is_enclosed && may_start_a_value).then_some(indent);
         if !is_enclosed {
             let anchors = may_start_a_value.then_some(&front.anchors[..]);
-            findings.extend(trap(number, entry.key, value, anchors));
+            defects.extend(trap(number, entry.key, value, anchors));
         }
     }
-    findings
+    defects
 }
 
 fn split_pair(text: &str) -> Option<(&str, &str)> {
@@ -55,7 +55,7 @@ fn split_pair(text: &str) -> Option<(&str, &str)> {
 }
 
 /// `anchors` is `None` on a line that continues a value, whose first character means nothing.
-fn trap(line: usize, key: &str, value: &str, anchors: Option<&[&str]>) -> Option<Finding> {
+fn trap(line: usize, key: &str, value: &str, anchors: Option<&[&str]>) -> Option<Defect> {
     let first = value.chars().next()?;
     let fix = || format!("quote it, as in {}", yaml_writer::quoted(&text::clip(value, 120)));
     if let Some(anchors) = anchors.filter(|_| "`*@%!&".contains(first)) {
@@ -63,13 +63,13 @@ fn trap(line: usize, key: &str, value: &str, anchors: Option<&[&str]>) -> Option
         let is_meant = "*&".contains(first) && anchors.contains(&name);
         let message =
             format!("YAML does not read a value that starts with {first} as text: {}", fix());
-        return (!is_meant).then(|| Finding::error(line, message));
+        return (!is_meant).then(|| Defect::error(line, message));
     }
     let hash =
         value.match_indices('#').find(|(at, _)| *at == 0 || value[..*at].ends_with([' ', '\t']));
     let (kept, lost) = value.split_at(hash.map_or(value.len(), |(at, _)| at));
     if kept.contains(": ") || kept.trim_end().ends_with(':') {
-        return Some(Finding::error(
+        return Some(Defect::error(
             line,
             format!("YAML reads the colon as the start of a map: {}", fix()),
         ));
@@ -77,5 +77,5 @@ fn trap(line: usize, key: &str, value: &str, anchors: Option<&[&str]>) -> Option
     let is_error = lost.len() > 1 && !lost.starts_with("# ");
     let is_comment = lost.is_empty() || kept.is_empty() && !is_error || ONE_WORD.contains(&key);
     let message = format!("YAML drops everything from the #: {}", fix());
-    (!is_comment).then_some(Finding { line, is_error, message })
+    (!is_comment).then_some(Defect { line, is_error, message })
 }

@@ -2,3 +2,5 @@
 
 pub mod recall;
 pub mod solutions;
+pub mod staged;
+pub mod standing;

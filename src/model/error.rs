@@ -28,6 +28,7 @@ pub enum Code {
     DriverTooOld,
     NoModel,
     RunBusy,
+    CheckoutBusy,
     WrongState,
     NotOwner,
     AuditFailed,
@@ -58,9 +59,9 @@ impl Code {
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
             | DriverMissing | DriverTooOld | NoModel => 2,
             AuditFailed | FindingsInvalid | GateFailed => 1,
-            RunBusy | WrongState | NotOwner | PlanInvalid | AgentFailed | LimitReached
-            | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent | UnknownParent
-            | ReviewNeeded | ArtifactMissing | Blocked => 1,
+            RunBusy | CheckoutBusy | WrongState | NotOwner | PlanInvalid | AgentFailed
+            | LimitReached | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent
+            | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked => 1,
             Held => 3,
             Cancelled => 130,
         }

@@ -1,5 +1,6 @@
 //! Checked values that every layer shares. Nothing here touches the disk.
 
+mod config_seen;
 mod error;
 mod fault;
 pub mod json;
@@ -13,6 +14,7 @@ mod typed;
 mod workflow;
 pub mod yaml;
 
+pub use config_seen::ConfigSeen;
 pub use error::{Code, Error, Result, failed};
 pub use fault::{CURLY_QUOTES, Fault};
 pub use names::{Actor, RunId, Slug, UnitId};

@@ -44,9 +44,19 @@ pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<Arc<State>
 
 /// An earlier binding that still holds comes back when this one ends.
 pub fn bind(workspace: &Workspace, run: &Run) -> Result<()> {
+    point_at(workspace, Some(run))
+}
+
+/// Drops the runs that no longer bind from the pointer.
+pub(super) fn forget_gone(workspace: &Workspace) -> Result<()> {
+    if pointer(workspace).exists() { point_at(workspace, None) } else { Ok(()) }
+}
+
+fn point_at(workspace: &Workspace, first: Option<&Run>) -> Result<()> {
     let _lock = workspace.lock_runs()?;
-    let earlier = holders(workspace).map(|(run, _)| run.id).filter(|id| *id != run.id);
+    let first = first.map(|run| run.id.clone());
+    let earlier = holders(workspace).map(|(run, _)| run.id).filter(|id| Some(id) != first.as_ref());
     let ids: String =
-        [run.id.clone()].into_iter().chain(earlier).map(|id| format!("{id}\n")).collect();
+        first.clone().into_iter().chain(earlier).map(|id| format!("{id}\n")).collect();
     fs::replace(&pointer(workspace), ids.as_bytes())
 }

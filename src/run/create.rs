@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use chrono::NaiveDate;
 
-use super::{ACTIVITY, LEDGER, Run, STATE, State, activity_line, select};
+use super::{ACTIVITY, LEDGER, Run, STATE, State, activity_line, folders};
 use crate::fs;
 use crate::ledger::{self, Cells, Scaffold};
 use crate::model::{self, Result, RunId, Slug, failed};
@@ -40,7 +40,7 @@ pub struct Draft<'a> {
 pub fn create(workspace: &Workspace, draft: &Draft) -> Result<Run> {
     let _lock = workspace.lock_runs()?;
     let runs = workspace.runs_dir();
-    let mut same_day = select::ids_in(&runs)?;
+    let mut same_day = folders::ids_in(&runs)?;
     same_day.retain(|id| id.date == draft.date);
     let replaced = same_day.iter().find(|id| draft.force && draft.slug.is(id.slug()));
     // A run that was deleted by hand keeps its number, and with that its spare.
@@ -69,6 +69,7 @@ pub fn create(workspace: &Workspace, draft: &Draft) -> Result<Run> {
         &aside.path().join(ACTIVITY),
         &activity_line(draft.actor.as_str(), draft.first_log),
     )?;
+    super::home::record(workspace, &draft.state, aside.path())?;
     if draft.state != State::default() {
         fs::replace(&aside.path().join(STATE), &draft.state.to_json()?)?;
     }

@@ -2,10 +2,15 @@
 
 mod agent;
 mod binding;
+mod checkout;
 mod context;
 mod create;
+mod discard;
 mod encoding;
+mod folders;
+mod home;
 mod impasse;
+mod offer;
 mod remove;
 mod select;
 mod spare;
@@ -22,11 +27,15 @@ use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus};
 pub use binding::{bind, bound, bound_with_state};
+pub use checkout::CheckoutLock;
 pub use context::{Context, git_for, require_open, test_command};
 pub use create::{Draft, create};
+pub use discard::discard;
+pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
+pub use offer::Offer;
 pub use remove::Bin;
-pub use select::{Intent, all, select};
+pub use select::{Intent, nearest, select};
 pub use spare::lost;
 pub use state::{
     Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
@@ -47,6 +56,8 @@ const STATE: &str = "state.json";
 const ACTIVITY: &str = "activity.log";
 const LOCK: &str = ".lock";
 const EXECUTION_LOCK: &str = ".execution.lock";
+/// Where `assess` puts its brief in a run.
+pub const ASSESSMENT: &str = "briefs/assessment.md";
 pub const ARTIFACT_LIMIT: u64 = 64 * fs::MIB;
 
 /// What an execution shows as it happens.

@@ -1,34 +1,29 @@
 //! Which run a command means.
 
-use std::io::ErrorKind;
-use std::path::Path;
-
+use super::folders::all;
+use super::home::is_at_home;
 use super::{Run, State};
-use crate::model::{Code, Error, Result, RunId, failed, text};
+use crate::model::{Code, Error, Result, text};
 use crate::workspace::Workspace;
 
+/// What a command wants a run for, which decides how it may choose among several.
 pub enum Intent {
     Read,
     /// A change that only the runs passing this test can take.
     Write(fn(&State) -> bool),
 }
 
-/// Every directory that is named like a run, newest first.
-pub(super) fn ids_in(dir: &Path) -> Result<Vec<RunId>> {
-    let entries = match dir.read_dir() {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(failed("read", dir))?,
+/// Of `runs`, the open ones that a command given here can mean: this worktree's own while it has
+/// any. A run whose state cannot be read may be the one that is meant, so it always stays.
+pub fn nearest<'a>(workspace: &Workspace, runs: &'a [Run]) -> Vec<&'a Run> {
+    let placed = |run: &'a Run| match run.state() {
+        Ok(state) if state.status.is_final() => None,
+        state => Some((run, state.ok().map(|state| is_at_home(workspace, run, &state)))),
     };
-    let mut ids: Vec<RunId> =
-        entries.flatten().filter_map(|entry| RunId::parse(entry.file_name().to_str()?)).collect();
-    ids.sort_by(|a, b| b.cmp(a));
-    Ok(ids)
-}
-
-/// The live runs, newest first.
-pub fn all(workspace: &Workspace) -> Result<Vec<Run>> {
-    let runs = ids_in(&workspace.runs_dir())?.into_iter().map(|id| Run::at(workspace, id));
-    Ok(runs.filter(|run| run.ledger_path().is_file()).collect())
+    let open: Vec<_> = runs.iter().filter_map(placed).collect();
+    let has_own = open.iter().any(|(_, is_own)| *is_own == Some(true));
+    let near = open.into_iter().filter(|(_, is_own)| !has_own || *is_own != Some(false));
+    near.map(|(run, _)| run).collect()
 }
 
 /// The run, and a remark when a read had to pick one of several.
@@ -37,15 +32,19 @@ pub fn select(
     named: Option<&str>,
     intent: Intent,
 ) -> Result<(Run, Option<String>)> {
+    let chosen = |run: &Run, because: &str| {
+        tracing::debug!(run = %run.id, because, "selected");
+        run.clone()
+    };
     if let Some(name) = named {
-        return Ok((by_name(workspace, name)?, None));
+        return Ok((chosen(&by_name(workspace, name)?, "it was named"), None));
     }
     let applies =
         |state: &State| if let Intent::Write(applies) = intent { applies(state) } else { true };
     if let Some((run, _)) = super::bound_with_state(workspace)
         .filter(|(_, state)| state.as_deref().map_or(true, applies))
     {
-        return Ok((run, None));
+        return Ok((chosen(&run, "it is bound to this worktree"), None));
     }
     let runs = all(workspace)?;
     let newest = runs.first().ok_or_else(|| {
@@ -56,25 +55,25 @@ pub fn select(
         };
         Error::new(Code::RunNotFound, message).hint(unless_lost(workspace, start))
     })?;
-    // A run whose state cannot be read may be the one that is meant, so it stays a candidate.
-    let passes = |run: &Run, test: fn(&State) -> bool| {
-        run.state().map_or(true, |state| !state.status.is_final() && test(&state))
-    };
-    let mut open = runs.iter().filter(|run| passes(run, |_| true));
-    let Intent::Write(applies) = intent else {
-        let run = open.next().unwrap_or(newest);
+    let open = nearest(workspace, &runs);
+    if let Intent::Read = intent {
+        let Some(run) = open.first() else {
+            let is_own = |run: &&Run| run.state().is_ok_and(|it| is_at_home(workspace, run, &it));
+            return Ok((chosen(runs.iter().find(is_own).unwrap_or(newest), "none is open"), None));
+        };
         let remark = format!(
             "several runs are open; showing the newest, {}. Choose another with --run.",
             run.id
         );
-        return Ok((run.clone(), open.next().map(|_| remark)));
-    };
-    let fitting: Vec<&Run> = runs.iter().filter(|run| passes(run, applies)).collect();
+        return Ok((chosen(run, "it is the nearest open run"), (open.len() > 1).then_some(remark)));
+    }
+    let fits = |run: &&Run| run.state().map_or(true, |state| applies(&state));
+    let fitting: Vec<&Run> = open.iter().copied().filter(fits).collect();
     match fitting[..] {
-        [run] => Ok((run.clone(), None)),
-        [] => match open.next() {
+        [run] => Ok((chosen(run, "it alone can take the command"), None)),
+        [] => match open.first() {
             // The command itself says why it does not apply.
-            Some(run) => Ok((run.clone(), None)),
+            Some(run) => Ok((chosen(run, "no run can take the command"), None)),
             None => Err(Error::new(
                 Code::WrongState,
                 format!("no run is open; the newest, {}, is {}", newest.id, newest.state()?.status),

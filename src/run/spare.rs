@@ -67,7 +67,7 @@ impl Run {
 
 /// The open runs whose folder or ledger was deleted, newest first.
 pub fn lost(workspace: &Workspace) -> Vec<Run> {
-    let ids = workspace.spares_dir().and_then(|dir| super::select::ids_in(&dir).ok());
+    let ids = workspace.spares_dir().and_then(|dir| super::folders::ids_in(&dir).ok());
     let runs = ids.into_iter().flatten().map(|id| Run::at(workspace, id));
     runs.filter(|run| !run.ledger_path().exists()).collect()
 }

@@ -58,6 +58,9 @@ pub struct Flow {
     /// A plan from `--plan` and who gave it, until the run has taken it in.
     pub given_plan: Option<(Actor, String)>,
     pub test_command: Option<TestCommand>,
+    /// `None` in a run that an earlier release began.
+    #[serde(default)]
+    pub config_seen: Option<crate::model::ConfigSeen>,
     /// One for each step of `workflow`.
     pub steps: Vec<StepState>,
     /// The repository's tests before the first unit, and after the last.

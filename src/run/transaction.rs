@@ -2,8 +2,7 @@
 //! refusal, by the caller, an ambiguous ledger or a full disk, writes nothing.
 
 use super::{
-    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Units, WaitKind,
-    activity_line,
+    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Units, activity_line,
 };
 use crate::fs::{self, Lock};
 use crate::ledger::{self, Edit, Section};
@@ -210,8 +209,7 @@ impl Tx<'_> {
         if self.repair || self.state.waiting != old.waiting {
             self.edits.push(Edit::DropQuestion { text: WAITING.into(), whole: false });
             if let Some(waiting) = &self.state.waiting {
-                let verb =
-                    if waiting.kind == WaitKind::Question { "answer TEXT" } else { "approve" };
+                let verb = waiting.kind.offers()[0].usage();
                 let details: String =
                     waiting.details.iter().take(10).map(|line| format!(" {line}")).collect();
                 let line = format!(

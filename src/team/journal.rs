@@ -67,7 +67,7 @@ pub fn resolve(tx: &mut Tx, actor: &Actor, name: &str, answer: Option<&str>) -> 
     let question = match fitting[..] {
         [only] if only.starts_with(WAITING) => {
             return Err(Error::new(Code::WrongState, "that is what the run waits for")
-                .hint("A person replies with `banyan approve`, `reject` or `answer`."));
+                .hint("Only a person replies to it; `banyan status` says how."));
         }
         [only] => only.clone(),
         [] => {

@@ -5,9 +5,23 @@ use crate::model::{Actor, Code, Error, Result};
 use crate::run::{self, Agent, Run, State};
 use crate::workspace::Workspace;
 
+/// A caller that no driven agent started. What only a person may do takes one of these.
+#[derive(Clone)]
+pub struct Person(Actor);
+
+impl Person {
+    pub fn identify(workspace: &Workspace, name: Actor) -> Result<Self> {
+        require_undriven(workspace).map(|()| Self(name))
+    }
+
+    pub fn name(&self) -> &Actor {
+        &self.0
+    }
+}
+
 /// Refuses a caller that an agent driven in this repository started, whatever name it gives: that
 /// agent may not decide for the person, nor give itself a new budget.
-pub fn require_undriven(workspace: &Workspace) -> Result<()> {
+fn require_undriven(workspace: &Workspace) -> Result<()> {
     let is_above =
         |agent: &Agent| agent.process.as_ref().is_some_and(|process| process.is_ancestor());
     for run in run::all(workspace)?.into_iter().filter(Run::is_executing) {

@@ -10,11 +10,10 @@ use regex::Regex;
 use crate::fs;
 use crate::git::Git;
 use crate::markdown::code;
-use crate::model::{Code, RepoPath, Result, text};
+use crate::model::{Actor, Code, RepoPath, Result, text};
+use crate::run::{self, Tx};
+use crate::team::artifacts;
 use crate::workspace::{Config, Workspace};
-
-/// Where the brief goes in a run.
-pub const RUN_PATH: &str = "briefs/assessment.md";
 
 const MOST_LISTED: usize = 12;
 const COMMITS_SHOWN: usize = 8;
@@ -71,6 +70,16 @@ struct File {
 pub fn save(workspace: &Workspace, brief: &str) -> Result<PathBuf> {
     let path = workspace.shared().join(".banyan/assessment.md");
     fs::replace(&path, brief.as_bytes()).map(|()| path)
+}
+
+/// Whether the brief goes into a run: the one that is named, or any that is open.
+pub fn is_for_run(workspace: &Workspace, named: Option<&str>) -> Result<bool> {
+    Ok(named.is_some() || !run::nearest(workspace, &run::all(workspace)?).is_empty())
+}
+
+pub fn save_in_run(tx: &mut Tx, author: &Actor, brief: &str) -> Result<PathBuf> {
+    let (path, _) = artifacts::put(tx, author, &run::ASSESSMENT.parse()?, brief.into())?;
+    tx.run.path(&path)
 }
 
 pub fn brief(workspace: &Workspace, config: &Config) -> Result<String> {

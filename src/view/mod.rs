@@ -4,5 +4,7 @@ pub mod assess;
 pub mod audit;
 pub mod board;
 pub mod bounds;
+pub mod briefing;
+pub mod listing;
 pub mod overview;
 pub mod report;

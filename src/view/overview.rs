@@ -4,15 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::flow::advice::{self, Next, Verb};
-use crate::flow::plan;
-use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::lessons::solutions;
 use crate::model::{
     Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
-use crate::proof::verify;
-use crate::run::{AgentStatus, Context, Override, Phase, Run, State, WaitKind, Waiting};
+use crate::run::{AgentStatus, Override, Phase, Run, State, Waiting};
 use crate::team::delegation;
 use crate::workspace::{Config, Workspace};
 
@@ -210,23 +207,4 @@ fn unit(state: &State, row: Row) -> UnitView {
         phase: carded.map(|unit| unit.phase),
         verified,
     }
-}
-
-/// What a waiting run asks a person to look at.
-pub fn shown(context: &Context) -> Result<Option<String>> {
-    let (run, state) = (&context.run, context.run.state()?);
-    let Some(waiting) = state.waiting.as_ref().filter(|on| on.kind != WaitKind::Question) else {
-        return Ok(None);
-    };
-    if let Some(id) = &waiting.unit {
-        return verify::patch(&context.git, state.unit(id)?).map(Some);
-    }
-    let flow = state.flow()?;
-    let Some(step) = flow.current_step() else { return Ok(None) };
-    let path = step.output_path()?;
-    let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
-    Ok(Some(
-        plan::check(flow, &context.config, &document)
-            .map_or(document, |plan| plan::describe(&plan)),
-    ))
 }

@@ -79,6 +79,11 @@ impl Workspace {
         self.main.join(".banyan/runs")
     }
 
+    /// The git directory of this worktree alone.
+    pub fn git_dir(&self) -> Option<&Path> {
+        Some(&self.repository.as_ref()?.git_dir)
+    }
+
     pub fn spares_dir(&self) -> Option<PathBuf> {
         Some(self.repository.as_ref()?.common_dir.join("banyan"))
     }

@@ -34,7 +34,10 @@ pub fn guard(arguments: &[OsString]) -> u8 {
     let Ok(cwd) = std::path::absolute(hook.cwd.clone().or(root).unwrap_or(".".into())) else {
         return 0;
     };
-    let Some(bound) = hook::find(&cwd, &hook) else { return 0 };
+    let Some(bound) = hook::find(&cwd, &hook) else {
+        tracing::debug!(cwd = %cwd.display(), "the guard is silent: no run binds this call");
+        return 0;
+    };
 
     let named = value("--as").map(String::from).or(std::env::var("BANYAN_ACTOR").ok());
     let actor = named.and_then(|name| name.parse().ok()).unwrap_or_else(Actor::trunk);
@@ -58,7 +61,9 @@ fn no_verdict() -> Error {
 fn say_once(host: HookHost, answer: &HookReply) {
     static SAID: Once = Once::new();
     SAID.call_once(|| {
-        if let Some(json) = answer.to_json(host) {
+        let json = answer.to_json(host);
+        tracing::debug!(answer = %json.clone().unwrap_or_default(), "the guard answers");
+        if let Some(json) = json {
             output::json(&json);
         }
     });

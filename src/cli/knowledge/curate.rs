@@ -9,13 +9,12 @@ use crate::cli::globals::Globals;
 use crate::cli::input::{file_arg, text_arg};
 use crate::cli::output::{self, Reply};
 use crate::knowledge::lesson::Lesson;
-use crate::knowledge::validate::{self, Finding};
-use crate::knowledge::{self, LARGEST, Store, shelf};
-use crate::lessons::solutions::{self, Outcome, STAGING};
-use crate::model::{Code, Error, Result, RunPath, failed, text};
-use crate::run::{self, Intent, Run};
+use crate::knowledge::{self, Defect, LARGEST, Store, shelf};
+use crate::lessons::solutions::{self, Outcome};
+use crate::lessons::staged;
+use crate::model::{Code, Error, Result, failed, text};
+use crate::run::Run;
 use crate::team::delegation;
-use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct ValidateArgs {
@@ -43,17 +42,7 @@ pub fn validate(globals: &Globals, args: ValidateArgs) -> Result<Reply> {
     };
     let (mut lines, mut findings, mut errors) = (String::new(), Vec::new(), 0);
     for (path, file) in &files {
-        let is_candidate =
-            file.canonicalize().is_ok_and(|real| real.iter().any(|part| part == STAGING));
-        let check = if is_candidate { validate::check_candidate } else { validate::check };
-        let found =
-            shelf::read(file).map(|source| check(&source, args.strict)).unwrap_or_else(|error| {
-                vec![Finding::error(
-                    1,
-                    format!("{error}. {}", error.hint.as_deref().unwrap_or_default()),
-                )]
-            });
-        for Finding { line, is_error, message } in found {
+        for Defect { line, is_error, message } in staged::validate(file, args.strict) {
             let level = if is_error { "error" } else { "warning" };
             errors += usize::from(is_error);
             lines +=
@@ -152,11 +141,7 @@ pub fn stage(globals: &Globals, file: PathBuf) -> Result<Reply> {
         Some(file) => shelf::read(file)?,
         None => file_arg(Path::new("-"), LARGEST)?,
     };
-    // A lesson is often written once its run is over.
-    let (_, run) = match globals.select(Intent::Write(|_| true)) {
-        Err(error) if error.code == Code::WrongState => globals.select(Intent::Read)?,
-        selected => selected?,
-    };
+    let run = staged::run_for_new(&globals.workspace()?, globals.named())?;
     let claimed = globals.actor()?;
     let path = run.update(|tx| {
         let author = delegation::caller(&tx.state, claimed);
@@ -190,23 +175,14 @@ pub fn promote(globals: &Globals, args: PromoteArgs) -> Result<Reply> {
         }
     };
     if args.files.is_empty()
-        && let Some(run) = waiting_run(globals, &workspace)?
+        && let Some(run) = staged::waiting_run(&workspace, globals.named())?
     {
-        report(
-            &run,
-            match args.allow_similar {
-                true => solutions::promote(
-                    &workspace,
-                    &run,
-                    &actor,
-                    &solutions::candidates(&run),
-                    true,
-                )?,
-                false => solutions::promote_all(&workspace, &run, &actor)?,
-            },
-        );
+        let all = solutions::candidates(&run);
+        report(&run, solutions::promote(&workspace, &run, &actor, &all, args.allow_similar)?);
     }
-    let named = args.files.into_iter().map(|file| named_candidate(globals, &workspace, file));
+    let named = args.files.into_iter().map(|typed| {
+        staged::find(&workspace, globals.named(), &typed, &from_start(globals, typed.clone())?)
+    });
     for (run, path) in named.collect::<Result<Vec<_>>>()? {
         report(&run, solutions::promote(&workspace, &run, &actor, &[path], args.allow_similar)?);
     }
@@ -219,49 +195,6 @@ pub fn promote(globals: &Globals, args: PromoteArgs) -> Result<Reply> {
             .hint("Edit each where it is, then run this again.")
     });
     Ok(Reply::new(json!({ "outcomes": outcomes }), lines).failing(error))
-}
-
-/// The run that is named, or else the open one that has candidates, or else the newest that has.
-fn waiting_run(globals: &Globals, workspace: &Workspace) -> Result<Option<Run>> {
-    if globals.named().is_some() {
-        return Ok(Some(globals.select(Intent::Read)?.1));
-    }
-    let mut runs = run::all(workspace)?;
-    runs.retain(|run| !solutions::candidates(run).is_empty());
-    let is_open = |run: &&Run| run.state().is_ok_and(|state| !state.status.is_final());
-    match runs.iter().filter(is_open).collect::<Vec<_>>()[..] {
-        [] => Ok(runs.first().cloned()),
-        [run] => Ok(Some(run.clone())),
-        ref open => {
-            let ids = text::list(open.iter().map(|run| &run.id), 20);
-            Err(Error::new(Code::RunAmbiguous, format!("several open runs have lessons: {ids}"))
-                .hint("Name one by its id with --run."))
-        }
-    }
-}
-
-fn named_candidate(
-    globals: &Globals,
-    workspace: &Workspace,
-    typed: PathBuf,
-) -> Result<(Run, RunPath)> {
-    let in_run =
-        |run: Run, file: &Path| solutions::candidate_at(&run, file).map(|path| (run, path));
-    let file = from_start(globals, typed.clone())?;
-    if let Some(found) = run::all(workspace)?.into_iter().find_map(|run| in_run(run, &file)) {
-        return Ok(found);
-    }
-    let by_name = waiting_run(globals, workspace)?.and_then(|run| {
-        let file = run.dir.join(STAGING).join(typed.strip_prefix(STAGING).unwrap_or(&typed));
-        in_run(run, &file)
-    });
-    by_name.ok_or_else(|| {
-        Error::new(
-            Code::NotFound,
-            format!("{} is not waiting in a run's {STAGING}/", typed.display()),
-        )
-        .hint("Stage it first, with `banyan solutions stage FILE`.")
-    })
 }
 
 pub fn stale(globals: &Globals, mark: bool) -> Result<Reply> {

@@ -7,7 +7,7 @@ use crate::cli::globals::Globals;
 use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
 use crate::knowledge::{Store, rules};
-use crate::lessons::solutions;
+use crate::lessons::standing;
 use crate::model::Result;
 
 #[derive(Subcommand)]
@@ -32,15 +32,12 @@ pub enum LessonCommand {
 
 pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
     let workspace = globals.workspace()?;
-    if !matches!(command, LessonCommand::List) {
-        solutions::require_curator(&workspace, None, &globals.actor()?)?;
-    }
     let checkout = workspace.shared();
     let path = Store::of(checkout).shown(&rules::path(checkout));
     Ok(match command {
         LessonCommand::Add { text } => {
             let rule = text_arg(&text)?;
-            let added = rules::add(&workspace.lock_runs()?, checkout, &rule)?;
+            let added = standing::add(&workspace, &globals.actor()?, &rule)?;
             Reply::new(
                 json!({ "path": path, "added": added }),
                 format!("{} {path}.", if added { "Added to" } else { "Already in" }),
@@ -57,7 +54,7 @@ pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
         }
         LessonCommand::Retire { rule } => {
             let name = text_arg(&rule)?;
-            let rule = rules::retire(&workspace.lock_runs()?, checkout, &name)?;
+            let rule = standing::retire(&workspace, &globals.actor()?, &name)?;
             Reply::new(json!({ "path": path, "retired": rule }), format!("Retired: {rule}"))
         }
     })

@@ -8,6 +8,7 @@ use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
 use crate::cli::transact::transact;
 use crate::envelope::{Effort, Request};
+use crate::flow::caller;
 use crate::model::{Actor, Result, RunPath, text};
 use crate::run::{Intent, Run, State};
 use crate::team::delegation;
@@ -109,8 +110,7 @@ fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
         globals,
         |_| true,
         |tx, parent, workspace| {
-            let is_new =
-                delegation::issue(tx, &workspace.config()?.budget(), parent, &args.child, request)?;
+            let is_new = caller::delegate(workspace, tx, parent, &args.child, request)?;
             let (mut data, text) = shown(tx.run, &tx.state, &args.child)?;
             data["repeated"] = (!is_new).into();
             Ok((data, text))

@@ -6,14 +6,15 @@ use serde_json::json;
 use crate::cli::globals::Globals;
 use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
-use crate::cli::{hosted, render};
-use crate::flow::{advice, plan};
+use crate::cli::render;
+use crate::flow::unit_moves::{self, UnitMove};
+use crate::flow::{advice, caller, plan};
 use crate::lessons::recall;
-use crate::model::{Code, Error, RepoPath, Result, UnitId, text};
+use crate::model::{RepoPath, Result, UnitId, text};
+use crate::process::Cancel;
 use crate::proof::attribution::listed;
-use crate::proof::verify::{self, Mode};
-use crate::proof::{holds, rollback, units};
-use crate::run::{Context, Phase, Stage, Unit};
+use crate::proof::verify;
+use crate::run::{Intent, Stage, Unit};
 
 #[derive(Subcommand)]
 pub enum ReceiptCommand {
@@ -57,46 +58,41 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     | Finish(Id { id })
     | Rollback(Id { id })
     | Accept { unit: Id { id }, .. }) = command;
-    let (context, actor) = hosted::open(globals, |state| !state.units.is_empty())?;
-    let repairs = matches!(command, Rollback(_) | Accept { .. });
-    let _held = match units::take(&context, &actor, id, repairs) {
-        Ok(held) => held,
+    let asked = match command {
+        Start(_) => UnitMove::Start,
+        Verify(_) => UnitMove::Verify,
+        Finish(_) => UnitMove::Finish,
+        Rollback(_) => UnitMove::Rollback,
+        Accept { path, reason, .. } => {
+            UnitMove::Accept { path: path.clone(), reason: text_arg(reason)? }
+        }
+    };
+    let (workspace, run) = globals.select(Intent::Write(|state| !state.units.is_empty()))?;
+    let (context, actor) =
+        caller::seat(&workspace, run, globals.actor()?, !asked.is_repair(), Cancel::on_signals()?)?;
+    let moved = match unit_moves::make(&context, &actor, id, &asked) {
+        Ok(moved) => moved,
         Err(refusal) => {
             let next =
                 advice::for_unit(&context.run, &*context.run.state()?, &context.config, id).1;
             return Ok(Reply::default().failing(Some(refusal)).next(next));
         }
     };
-    let said = match command {
-        Start(_) => units::start(&context, &actor, id)
-            .and_then(|()| Ok(started(context.run.state()?.unit(id)?))),
-        Verify(_) => units::require_unheld(&context, id, true)
-            .and_then(|()| verify::verify(&context, &actor, id, Mode::Claim))
-            .and_then(|_| verified(&context, context.run.state()?.unit(id)?)),
-        Finish(_) => {
-            units::finish(&context, id).and_then(|()| Ok(finished(context.run.state()?.unit(id)?)))
-        }
-        Rollback(_) => rollback::rollback(&context, &actor, id)
-            .map(|(restored, strays)| rolled_back(&restored, &strays)),
-        Accept { path, reason, .. } => {
-            let reason = text_arg(reason)?;
-            context
-                .run
-                .update(|tx| units::accept(tx, &actor, id, path, &reason))
-                .map(|()| format!("{path} counts as part of {id}."))
-        }
-    };
-    let state = context.run.state()?;
-    let unit = state.unit(id)?;
-    let hold = holds::of(&state, &context.config, unit)
-        .filter(|_| unit.phase != Phase::Blocked && !repairs);
+    let (state, unit) = (&moved.state, moved.state.unit(id)?);
+    let said = moved.outcome.map(|(restored, left)| match &asked {
+        UnitMove::Start => started(unit),
+        UnitMove::Verify => verified(unit),
+        UnitMove::Finish => finished(unit),
+        UnitMove::Rollback => rolled_back(&restored, &left),
+        UnitMove::Accept { path, .. } => format!("{path} counts as part of {id}."),
+    });
     let data = json!({
         "run_id": context.run.id.as_str(), "id": id, "phase": unit.phase, "status": unit.row_status(),
         "corrections_left": unit.corrections_left, "receipt": unit.receipts.last(), "waiting": state.waiting,
     });
-    let next = advice::for_unit(&context.run, &state, &context.config, id).1;
-    Ok(match (hold, said) {
-        (Some(hold), Ok(_) | Err(Error { code: Code::Held, .. })) => {
+    let next = advice::for_unit(&context.run, state, &context.config, id).1;
+    Ok(match (moved.hold, said) {
+        (Some(hold), _) => {
             let (patch, wait) =
                 (verify::patch(&context.git, unit)?, render::wait_for(&hold.reason, &hold.details));
             Reply { exit: 3, ..Reply::new(data, format!("{patch}\n{wait}")) }
@@ -140,27 +136,17 @@ fn rolled_back(restored: &[RepoPath], strays: &[RepoPath]) -> String {
 }
 
 /// What to say of the receipt that was just written.
-fn verified(context: &Context, unit: &Unit) -> Result<String> {
+fn verified(unit: &Unit) -> String {
     let id = &unit.card.id;
-    let Some(receipt) = unit.receipts.last().filter(|receipt| receipt.passed) else {
-        let hint = match unit.phase {
-            Phase::Blocked => "No correction is left. Stop, and tell the person.",
-            _ => "The next verify is its one correction, so mend all of this first.",
-        };
-        return Err(Error::new(
-            Code::UnitFailed,
-            format!("{id} is not verified:\n{}", verify::evidence(&context.run, unit)?),
-        )
-        .hint(hint));
-    };
+    let Some(receipt) = unit.receipts.last() else { return String::new() };
     let results: String =
         receipt.commands.iter().map(|ran| format!("\n  {}", ran.describe())).collect();
-    Ok(match receipt.stage {
+    match receipt.stage {
         Stage::Red => format!("{id} is red, as it should be. Now make the tests pass.{results}"),
         Stage::Green => format!(
             "{id} is verified (receipt {}): {}{results}",
             receipt.id,
             listed(&receipt.changed)
         ),
-    })
+    }
 }

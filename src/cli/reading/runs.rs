@@ -10,7 +10,8 @@ use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
 use crate::model::{Result, RunStatus, text};
 use crate::run;
-use crate::view::overview::{self, Summary};
+use crate::view::listing::{self, Listing};
+use crate::view::overview::Summary;
 
 const PAGE: usize = 20;
 
@@ -30,25 +31,18 @@ pub struct RunsArgs {
 
 pub fn runs(globals: &Globals, args: &RunsArgs) -> Result<Reply> {
     let workspace = globals.workspace()?;
-    let all = run::all(&workspace)?;
     for id in run::lost(&workspace).iter().map(|run| &run.id) {
         output::warn(&format!("note: {id} was deleted; `banyan resume --run {id}` puts it back"));
     }
     let is_paged = globals.format() == Format::Text || args.page.is_some();
     let limit = args.limit.map_or(if is_paged { PAGE } else { usize::MAX }, usize::from);
     let page = args.page.map_or(1, usize::from);
-    let skipped = limit.saturating_mul(page - 1);
-    let is_wanted = |run: &&run::Run| {
-        args.status.is_empty() || run.state().is_ok_and(|it| args.status.contains(&run.status(&it)))
-    };
-    let mut wanted = all.iter().filter(is_wanted).skip(skipped);
-    let runs: Vec<_> = wanted.by_ref().take(limit).map(overview::summary).collect();
-    let more = wanted.next().is_some();
+    let Listing { runs, total, more } = listing::page(&workspace, &args.status, limit, page)?;
 
     let mut text = render::table("", runs.iter().map(run_row));
-    if all.is_empty() {
+    if total == 0 {
         text += "No runs yet. Start one with `banyan run \"<objective>\"`.";
-    } else if runs.len() < all.len() {
+    } else if runs.len() < total {
         let reasons = [
             (!args.status.is_empty())
                 .then(|| format!("only {} runs are listed", text::list(&args.status, 8))),
@@ -56,10 +50,10 @@ pub fn runs(globals: &Globals, args: &RunsArgs) -> Result<Reply> {
             more.then(|| format!("--page {} has older ones", page + 1)),
         ];
         let reasons = reasons.into_iter().flatten().collect::<Vec<_>>().join("; ");
-        let (left_out, total) = (all.len() - runs.len(), text::count(all.len(), "run"));
+        let (left_out, total) = (total - runs.len(), text::count(total, "run"));
         text += &format!("({left_out} of {total} left out: {reasons})");
     }
-    Ok(Reply::new(json!({ "runs": runs, "total": all.len(), "page": page, "more": more }), text))
+    Ok(Reply::new(json!({ "runs": runs, "total": total, "page": page, "more": more }), text))
 }
 
 fn run_row(run: &Summary) -> Vec<String> {

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::cli::globals::Globals;
 use crate::cli::output::Reply;
 use crate::cli::render;
+use crate::flow::shown::shown;
 use crate::model::Result;
 use crate::run::{Context, Intent};
 use crate::view::overview;
@@ -21,8 +22,7 @@ pub fn show(globals: &Globals) -> Result<Reply> {
     let waiting = view.waiting.as_ref().map(|on| {
         Ok(render::waiting(
             on,
-            overview::shown(&Context::new(&workspace, run.clone(), Default::default())?)?
-                .as_deref(),
+            shown(&Context::new(&workspace, run.clone(), Default::default())?)?.as_deref(),
         ))
     });
     let waiting = waiting.transpose()?.unwrap_or_default();

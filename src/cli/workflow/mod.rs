@@ -1,5 +1,6 @@
 //! Starting a run that follows a workflow, replying to it, and ending it.
 
+mod consult;
 pub mod execute;
 pub mod kill;
 mod progress;

@@ -6,7 +6,6 @@ use crate::fs;
 use crate::model::{Result, RunPath, StepKind, text};
 use crate::proof::{checks, verify};
 use crate::run::{Context, Ran, Run, Waiting};
-use crate::view::overview;
 use crate::workspace::Workspace;
 
 #[derive(Default, PartialEq)]
@@ -45,7 +44,8 @@ pub fn page(workspace: &Workspace, run: &Run, board: &Board, key: &Key) -> Resul
 }
 
 fn asked(workspace: &Workspace, run: &Run, waiting: &Waiting) -> Result<Page> {
-    let shown = overview::shown(&Context::new(workspace, run.clone(), Default::default())?)?;
+    let shown =
+        crate::flow::shown::shown(&Context::new(workspace, run.clone(), Default::default())?)?;
     let seal = Some(decide::seal(waiting, shown.as_deref()));
     let lines: Vec<&str> =
         [&waiting.reason].into_iter().chain(&waiting.details).map(String::as_str).collect();

@@ -1,5 +1,7 @@
 //! What a person can do to the open run from the view.
 
+use crate::run::Offer;
+
 /// One thing that a key does to a run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Act {
@@ -19,6 +21,16 @@ pub struct Prompt {
     /// Of the page that was on the screen when the prompt opened.
     pub seal: Option<String>,
     pub typed: String,
+}
+
+impl From<Offer> for Act {
+    fn from(offer: Offer) -> Self {
+        match offer {
+            Offer::Approve => Self::Approve,
+            Offer::Reject => Self::Reject,
+            Offer::Answer => Self::Answer,
+        }
+    }
 }
 
 impl Act {

@@ -111,7 +111,9 @@ pub fn execution(globals: &Globals) -> Result<Reply> {
         view.errands.iter().for_each(|(_, errand)| errand.cancel());
     }
     let refusal = view.settle(&signals, |errand| !is_cancelled && errand.has_begun());
-    let ending = overview::overview(&view.workspace, &run)?;
+    // A start that failed has taken its run away, and the refusal says why.
+    let ending = overview::overview(&view.workspace, &run)
+        .map_err(|error| refusal.clone().unwrap_or(error))?;
     let exit = match ending.status {
         RunStatus::Waiting => 3,
         RunStatus::Failed | RunStatus::Interrupted => 1,

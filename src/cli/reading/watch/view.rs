@@ -12,7 +12,7 @@ use super::pane::Pane;
 use crate::cli::globals::Globals;
 use crate::model::{self, Code, Error, Result, RunId, RunStatus};
 use crate::process::TICK;
-use crate::run::{self, Run, WaitKind};
+use crate::run::{self, Offer, Run};
 use crate::view::board::{self, Board, Key, Page, Stamp};
 use crate::view::overview::{self, Summary};
 use crate::workspace::Workspace;
@@ -139,8 +139,11 @@ impl View {
             _ if status.is_final() => return Vec::new(),
             None if status == RunStatus::Running && board.state.is_driven() => vec![Act::Stop],
             _ if is_busy => Vec::new(),
-            Some(WaitKind::Question) => vec![Act::Answer],
-            Some(_) => vec![Act::Approve, Act::Reject, Act::Recheck],
+            Some(kind) => {
+                let offers = kind.offers();
+                let recheck = offers.contains(&Offer::Approve).then_some(Act::Recheck);
+                offers.iter().copied().map(Act::from).chain(recheck).collect()
+            }
             None if status.is_stopped() => vec![Act::Resume],
             None => Vec::new(),
         };

@@ -1,0 +1,195 @@
+//! Starting a run, resuming it, or replying to it, for whoever has a person's word: the command
+//! line, or a worker. All that can refuse does so before a run is made or changed.
+
+use super::{Engine, doctor, preflight};
+use crate::flow::decide::{self, Ruling};
+use crate::flow::hosted::{self, Refusal};
+use crate::flow::{config_watch, lifecycle};
+use crate::fs::Lock;
+use crate::model::{Code, Error, Result, RunStatus, StepKind};
+use crate::process::Cancel;
+use crate::run::{self, CheckoutLock, Context, Intent, Phase, Run, State, WaitKind};
+use crate::team::person::Person;
+use crate::workspace::{Config, Workspace};
+
+/// A run that this process holds. `begin` comes first, and then `go_on` as often as it is decided.
+pub struct Execution {
+    pub context: Context,
+    person: Person,
+    opening: Opening,
+    held: Option<Lock>,
+    /// Only a driven run takes its checkout.
+    checkout: Option<CheckoutLock>,
+}
+
+/// What the person asked for.
+enum Opening {
+    Start,
+    Resume,
+    Decide { ruling: Ruling, shown: Option<String> },
+}
+
+impl Execution {
+    pub fn start(
+        workspace: &Workspace,
+        config: &Config,
+        person: Person,
+        request: &lifecycle::Request,
+        cancel: Cancel,
+    ) -> Result<Self> {
+        let flow = request.flow(workspace, config, person.name())?;
+        let mut checkout = None;
+        if !request.options.hosted {
+            preflight(&doctor::driver(workspace, config), config, &flow, request.plan.is_some())?;
+            checkout = Some(CheckoutLock::claim(workspace)?);
+        }
+        let run = lifecycle::open(workspace, config, person.name(), flow)?;
+        checkout.iter().for_each(|checkout| checkout.sign(&run));
+        let hold = || Ok((Context::new(workspace, run.clone(), cancel)?, run.claim()?));
+        let (context, held) = hold().map_err(|error| take_back(workspace, &run, error))?;
+        Ok(Self { context, person, opening: Opening::Start, held: Some(held), checkout })
+    }
+
+    /// `named` is as for `run::select`. A deleted run that is named in full is put back first.
+    pub fn resume(
+        workspace: &Workspace,
+        person: Person,
+        named: Option<&str>,
+        cancel: Cancel,
+    ) -> Result<Self> {
+        if let Some(run) = run::lost(workspace).iter().find(|run| named == Some(run.id.as_str())) {
+            run.restore()?;
+            run.note("the run's files were deleted, so Banyan put back its copy")?;
+        }
+        // A kill inside a run's last write leaves nothing to resume, and a ledger that is a line short.
+        for run in run::all(workspace)? {
+            let _ = run.mend();
+        }
+        let (run, _) = run::select(workspace, named, Intent::Write(|state| state.flow.is_some()))?;
+        Self::take_up(workspace, person, run, Opening::Resume, cancel)
+    }
+
+    /// With `shown`, a seal, the ruling holds for that alone.
+    pub fn reply(
+        workspace: &Workspace,
+        person: Person,
+        named: Option<&str>,
+        ruling: Ruling,
+        shown: Option<String>,
+        cancel: Cancel,
+    ) -> Result<Self> {
+        let applies: fn(&State) -> bool = match ruling {
+            Ruling::Answer(_) => |state| asks(state) == Some(true),
+            Ruling::Approve | Ruling::Reject(_) => |state| asks(state) == Some(false),
+        };
+        let (run, _) = run::select(workspace, named, Intent::Write(applies))?;
+        Self::take_up(workspace, person, run, Opening::Decide { ruling, shown }, cancel)
+    }
+
+    fn take_up(
+        workspace: &Workspace,
+        person: Person,
+        run: Run,
+        opening: Opening,
+        cancel: Cancel,
+    ) -> Result<Self> {
+        let held = run.claim()?;
+        let state = run.state()?;
+        run::require_open(&run, &state)?;
+        let context = Context::new(workspace, run, cancel)?;
+        config_watch::require_kept(&context.workspace, &context.run)?;
+        let mut checkout = None;
+        if let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) {
+            checkout.insert(CheckoutLock::claim(&context.workspace)?).sign(&context.run);
+            let rejects = matches!(opening, Opening::Decide { ruling: Ruling::Reject(_), .. });
+            let has_plan = flow.current().is_some_and(|at| {
+                flow.workflow.steps[at].kind == StepKind::Plan
+                    && (flow.steps[at].output.is_some() || flow.given_plan.is_some())
+            });
+            let driver = doctor::driver(&context.workspace, &context.config);
+            preflight(&driver, &context.config, flow, has_plan && !rejects)?;
+        }
+        Ok(Self { context, person, opening, held: Some(held), checkout })
+    }
+
+    pub fn is_driven(&self) -> bool {
+        self.checkout.is_some()
+    }
+
+    /// Makes the change that was asked for. It stands apart so that a caller can listen to it.
+    pub fn begin(&self) -> Result<()> {
+        match &self.opening {
+            Opening::Start => return Ok(()),
+            Opening::Resume => self.recheck()?,
+            Opening::Decide { ruling, shown } => {
+                decide::decide(&self.context, self.person.name(), ruling, shown.as_deref())?
+            }
+        }
+        config_watch::remember(&self.context.workspace, &self.context.run)
+    }
+
+    /// Rules on the wait at which `go_on` stopped.
+    pub fn decide(&self, ruling: &Ruling) -> Result<()> {
+        decide::decide(&self.context, self.person.name(), ruling, None)
+    }
+
+    /// Takes in what has been edited meanwhile, as `resume` does.
+    pub fn recheck(&self) -> Result<()> {
+        lifecycle::resume(&self.context, self.person.name())
+    }
+
+    /// Takes the run as far as it goes without a person, or a hosted one without its agent. A new
+    /// run that fails before any work is taken back, so the run may be gone after an error.
+    pub fn go_on(&mut self) -> Result<Refusal> {
+        let is_new =
+            matches!(std::mem::replace(&mut self.opening, Opening::Resume), Opening::Start);
+        let outcome = if self.is_driven() { self.drive().map(|()| None) } else { self.host() };
+        outcome.map_err(|error| {
+            let Context { workspace, run, .. } = &self.context;
+            match run.state() {
+                Ok(state) if state.status == RunStatus::Killed => {
+                    Error::new(Code::Cancelled, "the run was killed")
+                }
+                Ok(state) if is_new && is_false_start(&state, &error) => {
+                    self.held = None;
+                    take_back(workspace, run, error)
+                }
+                _ => error,
+            }
+        })
+    }
+
+    fn drive(&self) -> Result<()> {
+        let driver = doctor::driver(&self.context.workspace, &self.context.config);
+        Engine::new(&self.context, &driver).execute()
+    }
+
+    fn host(&mut self) -> Result<Refusal> {
+        // Each hosted move holds the run for itself.
+        self.held = None;
+        if self.context.run.state()?.is_hosted() { hosted::go_on(&self.context) } else { Ok(None) }
+    }
+}
+
+/// Whether what the run waits for is a question. `None` when it does not wait.
+fn asks(state: &State) -> Option<bool> {
+    state.waiting.as_ref().map(|on| on.kind == WaitKind::Question)
+}
+
+/// Whether nothing would be lost with the run. A driven run keeps a verdict, and Ctrl-C, for `resume`.
+fn is_false_start(state: &State, error: &Error) -> bool {
+    let could_not_ask = error.code.exit_status() == 2;
+    (state.is_hosted() || could_not_ask)
+        && state.agents.iter().all(|agent| agent.profile.is_none())
+        && state.units.iter().all(|unit| unit.phase == Phase::Pending && unit.start.is_none())
+        && state.flow.as_ref().is_some_and(|flow| flow.baseline.is_none())
+}
+
+fn take_back(workspace: &Workspace, run: &Run, mut error: Error) -> Error {
+    let _ = run::discard(workspace, run);
+    if !run.dir.exists() {
+        let hint = error.hint.map(|hint| hint + " ").unwrap_or_default();
+        error.hint = Some(hint + "No run was kept, so start again with `banyan run`.");
+    }
+    error
+}

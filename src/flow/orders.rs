@@ -1,0 +1,25 @@
+//! What a person may order of a run at any time, whether or not it waits.
+
+use std::path::PathBuf;
+
+use super::{lifecycle, steps};
+use crate::model::{Result, UnitId};
+use crate::proof::worktrees;
+use crate::run::Tx;
+use crate::team::delegation;
+use crate::team::person::Person;
+
+/// Returns the units whose work stays behind in a worktree of its own, and where.
+pub fn kill(tx: &mut Tx, person: &Person, reason: &str) -> Result<Vec<(UnitId, PathBuf)>> {
+    let name = delegation::caller(&tx.state, person.name().clone());
+    lifecycle::kill(tx, &name, reason)?;
+    let ids = tx.state.units.iter().map(|unit| &unit.card.id);
+    let places = ids.map(|id| (id.clone(), worktrees::path(tx.run, id)));
+    Ok(places.filter(|(_, place)| place.exists()).collect())
+}
+
+pub fn skip(tx: &mut Tx, person: &Person, step: &str, reason: &str) -> Result<()> {
+    let _idle = tx.run.claim()?;
+    let name = delegation::caller(&tx.state, person.name().clone());
+    steps::skip(tx, &name, step, reason)
+}

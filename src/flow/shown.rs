@@ -1,0 +1,26 @@
+//! The document or the change behind a wait.
+
+use super::plan;
+use crate::fs;
+use crate::model::Result;
+use crate::proof::verify;
+use crate::run::{Context, WaitKind};
+
+/// What a waiting run asks a person to look at.
+pub fn shown(context: &Context) -> Result<Option<String>> {
+    let (run, state) = (&context.run, context.run.state()?);
+    let Some(waiting) = state.waiting.as_ref().filter(|on| on.kind != WaitKind::Question) else {
+        return Ok(None);
+    };
+    if let Some(id) = &waiting.unit {
+        return verify::patch(&context.git, state.unit(id)?).map(Some);
+    }
+    let flow = state.flow()?;
+    let Some(step) = flow.current_step() else { return Ok(None) };
+    let path = step.output_path()?;
+    let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
+    Ok(Some(
+        plan::check(flow, &context.config, &document)
+            .map_or(document, |plan| plan::describe(&plan)),
+    ))
+}

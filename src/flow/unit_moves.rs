@@ -1,0 +1,73 @@
+//! One move on a unit by whoever works on it by hand: a hosted agent, or a person.
+
+use std::sync::Arc;
+
+use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId};
+use crate::proof::holds::{self, Hold};
+use crate::proof::verify::{self, Mode};
+use crate::proof::{rollback, units};
+use crate::run::{Context, Phase, State};
+
+/// What is asked of a unit.
+pub enum UnitMove {
+    Start,
+    Verify,
+    Finish,
+    Rollback,
+    Accept { path: String, reason: String },
+}
+
+impl UnitMove {
+    /// Whether it mends the unit, and takes the run no further.
+    pub fn is_repair(&self) -> bool {
+        matches!(self, Self::Rollback | Self::Accept { .. })
+    }
+}
+
+/// How a move went, and where it left the run.
+pub struct Moved {
+    /// For a rollback, the files that it restored and those that it left alone.
+    pub outcome: Result<(Vec<RepoPath>, Vec<RepoPath>)>,
+    /// What a person must now look at, unless the move failed for another reason.
+    pub hold: Option<Hold>,
+    pub state: Arc<State>,
+}
+
+/// An error means that the caller may not touch the unit now.
+pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> Result<Moved> {
+    let _held = units::take(context, actor, id, asked.is_repair())?;
+    let no_files = |()| Default::default();
+    let outcome = match asked {
+        UnitMove::Start => units::start(context, actor, id).map(no_files),
+        UnitMove::Verify => claim(context, actor, id).map(no_files),
+        UnitMove::Finish => units::finish(context, id).map(no_files),
+        UnitMove::Rollback => rollback::rollback(context, actor, id),
+        UnitMove::Accept { path, reason } => {
+            context.run.update(|tx| units::accept(tx, actor, id, path, reason)).map(no_files)
+        }
+    };
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    let has_failed = outcome.as_ref().is_err_and(|error| error.code != Code::Held);
+    let hold = holds::of(&state, &context.config, unit)
+        .filter(|_| unit.phase != Phase::Blocked && !asked.is_repair() && !has_failed);
+    Ok(Moved { outcome, hold, state })
+}
+
+/// Verifies the unit, and fails with the evidence unless its new receipt passes.
+fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
+    units::require_unheld(context, id, true)?;
+    verify::verify(context, actor, id, Mode::Claim)?;
+    let state = context.run.state()?;
+    let unit = state.unit(id)?;
+    if unit.receipts.last().is_some_and(|receipt| receipt.passed) {
+        return Ok(());
+    }
+    let hint = match unit.phase {
+        Phase::Blocked => "No correction is left. Stop, and tell the person.",
+        _ => "The next verify is its one correction, so mend all of this first.",
+    };
+    let message =
+        format!("{} is not verified:\n{}", unit.card.id, verify::evidence(&context.run, unit)?);
+    Err(Error::new(Code::UnitFailed, message).hint(hint))
+}

@@ -1,0 +1,26 @@
+//! Lists the runs on disk, from the names of their folders.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use super::Run;
+use crate::model::{Result, RunId, failed};
+use crate::workspace::Workspace;
+
+/// Every directory that is named like a run, newest first.
+pub(super) fn ids_in(dir: &Path) -> Result<Vec<RunId>> {
+    let entries = match dir.read_dir() {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(failed("read", dir))?,
+    };
+    let mut ids: Vec<RunId> =
+        entries.flatten().filter_map(|entry| RunId::parse(entry.file_name().to_str()?)).collect();
+    ids.sort_by(|a, b| b.cmp(a));
+    Ok(ids)
+}
+
+/// The live runs, newest first.
+pub fn all(workspace: &Workspace) -> Result<Vec<Run>> {
+    let runs = ids_in(&workspace.runs_dir())?.into_iter().map(|id| Run::at(workspace, id));
+    Ok(runs.filter(|run| run.ledger_path().is_file()).collect())
+}
