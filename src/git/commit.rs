@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Git, line, nul_joined, run};
+use super::{EVERY_SUBMODULE, Git, is_repository, line, nul_joined, run};
 use crate::model::{Code, Error, RepoPath, Result, failed, text};
 use crate::process::Exit;
 
@@ -18,6 +18,16 @@ impl Git {
         if paths.is_empty() {
             return Ok(None);
         }
+        self.require_recordable(&paths)?;
+        let staged = self.paths(&[
+            "diff-index",
+            "--cached",
+            "--name-only",
+            "-z",
+            EVERY_SUBMODULE,
+            "HEAD",
+            "--",
+        ])?;
         let untracked = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let new = nul_joined(paths.iter().copied().filter(|path| untracked.contains(path)));
         let on = |args: &[&str], paths: &[u8]| {
@@ -27,17 +37,41 @@ impl Git {
                 _ => run(self.command(args).args(from_stdin), paths).map(drop),
             }
         };
+        let before = self.head()?;
         on(&["add", "--sparse", "--intent-to-add"], &new)?;
-        if let Err(refused) = self.commit(&paths, message) {
-            on(&["rm", "--sparse", "--cached", "--quiet", "--force"], &new)?;
+        if let Err(refused) = self.commit(&paths, message, &before) {
+            on(&["reset", "--quiet"], &new)?;
             return Err(refused);
         }
-        // What a hook reformats and adds goes into the commit, but not into the index.
-        on(&["reset", "--quiet"], &nul_joined(paths))?;
+        // What a hook adds goes into the commit but not into the index, from where the person's next
+        // commit would undo it.
+        let committed = self.committed_since(&before)?;
+        let added = committed.iter().map(|it| &it.path).filter(|path| !staged.contains(path));
+        on(&["reset", "--quiet"], &nul_joined(paths.into_iter().chain(added)))?;
         line(&mut self.command(["rev-parse", "--short", "HEAD"])).map(Some)
     }
 
-    fn commit(&self, paths: &[&RepoPath], message: &str) -> Result<()> {
+    /// A commit of chosen paths takes each as it finds it on disk, and so would leave these out.
+    fn require_recordable(&self, paths: &[&RepoPath]) -> Result<()> {
+        let seen = self.files()?;
+        for path in paths {
+            let whole = self.top.join(path.as_path());
+            let Ok(meta) = whole.symlink_metadata() else { continue };
+            let why = match meta.is_dir() {
+                true if !is_repository(&whole) => "has become a folder",
+                true if self.edited_submodule(path)?.is_some() => {
+                    "is a submodule with uncommitted edits"
+                }
+                false if !seen.contains(path) => "is no longer tracked, but still on disk",
+                _ => continue,
+            };
+            let message = format!("{path} {why}, which a commit of chosen files cannot record");
+            return Err(Error::new(Code::Git, message).hint("Commit this change yourself."));
+        }
+        Ok(())
+    }
+
+    fn commit(&self, paths: &[&RepoPath], message: &str, before: &str) -> Result<()> {
         let failed = failed("create a file in", Path::new("TMPDIR"));
         // Each path says that it is literal, because hooks would inherit an option that said so.
         let literal = |path: &&RepoPath| [b":(literal)", path.as_bytes(), b"\0"].concat();
@@ -45,7 +79,6 @@ impl Git {
         std::fs::write(&list, paths.iter().flat_map(literal).collect::<Vec<_>>())
             .map_err(&failed)?;
 
-        let before = self.head()?;
         let args = ["commit", "--only", "--quiet", "--message", message, "--pathspec-file-nul"];
         let list = [OsStr::new("--pathspec-from-file"), list.path().as_os_str()];
         let (exit, said) = self.run_as_typed(&[&args.map(OsStr::new)[..], &list].concat())?;

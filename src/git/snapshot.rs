@@ -133,7 +133,7 @@ impl Git {
 
     /// A tree holds only a submodule's commit, so one with uncommitted edits gets the id of its own
     /// snapshot in place of that.
-    fn edited_submodule(&self, path: &RepoPath) -> Result<Option<Tree>> {
+    pub(super) fn edited_submodule(&self, path: &RepoPath) -> Result<Option<Tree>> {
         let top = self.top.join(path.as_path());
         if !is_repository(&top) || (Self { top, ..self.clone() }).uncommitted()?.is_empty() {
             return Ok(None);

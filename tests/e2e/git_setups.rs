@@ -1,6 +1,7 @@
 //! Git as people have it: hooks, signing, aliases, allow-lists and what sandboxes leave behind.
 
 use crate::receipts::{act, make};
+use crate::snapshots::{add_submodule, sh};
 use crate::support::*;
 
 /// A hosted `--commit` run whose one unit is verified, with something of the person's staged.
@@ -34,6 +35,46 @@ fn a_hook_sees_what_it_sees_under_a_plain_commit_and_its_refusal_changes_nothing
 
     assert_has(&s.section("Log"), "git refused the commit: src/mul.mjs");
     assert_eq!((s.read("../variables"), s.git(&["ls-files", "--stage"])), (variables, index));
+}
+
+#[test]
+fn what_a_hook_adds_to_the_commit_is_not_left_staged_in_reverse() {
+    let s = Sandbox::new();
+    verified(&s);
+    s.git_hook("pre-commit", "echo mul >> README.md; git add README.md");
+
+    act(&s, "finish", "U1");
+
+    assert_has(&s.git(&["show", "HEAD:README.md"]), "mul");
+    assert_eq!(s.git(&["status", "--porcelain"]), "A  staged.txt\n");
+}
+
+#[test]
+fn a_change_is_committed_whole_or_leaves_the_branch_and_the_index_as_they_were() {
+    for (change, why) in [
+        ("echo two > lib/lib.txt", "lib is a submodule with uncommitted edits"),
+        ("git rm -q --cached old/key; echo key > .gitignore", "old/key is no longer tracked"),
+        ("rm old/key; mkdir old/key; touch old/key/new", "old/key has become a folder"),
+        ("rm -r old; touch old", "the hook says no"),
+    ] {
+        let s = Sandbox::new();
+        s.write("old/key", "a key\n");
+        add_submodule(&s);
+        s.git_hook("pre-commit", "echo the hook says no; exit 1");
+        let files = ["src/**", "test/**", "lib", "old", "old/**", ".gitignore"];
+        let card = with(unit("U1", "mul"), json!({"files": files}));
+        s.build(&[card], &["--hosted", "--commit"]).run().exits(0);
+        act(&s, "start", "U1").exits(0);
+        make(&s, "mul");
+        sh(&s, change);
+        act(&s, "verify", "U1").exits(0);
+        let index = s.git(&["ls-files", "--stage"]);
+
+        act(&s, "finish", "U1");
+
+        assert_has(&s.section("Log"), why);
+        assert_eq!(s.git(&["ls-files", "--stage"]), index, "{change}");
+    }
 }
 
 #[test]
@@ -90,6 +131,7 @@ fn a_signing_key_asks_on_the_terminal_where_ctrl_c_works_too() {
 #[test]
 fn started_from_an_alias_or_a_hook_it_behaves_as_from_a_shell() {
     let s = Sandbox::new();
+    add_submodule(&s);
     s.write("README.md", "# Staged\n");
     s.git(&["add", "README.md"]);
     let index = s.git(&["ls-files", "--stage"]);

@@ -17,7 +17,7 @@ fn prove(s: &Sandbox) {
     act(s, "finish", "U1").exits(0);
 }
 
-fn sh(s: &Sandbox, script: &str) -> String {
+pub fn sh(s: &Sandbox, script: &str) -> String {
     s.program("sh", &["-ec", script]).run().exits(0).stdout
 }
 
@@ -27,7 +27,7 @@ fn kept(s: &Sandbox, folder: &str) -> Vec<String> {
     ids.lines().map(Into::into).collect()
 }
 
-fn add_submodule(s: &Sandbox) {
+pub fn add_submodule(s: &Sandbox) {
     sh(
         s,
         "git init -q ../lib && echo one > ../lib/lib.txt
@@ -46,8 +46,10 @@ fn a_mirror_gets_no_snapshot_not_even_one_of_an_earlier_release() {
     open(&s);
     prove(&s);
 
+    sh(&s, "git commit -q --amend -m Again; git reflog expire --expire=now --all");
     sh(&s, "git gc -q --prune=now; git init -q --bare ../mirror; git push -q --mirror ../mirror");
 
+    s.git(&["fsck", "--no-dangling"]);
     let secret = s.git(&["hash-object", ".env"]);
     s.git(&["cat-file", "-e", secret.trim()]);
     s.program("git", &["-C", "../mirror", "cat-file", "-e", secret.trim()]).run().exits(1);
@@ -142,6 +144,18 @@ fn a_snapshot_outlasts_a_vanishing_file_and_garbage_collection_at_any_moment() {
         assert!(kept(&s, ".").iter().any(has_notes), "{moment}");
         s.git(&["fsck", "--no-dangling"]);
     }
+}
+
+#[test]
+fn a_check_may_collect_garbage() {
+    let s = Sandbox::new();
+    s.write("notes.txt", "the person's\n");
+    let card = with(unit("U1", "mul"), json!({"verify": [["git", "gc", "-q", "--prune=now"]]}));
+    s.build(&[card], &["--hosted"]).run().exits(0);
+
+    prove(&s);
+
+    s.banyan(&["report"]).exits(0).says("src/mul.mjs");
 }
 
 #[test]
