@@ -13,6 +13,7 @@ mod fuzz;
 mod gate;
 mod git;
 mod guard;
+mod history;
 mod hosts;
 mod knowledge;
 mod ledger;

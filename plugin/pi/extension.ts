@@ -17,6 +17,7 @@ import {
 /** The title of every dialog, and the name of the command that proves this file has loaded. */
 const MARKER: string = "banyan-supervisor";
 const MOST_LINKS: number = 40;
+const READERS: string[] = ["read", "grep", "find", "ls"];
 
 interface Setup {
   /** Every tool that the agent may call, Banyan's own included. */
@@ -27,6 +28,7 @@ interface Setup {
 
 type Question =
   | { kind: "turn" }
+  | { kind: "other" }
   | { kind: "write"; path: string }
   | { kind: "shell"; command: string }
   | { kind: "call"; name: string; arguments: unknown };
@@ -71,7 +73,7 @@ function followLinks(path: string, linksLeft: number): string {
   return followLinks(isAbsolute(target) ? target : `${parent}/${target}`, linksLeft - 1);
 }
 
-function guardTools(pi: ExtensionAPI, allowed: string[]): void {
+function guardTools(pi: ExtensionAPI, { allowed, tools }: Setup): void {
   pi.on("tool_call", async (event, ctx): Promise<ToolCallEventResult | undefined> => {
     if (!allowed.includes(event.toolName)) {
       return { block: true, reason: `This agent has no \`${event.toolName}\` tool.` };
@@ -86,6 +88,8 @@ function guardTools(pi: ExtensionAPI, allowed: string[]): void {
     } else if (event.toolName === "bash") {
       answer = await ask(ctx, { kind: "shell", command: input.command as string });
       if (answer.ok) input.command = answer.text ?? input.command;
+    } else if (!READERS.includes(event.toolName) && tools.every(({ name }): boolean => name !== event.toolName)) {
+      answer = await ask(ctx, { kind: "other" });
     }
     return answer.ok ? undefined : { block: true, reason: answer.text, terminate: answer.last };
   });
@@ -142,7 +146,7 @@ export default function (pi: ExtensionAPI): void {
   // Pi starts with a private TMPDIR, for its cache of compiled extensions. Commands get the usual one.
   process.env.TMPDIR = setup.tmpdir;
 
-  guardTools(pi, setup.allowed);
+  guardTools(pi, setup);
   offerTools(pi, setup.tools);
   // Asked before the request is sent, so that a turn past a limit is never paid for.
   pi.on("turn_start", async (_event, ctx): Promise<void> => {

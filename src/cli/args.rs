@@ -136,6 +136,9 @@ pub enum Command {
     /// Write what a reviewer needs, as Markdown or as one HTML page
     #[command(after_help = "Example: banyan report --format html > report.html")]
     Report(reading::report::ReportArgs),
+    /// List your files that were overwritten or deleted during a run, or put some back
+    #[command(after_help = "Example: banyan restore src/draft.py")]
+    Restore(upkeep::restore::RestoreArgs),
     /// List finished runs past an age, and remove them with their snapshots
     #[command(after_help = "Example: banyan prune --older-than 90d")]
     Prune(upkeep::prune::PruneArgs),

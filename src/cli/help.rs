@@ -11,7 +11,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Knowledge", &["solutions", "lesson"]),
     ("For agents", &["inspect", "schema", "guard"]),
     ("Drop-ins", &["new-run", "check-boundary", "heartbeat"]),
-    ("Upkeep", &["prune"]),
+    ("Upkeep", &["restore", "prune"]),
 ];
 
 const START: &str = "  \

@@ -37,7 +37,7 @@ use self::ledger::{artifact, close, envelope, journal, unit};
 use self::output::{Format, Reply};
 use self::reading::{audit, findings, report, runs, status, watch};
 use self::setup::{completions, init, install, manual};
-use self::upkeep::prune;
+use self::upkeep::{prune, restore};
 use self::workflow::{execute, kill, workflows};
 use crate::flow::decide::Ruling;
 use crate::model::{Error, Result};
@@ -133,6 +133,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Inspect { path } => inspect::inspect(globals, path),
         Command::Schema { name } => schema::schema(name.as_deref()),
         Command::Runs(args) => runs::runs(globals, &args),
+        Command::Restore(args) => restore::restore(globals, &args),
         Command::Prune(args) => prune::prune(globals, &args),
         Command::Completions { shell } => Ok(completions::completions(Cli::command(), shell)),
         Command::Man { markdown } => Ok(manual::man(Cli::command(), markdown)),

@@ -1,6 +1,8 @@
 //! Runs one agent for one prompt. A driver holds no policy: it asks its `Host` about every
 //! action, and when `run` returns, no process that the agent started is alive.
 
+#[cfg(test)]
+pub mod fake;
 mod pi;
 
 use std::path::PathBuf;
@@ -74,6 +76,8 @@ pub enum Event {
     Spawned(ProcessId),
     /// The model that will really answer, sent before the prompt.
     Model(Model),
+    /// Every tool call so far is over, and the model is about to be asked again.
+    Turn,
     /// A tool call began; `detail` is its path or command.
     Tool { name: String, detail: String },
     /// What one response or compaction used; never cumulative.
@@ -86,6 +90,8 @@ pub enum Action {
     /// Absolute, with `..` and symlinks resolved.
     Write(PathBuf),
     Shell(String),
+    /// A tool of the user's own, which says nothing of what it touches.
+    Other,
 }
 
 pub enum Permit {

@@ -6,40 +6,19 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::Engine;
-use super::tools::{Ending, Submission, Toolbox};
-use crate::boundary::Boundary;
+use super::assignment::{Assignment, Duty, Ending, Submission};
+use super::tools::Toolbox;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
+use crate::guard::shell;
+use crate::history;
 use crate::hosts::permissions::Seat;
-use crate::model::{Access, Actor, Code, Profile, Result, Slug, UnitId, Usage, failed, text};
-use crate::process::{Cancel, sandbox};
-use crate::run::{self, Agent, AgentStatus, Tx};
+use crate::model::{Actor, Code, RepoPath, Result, Usage, failed, text};
+use crate::process::sandbox;
+use crate::run::{self, Agent, AgentStatus, Call, Tx};
 use crate::team::delegation;
 
 const UNPRICED: &str =
     "it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price";
-
-#[derive(Clone)]
-pub struct Assignment {
-    pub name: Actor,
-    pub step: Slug,
-    pub unit: Option<UnitId>,
-    pub profile: Profile,
-    /// Empty for a read-only agent.
-    pub files: Boundary,
-    pub system: &'static str,
-    pub duty: Duty,
-    pub cancel: Cancel,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Duty {
-    /// It builds its unit, and to stop is to claim that the unit is done.
-    Build,
-    /// It hands in a document, a verdict or a child's report.
-    Report,
-    /// It has no work left to ask about, give up on or delegate.
-    Lesson,
-}
 
 impl Engine<'_> {
     /// A prompt stands on its own, because a retry or a resume starts a new conversation.
@@ -138,7 +117,8 @@ impl Engine<'_> {
             },
             call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
         };
-        self.driver.run(&task, &host)
+        let outcome = self.driver.run(&task, &host);
+        history::end_calls(context, &assignment.name).map_err(Stop::Halted).and(outcome)
     }
 
     fn observe(&self, name: &Actor, event: Event) -> Result<()> {
@@ -164,6 +144,7 @@ impl Engine<'_> {
                 run.emit(&run::Event::Tool { actor: name.clone(), tool, detail });
                 Ok(())
             }
+            Event::Turn => history::end_calls(self.context, name),
             Event::Used(usage) => {
                 let (total, within_budget) = run.update(|tx| {
                     tx.state.agent_mut(name)?.usage += usage;
@@ -204,22 +185,32 @@ impl Engine<'_> {
             (Action::Shell(command), None) => {
                 seat.shell(&context.config, context.git.top(), command, &|_, _| false)
             }
+            (Action::Other, _) => Ok(()),
         };
-        let Err(reason) = verdict else { return Permit::Allow };
+        let announce = || self.announce(assignment, action).map_err(|error| error.message);
+        let Err(reason) = verdict.and_then(|()| announce()) else { return Permit::Allow };
         // The call is denied whether or not the denial can be logged.
         let _ =
             context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
         Permit::Deny(format!("Banyan denied this: {reason}"))
     }
-}
 
-impl Assignment {
-    fn writable(&self) -> Boundary {
-        if self.profile.workspace == Access::ReadWrite {
-            self.files.clone()
-        } else {
-            Boundary::default()
-        }
+    /// Tells the history of a call that could change a file, so that the time between calls is the
+    /// person's.
+    fn announce(&self, assignment: &Assignment, action: &Action) -> Result<()> {
+        let context = self.context;
+        let call = match action {
+            Action::Write(path) => RepoPath::under(context.git.top(), path).map(Call::Write),
+            Action::Shell(command) => {
+                let known = shell::analyse(command, &[]);
+                let reads = known.objection.is_none() && known.writes.is_empty();
+                (!reads).then(|| Call::Shell(command.clone()))
+            }
+            Action::Other => Some(Call::Shell(String::new())),
+        };
+        call.map_or(Ok(()), |call| {
+            history::begin_call(context, &assignment.owner, &assignment.name, call)
+        })
     }
 }
 

@@ -7,16 +7,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Engine;
-use super::agent::{Assignment, Duty};
-use super::tools::{Ending, Submission, review_tool, tool};
+use super::assignment::{Assignment, Duty, Ending, Submission};
+use super::schemas::{brief_tool, review_tool, tool};
 use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
+use crate::flow::kinds::{self, Form};
 use crate::flow::review::Target;
-use crate::flow::{drift, outputs, prompt};
-use crate::gate::brief::Brief;
+use crate::flow::{intake, prompt};
 use crate::gate::review::{self, Review};
-use crate::model::{Actor, Code, Error, Plan, Result, Step, StepKind};
-use crate::proof::attribution;
+use crate::history;
+use crate::markdown::listed;
+use crate::model::{Actor, Code, Error, Plan, Result, Step};
+use crate::run::Owner;
 
 const MOST_SUBMISSIONS: usize = 3;
 
@@ -24,10 +26,6 @@ const MOST_SUBMISSIONS: usize = 3;
 struct Document {
     /// The whole document.
     markdown: String,
-}
-
-pub(super) fn brief_tool() -> Tool {
-    tool::<Brief>("submit_brief", "Submit the brief. This ends your work.")
 }
 
 /// How an agent's submissions have gone so far.
@@ -63,12 +61,13 @@ impl Engine<'_> {
             unit: None,
             profile: context.config.profile(step.profile_name()?)?,
             files: Boundary::new(&step.files)?,
-            system: prompt::system(step.kind),
+            owner: Owner::Step(step.id.clone()),
+            system: kinds::of(step.kind).system,
             duty: Duty::Report,
             cancel: self.agents.clone(),
         };
         let submit = |source: &str| {
-            context.run.update(|tx| outputs::submit(context, tx, at, &assignment.name, source))
+            context.run.update(|tx| intake::submit(context, tx, at, &assignment.name, source))
         };
         let as_json = |value: Value| submit(&value.to_string());
         let as_markdown = |value: Value| {
@@ -76,16 +75,14 @@ impl Engine<'_> {
                 .map_err(|cause| Error::new(Code::GateFailed, cause.to_string()))?;
             submit(&format!("{}\n", markdown.trim_end()))
         };
-        let delivery = match step.kind {
-            StepKind::Plan => Delivery {
+        let delivery = match kinds::output_of(step.kind).form {
+            Form::Plan => Delivery {
                 tool: || tool::<Plan>("submit_plan", "Submit the plan. This ends your work."),
                 from_message: json_in,
                 accept: &as_json,
             },
-            StepKind::Research => {
-                Delivery { tool: brief_tool, from_message: json_in, accept: &as_json }
-            }
-            _ => Delivery {
+            Form::Brief => Delivery { tool: brief_tool, from_message: json_in, accept: &as_json },
+            Form::Markdown => Delivery {
                 tool: || {
                     tool::<Document>("submit_document", "Submit the document. This ends your work.")
                 },
@@ -93,9 +90,7 @@ impl Engine<'_> {
                 accept: &as_markdown,
             },
         };
-        self.watched(|| {
-            self.collect(&assignment, &prompt::for_step(context, &state, at)?, &delivery)
-        })
+        self.watched(&assignment, &prompt::for_step(context, &state, at)?, &delivery)
     }
 
     pub(super) fn review(&self, target: &Target) -> Result<()> {
@@ -108,6 +103,7 @@ impl Engine<'_> {
             unit: if let Target::Unit(id) = target { Some(id.clone()) } else { None },
             profile: context.config.profile("reviewer")?,
             files: Boundary::default(),
+            owner: Owner::Step(step.id.clone()),
             system: review::SYSTEM,
             duty: Duty::Report,
             cancel: self.agents.clone(),
@@ -119,30 +115,18 @@ impl Engine<'_> {
             })
         };
         let delivery = Delivery { tool: review_tool, from_message: json_in, accept: &accept };
-        self.watched(|| {
-            self.collect(
-                &assignment,
-                &crate::flow::review::prompt(context, &state, target)?,
-                &delivery,
-            )
-        })
+        self.watched(&assignment, &crate::flow::review::prompt(context, &state, target)?, &delivery)
     }
 
-    /// Whatever the agent's tools let through, the tree is compared afterwards.
-    fn watched(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        // In a unit's own worktree, a change shows when its receipt goes stale.
-        if self.context.run.state().is_ok_and(|state| state.jobs() > 1 && state.is_building()) {
-            return work();
-        }
-        drift::begin(self.context)?;
-        let outcome = work();
-        let changed = drift::end(self.context);
-        outcome?;
-        match changed? {
+    /// Whatever the agent's tools let through, the history is read afterwards.
+    fn watched(&self, assignment: &Assignment, task: &str, delivery: &Delivery) -> Result<()> {
+        let since = history::mark(self.context)?;
+        self.collect(assignment, task, delivery)?;
+        match history::judge(self.context)?.strays_since(since, &assignment.files) {
             paths if paths.is_empty() => Ok(()),
             paths => Err(Error::new(
                 Code::OutOfBounds,
-                format!("files changed during a read-only step: {}", attribution::listed(&paths)),
+                format!("files changed during a read-only step: {}", listed(&paths)),
             )
             .hint("Undo the changes unless they are your own, then run `banyan resume`.")),
         }

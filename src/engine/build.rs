@@ -1,15 +1,14 @@
 //! Takes a unit forward: start it, have a builder work, check the claim, review it, finish it.
 
 use super::Engine;
-use super::agent::{Assignment, Duty};
-use super::tools::Ending;
-use crate::flow::prompt;
+use super::assignment::{Assignment, Duty, Ending};
 use crate::flow::review::Target;
 use crate::flow::steps::Need;
+use crate::flow::{kinds, prompt};
 use crate::model::{Code, Result, UnitId};
 use crate::proof::verify::{Mode, verify};
-use crate::proof::{units, worktrees};
-use crate::run::{AgentStatus, Unit};
+use crate::proof::{finish, units, worktrees};
+use crate::run::{AgentStatus, Owner, Unit};
 
 /// A unit whose receipt goes stale is verified again, but not for ever if something keeps writing.
 const MOST_STALE: u32 = 2;
@@ -36,8 +35,8 @@ impl Engine<'_> {
             Need::Build(_) if taken_over => there.check_interrupted(unit),
             Need::Build(_) => there.build(unit),
             Need::Review(_) => there.review(&Target::Unit(id.clone())),
-            _ => match units::finish(self.context, id) {
-                Err(error) if error.code == Code::Held => Ok(()),
+            _ => match finish::finish(self.context, id) {
+                Err(error) if matches!(error.code, Code::Held | Code::ReviewNeeded) => Ok(()),
                 Err(error) if error.code == Code::Stale && shift.stale < MOST_STALE => {
                     shift.stale += 1;
                     Ok(())
@@ -59,8 +58,9 @@ impl Engine<'_> {
                 step: step.id.clone(),
                 unit: Some(unit.card.id.clone()),
                 profile: context.config.profile(step.profile_name()?)?,
-                files: unit.boundary()?,
-                system: prompt::system(step.kind),
+                files: unit.files()?,
+                owner: Owner::Unit(unit.card.id.clone()),
+                system: kinds::of(step.kind).system,
                 duty: Duty::Build,
                 cancel: self.agents.clone(),
             };

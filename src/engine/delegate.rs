@@ -8,19 +8,19 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Engine;
-use super::agent::{Assignment, Duty};
-use super::author::brief_tool;
-use super::tools::{Ending, Submission, review_tool};
+use super::assignment::{Assignment, Duty, Ending, Submission};
+use super::schemas::{brief_tool, review_tool};
 use crate::boundary::Boundary;
 use crate::driver::ToolReply;
 use crate::envelope::{Effort, Request};
-use crate::flow::{outputs, prompt};
+use crate::flow::{kinds, prompt};
 use crate::gate::review::Review;
+use crate::history;
+use crate::markdown::listed;
 use crate::model::{Access, Actor, Code, Error, RepoPath, Result, Slug, text};
 use crate::process::Cancel;
-use crate::proof::attribution::{self, Attribution};
 use crate::run::{Agent, AgentStatus, State, Tx};
-use crate::team::{consults, delegation};
+use crate::team::{consults, delegation, envelopes};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Delegate {
@@ -58,15 +58,15 @@ impl Engine<'_> {
             return Err(Error::usage("the objective is empty"));
         }
         let files = match (&request.child, &request.files) {
-            (Some(child), _) => {
-                Boundary::new(&delegation::envelope_of(&*run.state()?, child)?.files)?
-            }
+            (Some(child), _) => Boundary::new(&envelopes::of(&*run.state()?, child)?.files)?,
             (_, Some(Files::Each(entries))) => Boundary::new(entries)?,
             (_, Some(Files::List(list))) if !list.trim().is_empty() => Boundary::from_list(list)?,
             _ => Boundary::default(),
         };
         let writes = !files.entries().is_empty();
         let _turn = (writes.then(|| siblings.write()), (!writes).then(|| siblings.read()));
+        // What the parent did just before is not the child's.
+        history::end_calls(self.context, &parent.name)?;
         if cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
@@ -75,7 +75,7 @@ impl Engine<'_> {
                 let _ = run.note(format!("refused a spawn by {}: {refusal}", parent.name));
             })?;
         let state = run.state()?;
-        let envelope = delegation::envelope_of(&state, &child.name)?;
+        let envelope = envelopes::of(&state, &child.name)?;
         let path = run.path(&envelope.artifact)?;
         let verdict = if child.status == AgentStatus::Finished && path.exists() {
             "done".into()
@@ -92,7 +92,7 @@ impl Engine<'_> {
                 cancel: cancel.clone(),
                 ..parent.clone()
             };
-            self.run_child(&assignment, &delegation::block(run, envelope)?)?
+            self.run_child(&assignment, &envelopes::block(run, envelope)?)?
         };
         Ok(format!("child: {}\nverdict: {verdict}\nartifact: {}", child.name, path.display()))
     }
@@ -181,7 +181,7 @@ impl Engine<'_> {
             Err(error) => ToolReply::Refuse(error.message),
         };
         let brief = |value: Value| {
-            take(outputs::check_research(self.context, "the brief", &value.to_string()))
+            take(kinds::research::check(self.context, "the brief", &value.to_string()))
         };
         let review = |value| {
             take(Review::parse(value).map(|review| {
@@ -204,24 +204,20 @@ impl Engine<'_> {
     /// Stores what the child has to say as its artifact, and returns the verdict.
     fn run_child(&self, assignment: &Assignment, envelope: &str) -> Result<String> {
         let context = self.context;
-        let artifact =
-            delegation::envelope_of(&*context.run.state()?, &assignment.name)?.artifact.clone();
-        let (before, earlier) = (context.git.snapshot()?, context.run.read(&artifact)?);
+        let artifact = envelopes::of(&*context.run.state()?, &assignment.name)?.artifact.clone();
+        let (since, earlier) = (history::mark(context)?, context.run.read(&artifact)?);
         let ending = self.hear_report(assignment, &format!("Your envelope:\n\n{envelope}"));
-        let changed = context.git.diff(&before, &context.git.snapshot()?)?;
+        let strays = history::judge(context)?.strays_since(since, &assignment.files);
         context.run.update(|tx| {
             let name = &assignment.name;
-            let sorted =
-                Attribution::within(context, &tx.state, assignment.files.clone()).sort(changed);
             let report = match &ending {
                 Ok(Ending::Said(said)) if !said.trim().is_empty() => Some(said.clone()),
                 _ => None,
             };
-            let verdict = verdict(&tx.state, name, ending, &attribution::paths(&sorted.strays))
-                .or_else(|why| {
-                    tx.state.agent_mut(name)?.end(AgentStatus::Stopped);
-                    Ok::<_, Error>(format!("failed: {why}"))
-                })?;
+            let verdict = verdict(&tx.state, name, ending, &strays).or_else(|why| {
+                tx.state.agent_mut(name)?.end(AgentStatus::Stopped);
+                Ok::<_, Error>(format!("failed: {why}"))
+            })?;
             // A report that the child stored itself is worth more than its parting words.
             let is_own =
                 |now: &Vec<u8>| Some(now) != earlier.as_ref() && !now.trim_ascii().is_empty();
@@ -242,7 +238,7 @@ fn verdict(
     strays: &[RepoPath],
 ) -> Result<String, String> {
     if !strays.is_empty() {
-        let strays = attribution::listed(strays);
+        let strays = listed(strays);
         return Err(format!("it changed {strays} outside its files, which you must undo"));
     }
     match ending.map_err(|error| format!("{error}; do the work inline"))? {

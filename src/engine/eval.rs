@@ -10,7 +10,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::author::json_in;
-use super::tools::review_tool;
+use super::schemas::review_tool;
 use crate::driver::{AgentDriver, Event, Host, Permit, Stop, Task, ToolReply};
 use crate::fs;
 use crate::gate::review::{self, Review, Subject, Verdict};

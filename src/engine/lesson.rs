@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Engine;
-use super::agent::{Assignment, Duty};
+use super::assignment::{Assignment, Duty};
 use crate::boundary::Boundary;
 use crate::flow::prompt;
 use crate::lessons::{recall, solutions};
@@ -57,6 +57,7 @@ impl Engine<'_> {
                 ..builder
             },
             files: Boundary::default(),
+            owner: crate::run::Owner::Step(step.id.clone()),
             system: prompt::LESSON,
             duty: Duty::Lesson,
             cancel: self.agents.clone(),

@@ -2,6 +2,7 @@
 //! agents only through `AgentDriver`.
 
 mod agent;
+mod assignment;
 mod author;
 mod build;
 mod delegate;
@@ -10,11 +11,15 @@ pub mod eval;
 pub mod execution;
 mod lesson;
 mod parallel;
+mod schemas;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 use crate::driver::AgentDriver;
+use crate::flow::lifecycle;
 use crate::flow::steps::{self, Need};
-use crate::flow::{drift, lifecycle};
+use crate::history;
 use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
 use crate::process::Cancel;
 use crate::proof::worktrees;
@@ -75,12 +80,12 @@ impl<'a> Engine<'a> {
             // If even this cannot be written, the run reads as interrupted, which resumes the same way.
             let _ = lifecycle::stop(self.context, error);
         }
-        outcome.and(drift::pause(self.context))
+        outcome.and(history::pause(self.context))
     }
 
     fn drive(&self) -> Result<()> {
         let context = self.context;
-        drift::unpause(context)?;
+        history::take_over(context)?;
         let side_by_side = context.run.state()?.jobs() > 1;
         let mut shift = build::Shift::default();
         loop {

@@ -8,39 +8,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Engine;
-use super::agent::{Assignment, Duty};
+use super::assignment::{Assignment, Duty, Ending, Report, Submission};
 use super::delegate::Delegate;
+use super::schemas::tool;
 use crate::driver::{Tool, ToolReply};
 use crate::knowledge::lesson::Lesson;
 use crate::model::{Code, Error, Result, text};
 use crate::process::Cancel;
-use crate::run::{BlockerClass, State};
+use crate::run::State;
 use crate::team::{consults, delegation, residuals};
-
-/// How an agent's turn ended, when no limit or failure ended it.
-#[derive(Clone)]
-pub enum Ending {
-    Said(String),
-    /// Its submission was accepted, or refused for the last time.
-    Submitted,
-    Asked,
-    Blocked(Report),
-}
-
-/// The tool through which an agent hands in its work, and what receives it.
-pub struct Submission<'a> {
-    pub tool: fn() -> Tool,
-    pub receive: &'a (dyn Fn(Value) -> ToolReply + Sync),
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-pub struct Report {
-    pub class: BlockerClass,
-    /// What stops you, with the evidence.
-    pub reason: String,
-    /// What a person could safely do next.
-    pub next_safe_action: String,
-}
 
 #[derive(Deserialize, JsonSchema)]
 struct Ask {
@@ -173,20 +149,4 @@ impl Engine<'_> {
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     serde_json::from_value(arguments).map_err(|cause| Error::usage(cause.to_string()))
-}
-
-pub fn review_tool() -> Tool {
-    tool::<crate::gate::review::Review>(
-        "submit_review",
-        "Submit your verdict. This ends your work.",
-    )
-}
-
-/// A tool whose arguments are a `T`.
-pub fn tool<T: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
-    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| {
-        (settings.inline_subschemas, settings.meta_schema) = (true, None);
-    });
-    let parameters = settings.into_generator().into_root_schema_for::<T>().to_value();
-    Tool { name, description, parameters, parallel: false }
 }

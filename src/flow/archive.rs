@@ -1,7 +1,8 @@
 //! Copies a run's design and plan to `.banyan/plans/`, where they are committed with the code.
 
-use super::{outputs, plan};
-use crate::model::{Result, StepKind};
+use super::kinds::{self, Form};
+use super::outputs;
+use crate::model::Result;
 use crate::run::{Context, Flow};
 use crate::{fs, markdown};
 
@@ -12,11 +13,9 @@ pub fn store(context: &Context, flow: &Flow, at: usize) -> Result<()> {
     {
         let step = &flow.workflow.steps[source];
         let Some(mut text) = outputs::text(context, flow, source)? else { continue };
-        if step.kind == StepKind::Plan {
-            text = format!(
-                "# Plan\n\n{}\n",
-                plan::describe(&plan::check(flow, &context.config, &text)?)
-            );
+        let output = kinds::output_of(step.kind);
+        if output.form == Form::Plan {
+            text = format!("# Plan\n\n{}\n", (output.readable)(context, flow, text));
         }
         let stem =
             std::path::Path::new(step.output_path()?.as_str()).file_stem().unwrap_or_default();

@@ -1,8 +1,12 @@
 //! What a person can say to a waiting run. A refused decision changes nothing.
 
-use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, sha256};
-use crate::proof::{attribution, holds};
-use crate::run::{Context, Phase, Receipt, Stage, Tx, WaitKind, Waiting, require_open};
+use std::collections::BTreeMap;
+
+use crate::history;
+use crate::markdown::listed;
+use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId, sha256};
+use crate::proof::holds;
+use crate::run::{Context, Occasion, Owner, Phase, Stage, Tx, WaitKind, Waiting, require_open};
 use crate::team::consults;
 
 /// What a person says to a waiting run.
@@ -41,16 +45,11 @@ pub fn decide(
     if waiting.kind != WaitKind::Question {
         crate::team::person::require_undelegated(&state, person)?;
     }
-    if let (Ruling::Approve, Some(id)) = (verdict, waiting.shown_unit()) {
-        let unit = state.unit(id)?;
-        let now = attribution::so_far(&context.for_unit(unit)?, &state, unit)?.hash();
-        let is_current = |receipt: &Receipt| {
-            receipt.change_sha256 == now && receipt.card_sha256 == unit.card_hash()
-        };
-        if !unit.receipts.last().is_some_and(is_current) {
-            return Err(changed_since_shown(&format!("the work on {id}")));
-        }
-    }
+    let found = match (verdict, waiting.shown_unit()) {
+        (Ruling::Approve, None) if waiting.kind == WaitKind::Approval => step_strays(context)?,
+        (Ruling::Answer(_), _) | (_, None) => Found::default(),
+        (_, Some(id)) => look_again(context, id, waiting.kind, matches!(verdict, Ruling::Approve))?,
+    };
     context.run.update(|tx| {
         if tx.state.waiting.as_ref() != Some(&waiting) {
             return Err(changed_since_shown("what the run waits for"));
@@ -69,15 +68,85 @@ pub fn decide(
             (_, Ruling::Approve) => None,
         };
         match &waiting.unit {
-            Some(id) => on_unit(tx, person, id, &waiting, feedback)?,
+            Some(id) if found.is_restored && feedback.is_none() => {
+                tx.state.unit_mut(id)?.claim_again();
+                tx.log(person, format!("brought back what {id} discarded, so it is checked again"));
+            }
+            Some(id) => {
+                on_unit(tx, person, id, &waiting, feedback)?;
+                found.settle(tx, id, feedback.is_none())?;
+            }
             None if waiting.kind == WaitKind::Unreceipted => {
                 on_unreceipted(tx, person, &waiting, feedback)?
             }
-            None => on_output(tx, person, &waiting, feedback)?,
+            None => {
+                on_output(tx, person, &waiting, feedback)?;
+                let theirs = Owner::Outside(Occasion::Meanwhile);
+                history::adopt_in(tx, &context.workspace.place(), theirs, found.unowned);
+            }
         }
         holds::raise(tx, &context.config);
         Ok(())
     })
+}
+
+/// What has become of the work since it was shown.
+#[derive(Default)]
+struct Found {
+    /// Some of what it discarded is back.
+    is_restored: bool,
+    /// The changes whose owner is in question, each with the span in which it began.
+    unowned: BTreeMap<RepoPath, usize>,
+}
+
+/// Once approved, they are the person's, and no later output of the step waits for them again.
+fn step_strays(context: &Context) -> Result<Found> {
+    let judge = history::judge(context)?;
+    let step = judge.state.flow()?.current_step();
+    let strays = step.into_iter().flat_map(|step| judge.of_step(&step.id).1);
+    Ok(Found { is_restored: false, unowned: strays.map(|it| (it.change.path, it.from)).collect() })
+}
+
+fn look_again(context: &Context, id: &UnitId, kind: WaitKind, approves: bool) -> Result<Found> {
+    let unit = context.run.state()?.unit(id)?.clone();
+    let Some(receipt) = unit.receipts.last().filter(|_| approves || kind == WaitKind::Unowned)
+    else {
+        return Ok(Found::default());
+    };
+    let own = context.for_unit(&unit)?;
+    history::take_over(&own)?;
+    let judge = history::judge(&own)?;
+    let unit = judge.state.unit(id)?;
+    let work = judge.work(unit);
+    let is_restored = kind == WaitKind::Discarded && work.discarded != receipt.discarded;
+    let is_same =
+        (&receipt.change_sha256, &receipt.card_sha256) == (&work.hash(), &unit.card_hash());
+    if approves && !is_same && !is_restored {
+        return Err(changed_since_shown(&format!("the work on {id}")));
+    }
+    let asked = receipt.unowned.iter().filter(|_| kind == WaitKind::Unowned);
+    let unowned = asked.filter_map(|path| Some((path.clone(), judge.first_edit(unit, path)?)));
+    Ok(Found { is_restored, unowned: unowned.collect() })
+}
+
+impl Found {
+    /// Gives the changes in question to the person, or to the unit, whose builder must then undo them.
+    fn settle(self, tx: &mut Tx, id: &UnitId, is_persons: bool) -> Result<()> {
+        let unit = tx.state.unit_mut(id)?;
+        let Some((start, receipt)) = unit.start.clone().zip(unit.receipts.last()) else {
+            return Ok(());
+        };
+        if !is_persons && !self.unowned.is_empty() {
+            let (files, tree) = (listed(&receipt.unowned), receipt.tree_before.short());
+            unit.feedback.push(format!(
+                "Undo your changes to {files}; `git show {tree}:PATH` has the earlier text."
+            ));
+        }
+        let owner =
+            if is_persons { Owner::Outside(Occasion::Meanwhile) } else { Owner::Unit(id.clone()) };
+        history::adopt_in(tx, &start.worktree, owner, self.unowned);
+        Ok(())
+    }
 }
 
 fn changed_since_shown(what: &str) -> Error {
@@ -105,7 +174,6 @@ fn on_output(
         return Err(changed_since_shown(path.as_str()));
     }
     step.approved = waiting.hash.clone();
-    step.strays.clear();
     step.concerns.clear();
     match waiting.details.is_empty() {
         true => tx.log(person, format!("approved {path}")),
@@ -159,6 +227,9 @@ fn on_unit(
     let Some(feedback) = feedback else {
         unit.approved.extend(waiting.hash.clone());
         match waiting.kind {
+            WaitKind::Unowned => {
+                tx.log(person, format!("said that this was theirs: {}", waiting.reason))
+            }
             WaitKind::Checkpoint => tx.log(person, format!("approved {id} at its checkpoint")),
             _ => tx.overrule(
                 person,

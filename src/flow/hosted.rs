@@ -1,10 +1,11 @@
 //! The moves of a hosted run. Each is one agent's act, followed by whatever Banyan can do by itself.
 
-use super::outputs;
+use super::intake;
 use super::review::{self, Target};
 use super::steps::{self, Need};
 use crate::gate::review::Review;
 use crate::model::{Actor, Code, Error, Result, StepKind};
+use crate::proof::holds;
 use crate::run::{Context, require_open};
 
 /// What a gate said against a move. The run stands, and its agent has something to mend.
@@ -48,11 +49,11 @@ pub fn next(context: &Context, actor: &Actor) -> Result<Refusal> {
         if let Need::Output(at) = need
             && stood_at.is_some_and(|was| at <= was)
         {
-            context.run.update(|tx| outputs::take_file(context, tx, at, actor))?;
+            context.run.update(|tx| intake::take_file(context, tx, at, actor))?;
             need = steps::advance(context)?;
         }
         match need {
-            Need::Review(target) => Err(review::missing(&target.name(&state))),
+            Need::Review(target) => Err(holds::review_needed(&target.name(&state))),
             _ => Ok(()),
         }
     })
@@ -68,7 +69,7 @@ pub fn submit_plan(context: &Context, author: &Actor, json: &str) -> Result<Refu
                 Error::new(Code::WrongState, "the run has not reached its plan yet")
                     .hint("`banyan next` says what it needs first.")
             })?;
-            outputs::submit(context, tx, at, author, json)
+            intake::submit(context, tx, at, author, json)
         })
     })
 }
@@ -80,13 +81,13 @@ pub fn submit_review(
     verdict: &Review,
 ) -> Result<Refusal> {
     step(context, || {
-        context.run.update(|tx| outputs::reopen_changed(context, tx))?;
+        context.run.update(|tx| intake::reopen_changed(context, tx))?;
         context.run.update(|tx| {
             let target = Target::named(&tx.state, target)?;
             if let Target::Step(at) = target
                 && tx.state.flow()?.steps[at].output.is_none()
             {
-                outputs::take_file(context, tx, at, &Actor::trunk())?;
+                intake::take_file(context, tx, at, &Actor::trunk())?;
             }
             review::submit(context, tx, reviewer, &target, verdict)
         })

@@ -1,12 +1,12 @@
 //! Opening a run with a workflow, stopping it, and taking it up again.
 
+use super::decide;
 use super::new_run::Facts;
-use super::{decide, drift};
 use crate::ledger::Ledger;
 use crate::model::{
     Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
 };
-use crate::proof::{branch, units};
+use crate::proof::{branch, finish};
 use crate::run::{
     self, AgentStatus, Context, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Waiting,
     require_open,
@@ -39,13 +39,9 @@ impl Request {
             steps: vec![StepState::default(); self.workflow.steps.len()],
             baseline: None,
             closing: None,
-            watched_since: None,
-            paused_at: None,
-            unreceipted: Default::default(),
             approved_unreceipted: None,
             together: Vec::new(),
             combined_on: None,
-            before_worktrees: None,
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };
         if let Some(plan) = &self.plan {
@@ -154,14 +150,10 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
         process.end();
     }
     context.run.update(|tx| reopen(tx, person))?;
-    if let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) {
-        // What was shown may have been edited since; it is then verified and shown again.
-        units::require_fresh(context, id)
-            .map(drop)
-            .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })?;
-    }
-    // Nobody can tell now whether a driven agent or the person made these changes, so they are only logged.
-    if state.is_driven() { drift::end(context).map(drop) } else { Ok(()) }
+    let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) else { return Ok(()) };
+    // What was shown may have been edited since; it is then verified and shown again.
+    finish::require_fresh(context, id)
+        .or_else(|error| if error.code == Code::Stale { Ok(()) } else { Err(error) })
 }
 
 /// Only the resume of a failed run gives its blocked units their corrections back.

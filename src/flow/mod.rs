@@ -1,13 +1,16 @@
 //! A run on its way through a workflow: what it needs next, and what moves it on.
 
 pub mod advice;
+mod approval;
 mod archive;
 pub mod caller;
 pub mod catalog;
+mod completion;
 pub mod config_watch;
 pub mod decide;
-pub mod drift;
 pub mod hosted;
+pub mod intake;
+pub mod kinds;
 pub mod lifecycle;
 pub mod new_run;
 pub mod orders;

@@ -13,8 +13,6 @@ use crate::model::{Actor, Code, Error, Result, RowStatus, Slug, text};
 use crate::run::{self, Draft, Run, State};
 use crate::workspace::{TestCommand, Workspace};
 
-pub const NO_TEST_COMMAND: &str = "UNVERIFIED (no test command)";
-
 pub struct Request {
     pub slug: Option<String>,
     pub date: NaiveDate,
@@ -126,7 +124,7 @@ fn create(workspace: &Workspace, request: &Request, facts: &Facts) -> Result<Run
             .hint("Give each unit its own id."));
     }
     if rows.is_empty() {
-        rows.push(placeholder_row(request.actor.as_str()));
+        rows.push(crate::team::rows::placeholder_row(request.actor.as_str()));
     }
     let draft = Draft {
         date: request.date,
@@ -141,15 +139,6 @@ fn create(workspace: &Workspace, request: &Request, facts: &Facts) -> Result<Run
         state: State::default(),
     };
     run::create(workspace, &draft)
-}
-
-pub fn placeholder_row(owner: &str) -> Cells {
-    Cells {
-        unit: "U1".into(),
-        owner: owner.into(),
-        status: "pending".into(),
-        artifact: "(to be planned)".into(),
-    }
 }
 
 fn row(typed: &str) -> Result<Cells> {

@@ -1,6 +1,7 @@
 //! What each agent is told, driven or hosted. Banyan's own text comes first, and no agent sees
 //! another's transcript.
 
+use super::kinds::{self, Form};
 use super::{outputs, plan};
 use crate::lessons::recall;
 use crate::markdown::{code, fenced};
@@ -14,15 +15,6 @@ pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
 
 const REFERENCE: &str = "Reference material";
-
-pub fn system(kind: StepKind) -> &'static str {
-    match kind {
-        StepKind::Plan => include_str!("../../references/prompts/planner.md"),
-        StepKind::Research => include_str!("../../references/prompts/researcher.md"),
-        StepKind::Units => include_str!("../../references/prompts/builder.md"),
-        _ => include_str!("../../references/prompts/author.md"),
-    }
-}
 
 #[derive(Default)]
 struct Prompt(Vec<String>);
@@ -59,13 +51,8 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
     prompt.section(&format!("Your step: {}", step.id), &step.instructions);
     prompt
         .section("Files that you may change", text::list(step.files.iter().map(code), usize::MAX));
-    if step.kind == StepKind::Plan {
-        let none = "There is none, so every unit needs its own verify command.";
-        prompt.section(
-            "The repository's test command",
-            crate::run::test_command(&context.config, flow).map_or(none.into(), code),
-        );
-    }
+    let output = kinds::output_of(step.kind);
+    (output.guidance)(context, flow).iter().for_each(|(title, body)| prompt.section(title, body));
     let assessments = [
         context.run.dir.join(crate::run::ASSESSMENT),
         context.workspace.shared().join(".banyan/assessment.md"),
@@ -81,7 +68,7 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
     );
     // A driven researcher's tool has its own shape.
     let template =
-        step.template.as_ref().filter(|_| flow.options.hosted || step.kind != StepKind::Research);
+        step.template.as_ref().filter(|_| flow.options.hosted || output.form == Form::Markdown);
     if let Some(template) = template.and_then(|name| references::named(TEMPLATES, name.as_str())) {
         prompt.section("The template to fill", fenced("markdown", template));
     }
@@ -119,7 +106,7 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
             receipt.tree_before.short()
         );
         let evidence = verify::evidence(&context.run, unit)?
-            + if receipt.strays.is_empty() { "" } else { &undo };
+            + if receipt.strays.is_empty() || !state.is_driven() { "" } else { &undo };
         prompt.section("Banyan checked the work, and it is not done", evidence);
     } else if state.agent(&unit.owner).is_some_and(|agent| agent.was_cut_short()) {
         prompt.section(

@@ -1,12 +1,11 @@
 //! The semantic gate: a verdict, by someone other than the author, on a document or a unit's diff
 //! that has passed its mechanical gate. A missing verdict is never a pass.
 
-use super::{outputs, plan};
+use super::{kinds, outputs, plan};
 use crate::gate::review::{self, Review, Subject, Verdict};
-use crate::model::{self, Actor, Code, Error, Result, StepKind, UnitId, text};
+use crate::model::{self, Actor, Code, Error, Result, UnitId, text};
 use crate::proof::{holds, verify};
-use crate::run::{Context, Judgement, Phase, State, Tx, Unit, require_open};
-use crate::workspace::Config;
+use crate::run::{Context, Judgement, Phase, State, Tx, require_open};
 
 /// A document that is flagged this often goes to a person.
 pub const MOST_ROUNDS: u32 = 3;
@@ -43,21 +42,13 @@ impl Target {
     }
 }
 
-/// A unit outside a workflow gets no review.
-pub fn is_owed(state: &State, config: &Config, unit: &Unit) -> bool {
-    config.review()
-        && state.flow.is_some()
-        && unit.receipts.last().is_some_and(|receipt| receipt.review.is_none())
-}
-
 /// The rules and the material, for whoever judges.
 pub fn prompt(context: &Context, state: &State, target: &Target) -> Result<String> {
     let flow = state.flow()?;
     let (subject, purpose, content) = match target {
         Target::Step(at) => {
             let step = &flow.workflow.steps[*at];
-            let subject =
-                if step.kind == StepKind::Research { Subject::Research } else { Subject::Document };
+            let subject = kinds::output_of(step.kind).subject;
             (
                 subject,
                 step.instructions.clone(),
@@ -146,9 +137,4 @@ pub fn submit(
     tx.state.failure = None;
     holds::raise(tx, &context.config);
     Ok(())
-}
-
-pub fn missing(name: &str) -> Error {
-    Error::new(Code::ReviewNeeded, format!("{name} has passed its mechanical gate, and needs a reviewer's verdict"))
-        .hint(format!("Have another agent run `banyan review submit {name} --verdict pass|flag --summary TEXT --as NAME`."))
 }

@@ -1,6 +1,6 @@
 //! The document or the change behind a wait.
 
-use super::plan;
+use super::kinds;
 use crate::fs;
 use crate::model::Result;
 use crate::proof::verify;
@@ -19,8 +19,5 @@ pub fn shown(context: &Context) -> Result<Option<String>> {
     let Some(step) = flow.current_step() else { return Ok(None) };
     let path = step.output_path()?;
     let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
-    Ok(Some(
-        plan::check(flow, &context.config, &document)
-            .map_or(document, |plan| plan::describe(&plan)),
-    ))
+    Ok(Some((kinds::output_of(step.kind).readable)(context, flow, document)))
 }

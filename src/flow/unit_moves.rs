@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::{intake, steps};
+use crate::fs::Lock;
 use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId};
 use crate::proof::holds::{self, Hold};
 use crate::proof::verify::{self, Mode};
-use crate::proof::{rollback, units};
-use crate::run::{Context, Phase, State};
+use crate::proof::{branch, finish, rollback, units};
+use crate::run::{Context, Phase, State, require_open};
+use crate::team::rows;
 
 /// What is asked of a unit.
 pub enum UnitMove {
@@ -35,12 +38,12 @@ pub struct Moved {
 
 /// An error means that the caller may not touch the unit now.
 pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> Result<Moved> {
-    let _held = units::take(context, actor, id, asked.is_repair())?;
+    let _held = take(context, actor, id, asked.is_repair())?;
     let no_files = |()| Default::default();
     let outcome = match asked {
         UnitMove::Start => units::start(context, actor, id).map(no_files),
         UnitMove::Verify => claim(context, actor, id).map(no_files),
-        UnitMove::Finish => units::finish(context, id).map(no_files),
+        UnitMove::Finish => finish::finish(context, id).map(no_files),
         UnitMove::Rollback => rollback::rollback(context, actor, id),
         UnitMove::Accept { path, reason } => {
             context.run.update(|tx| units::accept(tx, actor, id, path, reason)).map(no_files)
@@ -54,9 +57,44 @@ pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> 
     Ok(Moved { outcome, hold, state })
 }
 
+/// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
+/// The trunk may also `repair` a unit of a driven run that has stopped.
+fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<Lock> {
+    let (run, state) = (&context.run, context.run.state()?);
+    state.unit(id)?;
+    if !repair {
+        require_open(run, &state)?;
+    }
+    let lock = if state.flow.is_some() {
+        run.claim()?
+    } else {
+        Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
+    };
+    branch::require_same(context)?;
+    match (state.is_driven(), repair && actor.is_trunk()) {
+        (true, true) => return Ok(lock),
+        (true, false) => {
+            return Err(Error::new(Code::WrongState, "Banyan drives this run's units itself")
+                .hint("Go on with `banyan resume`."));
+        }
+        _ => rows::require_owner(&rows::row(run, id.as_str())?, actor)?,
+    }
+    if state.flow.is_some() {
+        run.update(|tx| intake::reopen_changed(context, tx))?;
+        if !repair && !run.state()?.is_building() {
+            steps::advance(context)?;
+        }
+        if !repair && !run.state()?.is_building() {
+            return Err(Error::new(Code::WrongState, "no approved plan covers this unit now")
+                .hint("`banyan next` says what the run needs first."));
+        }
+    }
+    Ok(lock)
+}
+
 /// Verifies the unit, and fails with the evidence unless its new receipt passes.
 fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
-    units::require_unheld(context, id, true)?;
+    finish::require_unheld(context, id, true)?;
     verify::verify(context, actor, id, Mode::Claim)?;
     let state = context.run.state()?;
     let unit = state.unit(id)?;

@@ -40,6 +40,14 @@ pub fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     publish(staged, path)
 }
 
+/// For a file that git keeps too, so that a thousand of them need not wait for the disk.
+pub fn replace_unsynced(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let staged = stage_unsynced(path, bytes)?;
+    let set = staged.as_file().set_permissions(Permissions::from_mode(mode));
+    set.map_err(failed("write", path))?;
+    put_in_place(staged, path)
+}
+
 pub fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
     create_dir(parent(path))?;
     let link = |at: &Path| std::os::unix::fs::symlink(target, at);
@@ -124,6 +132,11 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    let staged = stage_unsynced(path, bytes)?;
+    staged.as_file().sync_all().map_err(failed("write", path)).map(|()| staged)
+}
+
+fn stage_unsynced(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     create_dir(parent(path))?;
     let write = || {
         #[cfg(debug_assertions)]
@@ -136,18 +149,19 @@ fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
             staged.as_file().set_permissions(old.permissions())?;
         }
         staged.as_file_mut().write_all(bytes)?;
-        staged.as_file().sync_all()?;
         Ok(staged)
     };
     write().map_err(failed("write", path))
 }
 
 fn publish<F>(staged: NamedTempFile<F>, path: &Path) -> Result<()> {
+    put_in_place(staged, path).and_then(|()| sync_parent(path))
+}
+
+fn put_in_place<F>(staged: NamedTempFile<F>, path: &Path) -> Result<()> {
     #[cfg(debug_assertions)]
     super::fault::may_die();
-
-    staged.persist(path).map_err(|refused| Error::io("write", path, &refused.error))?;
-    sync_parent(path)
+    staged.persist(path).map(drop).map_err(|refused| Error::io("write", path, &refused.error))
 }
 
 fn sync_parent(path: &Path) -> Result<()> {

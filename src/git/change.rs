@@ -1,5 +1,7 @@
 //! One path in two trees.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::RepoPath;
@@ -17,8 +19,28 @@ impl Change {
     }
 
     pub fn is_submodule(&self) -> bool {
-        [&self.old, &self.new].iter().any(|side| side.mode() == Side::SUBMODULE)
+        self.old.is_submodule() || self.new.is_submodule()
     }
+
+    /// One record of a raw diff: the modes and ids, and the path.
+    pub(super) fn parse((sides, path): (&[u8], &[u8])) -> Option<Self> {
+        let words = Vec::from_iter(str::from_utf8(sides.get(1..)?).ok()?.split(' '));
+        let [old_mode, new_mode, old_id, new_id, ..] = words[..] else { return None };
+        let (old, new) = (Side::new(old_mode, old_id), Side::new(new_mode, new_id));
+        Some(Self { path: RepoPath::new(path), old, new })
+    }
+}
+
+pub fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<RepoPath> {
+    changes.into_iter().map(|change| change.path.clone()).collect()
+}
+
+pub fn old_sides<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<RepoPath, Side> {
+    changes.into_iter().map(|change| (change.path.clone(), change.old.clone())).collect()
+}
+
+pub fn new_sides<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<RepoPath, Side> {
+    changes.into_iter().map(|change| (change.path.clone(), change.new.clone())).collect()
 }
 
 /// What a tree holds at a path, as git writes it: `<mode> <object id>`, all zeros for nothing.
@@ -27,6 +49,7 @@ pub struct Side(String);
 
 impl Side {
     pub(super) const SUBMODULE: &str = "160000";
+    pub(super) const FILE: &str = "100644";
     pub(super) const LINK: &str = "120000";
     pub(super) const EXECUTABLE: &str = "100755";
 
@@ -44,6 +67,10 @@ impl Side {
 
     pub fn is_absent(&self) -> bool {
         self.mode() == "000000"
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode() == Self::SUBMODULE
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -7,11 +7,14 @@ mod command;
 mod commit;
 mod content;
 mod history;
+mod ignored;
+mod reflog;
 mod refs;
 mod restore;
 mod scan;
 mod snapshot;
 mod status;
+mod trees;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -20,8 +23,10 @@ use std::time::Duration;
 
 use globset::GlobSet;
 
-pub use change::{Change, Side};
-pub use restore::Exact;
+pub use change::{Change, Side, new_sides, old_sides, paths};
+pub use ignored::{Ignored, stamp};
+pub use reflog::Stash;
+pub use restore::{Content, Contents, Exact};
 pub use snapshot::Tree;
 pub use status::Scope;
 
@@ -126,4 +131,11 @@ pub fn is_repository(folder: &Path) -> bool {
     let own = folder.join(".git");
     let has_store = || own.join("objects").is_dir() || own.join("commondir").is_file();
     own.is_file() || own.join("HEAD").symlink_metadata().is_ok() && has_store()
+}
+
+fn missing_snapshot(which: &str) -> Error {
+    Error::new(Code::Git, format!("git no longer has a snapshot of this run ({})", which.trim()))
+        .hint(
+            "Its `refs/banyan-*` were deleted. End the run with `banyan kill`, and start another.",
+        )
 }

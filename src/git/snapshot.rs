@@ -95,7 +95,7 @@ impl Git {
 
     fn try_snapshot(&self) -> Result<Tree> {
         let mut edited = Vec::new();
-        let tree = self.tree_of(&["write-tree"], |index| {
+        let tree = self.tree_from(&["write-tree"], |index| {
             self.copy_index(index)?;
             let scan = self.scan(index)?;
             let update = |flags: &[&str], paths: Vec<u8>| {
@@ -189,10 +189,10 @@ impl Git {
     /// The tree of the index that `fill` makes. Git would download each blob that a partial clone
     /// lacks, only to see that it exists, so it is told not to look.
     pub(super) fn write_tree(&self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
-        self.tree_of(&["write-tree", "--missing-ok"], fill)
+        self.tree_from(&["write-tree", "--missing-ok"], fill)
     }
 
-    fn tree_of(&self, write: &[&str], fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
+    fn tree_from(&self, write: &[&str], fill: impl FnOnce(&Path) -> Result<()>) -> Result<Tree> {
         let scratch =
             tempfile::tempdir().map_err(failed("create a folder in", Path::new("TMPDIR")))?;
         let index = scratch.path().join("index");
@@ -220,18 +220,12 @@ impl Git {
         let output = run(diff.args(["-z", "--no-renames", EVERY_SUBMODULE]).args(sides), &[])?;
         let (mut fields, mut changes) = (fields(&output), Vec::new());
         while let (Some(sides), Some(path)) = (fields.next(), fields.next()) {
-            let sides = String::from_utf8_lossy(&sides[1..]);
-            if let [old_mode, new_mode, old_id, new_id, ..] =
-                sides.split(' ').collect::<Vec<_>>()[..]
-            {
-                let (old, new) = (Side::new(old_mode, old_id), Side::new(new_mode, new_id));
-                changes.push(Change { path: RepoPath::new(path), old, new });
-            }
+            changes.extend(Change::parse((sides, path)));
         }
         Ok(changes)
     }
 }
 
-fn changes_to(sides: impl IntoIterator<Item = (RepoPath, Side)>) -> Vec<Change> {
+pub(super) fn changes_to(sides: impl IntoIterator<Item = (RepoPath, Side)>) -> Vec<Change> {
     sides.into_iter().map(|(path, new)| Change { path, old: Side::default(), new }).collect()
 }

@@ -1,8 +1,8 @@
 //! Which paths changed, between commits and in the working tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{EVERY_SUBMODULE, Git, fields, run};
+use super::{EVERY_SUBMODULE, Git, Side, fields, run};
 use crate::model::{Code, Error, RepoPath, Result};
 
 const NAMES: [&str; 6] = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE];
@@ -65,19 +65,27 @@ impl Git {
 
     /// Staged, unstaged and untracked paths.
     pub fn uncommitted(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.uncommitted_over()?.into_keys().collect())
+    }
+
+    /// The same, each with what `HEAD` and the index hold there, if git tracks it.
+    pub fn uncommitted_over(&self) -> Result<BTreeMap<RepoPath, Vec<Side>>> {
         let mut status = self.command(["status", "--porcelain=v2", "-z", "-uall", "--no-renames"]);
         let output = run(status.arg(EVERY_SUBMODULE), &[])?;
-        let path = |record: &[u8]| {
+        let entry = |record: &[u8]| {
             let fields_before = match record[0] {
                 b'1' => 8,
                 b'u' => 10,
                 b'?' => 1,
                 _ => return None,
             };
-            let path = record.splitn(fields_before + 1, |&byte| byte == b' ').last()?;
-            Some(RepoPath::new(path))
+            let words = Vec::from_iter(record.splitn(fields_before + 1, |&byte| byte == b' '));
+            let word = |at: usize| String::from_utf8_lossy(words[at]);
+            let sides = [(3, 6), (4, 7)].into_iter().filter(|_| record[0] == b'1');
+            let sides = sides.map(|(mode, id)| Side::new(&word(mode), &word(id)));
+            Some((RepoPath::new(words.last()?), sides.collect()))
         };
-        Ok(fields(&output).filter_map(path).collect())
+        Ok(fields(&output).filter_map(entry).collect())
     }
 
     pub(super) fn paths(&self, args: &[&str]) -> Result<BTreeSet<RepoPath>> {

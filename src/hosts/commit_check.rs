@@ -1,9 +1,9 @@
 //! What staged strays mean for a commit: a warning, or a refusal where the config asks for one.
 
 use super::pre_commit;
+use crate::markdown::listed;
 use crate::model::{Code, Error, RepoPath, Result};
 use crate::process::Cancel;
-use crate::proof::attribution;
 use crate::run::{self, Context};
 use crate::workspace::Workspace;
 
@@ -26,7 +26,7 @@ pub fn check(workspace: &Workspace) -> Result<CommitCheck> {
     }
     let message = format!(
         "staged outside the started and finished units of run {id}: {}",
-        attribution::listed(&found.strays)
+        listed(&found.strays)
     );
     if !context.config.blocks_commits() {
         return Ok(CommitCheck { warning: Some(message), ..found });

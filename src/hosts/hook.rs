@@ -8,9 +8,9 @@ use crate::flow::advice;
 use crate::fs;
 use crate::guard::hosts::{Hook, HookEvent, HookReply};
 use crate::guard::{Permission, commands, shell};
+use crate::history;
 use crate::markdown::code;
 use crate::model::{Actor, Argv, Error, RepoPath, Result, text};
-use crate::proof::attribution;
 use crate::run::{self, Context, Phase, Run, State};
 use crate::team::delegation;
 use crate::workspace::Workspace;
@@ -109,7 +109,7 @@ impl Bound {
         };
         let harmless = || {
             let context = Context::new(&self.workspace, self.run.clone(), Default::default())?;
-            let generated = context.config.generated();
+            let generated = &context.generated;
             // A path that is not there yet may be meant as a folder.
             let as_folder = RepoPath::new(&[inside.as_bytes(), b"/"].concat());
             let may_be_folder = || {
@@ -130,11 +130,18 @@ impl Bound {
                     && !seat.files.contains(file)
                     && !generated.is_match(file.as_path())
             });
-            for unit in state.units.under_way() {
-                let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
-                for change in so_far.strays.iter().chain(&so_far.by_products) {
+            if touched.is_empty() || state.units.under_way().next().is_none() {
+                return Ok(touched.is_empty());
+            }
+            let judge = history::judge(&context)?;
+            for work in judge.state.units.under_way().map(|unit| judge.work(unit)) {
+                for change in work.strays.iter().chain(&work.by_products) {
                     touched.remove(&change.path);
                 }
+            }
+            // What has changed since the last snapshot will be a stray at the next.
+            for path in context.git.differing(&judge.now, &touched)? {
+                touched.remove(&path);
             }
             Ok::<_, Error>(touched.is_empty())
         };

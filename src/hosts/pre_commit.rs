@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::boundary::Boundary;
 use crate::fs;
+use crate::history;
 use crate::model::{Code, Error, RepoPath, Result};
-use crate::proof::attribution::{self, Attribution};
 use crate::run::{Context, Phase, Unit};
 use crate::workspace::Workspace;
 
@@ -24,11 +24,14 @@ pub fn strays(context: &Context) -> Result<Vec<RepoPath>> {
         flow.workflow.steps.iter().take(flow.current().map_or(usize::MAX, |at| at + 1))
     });
     let files = units().flat_map(|unit| &unit.card.files).chain(steps.flat_map(|step| &step.files));
-    let sorted =
-        Attribution::within(context, &state, Boundary::new(files)?).sort(context.git.staged()?);
-    let mut strays = attribution::paths(&sorted.strays);
-    strays.retain(|path| !units().any(|unit| unit.accepted.contains(path)));
-    Ok(strays)
+    let (files, judge) = (Boundary::new(files)?, history::judge(context)?);
+    let mut staged = context.git.staged()?;
+    staged.retain(|change| {
+        let path = &change.path;
+        !(files.contains(path) || history::is_config(path) || judge.is_by_product(change))
+            && !units().any(|unit| unit.accepted.contains(path))
+    });
+    Ok(crate::git::paths(&staged))
 }
 
 /// Returns the hook's path, and whether it had to be changed. `binary_dir` is for git clients whose

@@ -116,6 +116,11 @@ pub fn code(value: impl Display) -> String {
     format!("{ticks}{pad}{value}{pad}{ticks}")
 }
 
+/// A few paths or names for a line of text.
+pub fn listed(values: &[impl Display]) -> String {
+    text::list(values.iter().map(code), 12)
+}
+
 /// A code block that `body` cannot close.
 pub fn fenced(language: &str, body: &str) -> String {
     let fence = "`".repeat(longest_ticks(body).max(2) + 1);

@@ -48,6 +48,7 @@ pub enum Code {
     ArtifactMissing,
     Blocked,
     Cancelled,
+    CommitRefused,
 }
 
 impl Code {
@@ -61,7 +62,7 @@ impl Code {
             AuditFailed | FindingsInvalid | GateFailed => 1,
             RunBusy | CheckoutBusy | WrongState | NotOwner | PlanInvalid | AgentFailed
             | LimitReached | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent
-            | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked => 1,
+            | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked | CommitRefused => 1,
             Held => 3,
             Cancelled => 130,
         }

@@ -52,6 +52,17 @@ pub struct Card {
 }
 
 impl Card {
+    /// Receipts and approvals are bound to this, so a field that is added later must leave it as it
+    /// is while that field is unset.
+    pub fn hash(&self) -> String {
+        let Self { id, title, files, depends_on, acceptance, verify, tdd, checkpoint } = self;
+        let fields = serde_json::json!({
+            "id": id, "title": title, "files": files, "depends_on": depends_on,
+            "acceptance": acceptance, "verify": verify, "tdd": tdd, "checkpoint": checkpoint,
+        });
+        super::sha256(fields.to_string())
+    }
+
     pub fn blank(id: UnitId, depends_on: Vec<UnitId>) -> Self {
         let (title, files, acceptance, verify) = Default::default();
         Self {

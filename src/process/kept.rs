@@ -34,11 +34,15 @@ impl Kept {
         prepare: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Self> {
         let failed = failed("start a process in", cwd);
-        let mut command = Command::new(system::own_program().map_err(&failed)?);
+        // A unit test's program is the test harness, which is no keeper.
+        let mut command = Command::new("env");
+        if !cfg!(test) {
+            command = Command::new(system::own_program().map_err(&failed)?);
+            command.arg0("banyan").arg(KEEP_COMMAND).args(manner.flag());
+            command.arg(std::process::id().to_string());
+        }
         // Its own group keeps the terminal's Ctrl-C away, so that Banyan can stop it in order.
-        command.arg0("banyan").process_group(0).current_dir(cwd);
-        command.arg(KEEP_COMMAND).args(manner.flag());
-        command.arg(std::process::id().to_string()).args(argv);
+        command.process_group(0).current_dir(cwd).args(argv);
         for name in SET_BY_GIT {
             command.env_remove(name);
         }

@@ -1,8 +1,9 @@
 //! Holds a run to the branch that it began on. It follows a switch to a branch that carries that
 //! one on, such as a new one; any other would have it build on, and judge, a different tree.
 
-use super::attribution;
-use crate::markdown::code;
+use crate::git::paths;
+use crate::history;
+use crate::markdown::{code, listed};
 use crate::model::{Argv, Code, Error, Result};
 use crate::run::{Context, State};
 
@@ -38,16 +39,16 @@ pub fn require_same(context: &Context) -> Result<()> {
 
 /// None if the checkout has all of `tip`, and brought in nothing that a builder would be blamed for.
 fn obstacle(context: &Context, state: &State, tip: &str) -> Result<Option<String>> {
-    let brought = attribution::paths(&context.git.committed_since(tip)?);
+    let brought = paths(&context.git.committed_since(tip)?);
     if !brought.is_empty() && !context.git.is_in_history(tip)? {
         return Ok(Some("lacks some of its commits".into()));
     }
     for unit in state.units.under_way() {
-        let so_far = attribution::so_far(&context.for_unit(unit)?, state, unit)?;
-        let mut strays = attribution::paths(&so_far.strays);
+        let judge = history::look(&context.for_unit(unit)?)?;
+        let mut strays = paths(&judge.work(judge.state.unit(&unit.card.id)?).strays);
         strays.retain(|stray| brought.contains(stray));
         if !strays.is_empty() {
-            let files = attribution::listed(&strays);
+            let files = listed(&strays);
             return Ok(Some(format!("changes {files}, outside the files of {}", unit.card.id)));
         }
     }

@@ -1,12 +1,15 @@
 //! Runs checks, and holds the repository's own tests to one rule: what passed before the first
 //! unit passes after the last.
 
-use super::attribution::{self, Attribution};
-use crate::flow::new_run::NO_TEST_COMMAND;
 use crate::gate::runner;
+use crate::git::paths;
+use crate::history;
+use crate::markdown::listed;
 use crate::model::{Argv, Code, Error, Result, RunPath, sha256, text};
 use crate::process::{CANNOT_START, Check, Exit};
-use crate::run::{Context, Event, Flow, Ran, Run, SuiteRun};
+use crate::run::{Context, Event, Flow, Owner, Ran, Reach, Run, SuiteRun};
+
+pub const NO_TEST_COMMAND: &str = "UNVERIFIED (no test command)";
 
 /// Runs `argv` in the worktree and stores what it prints as `receipts/<name>.log`.
 pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
@@ -37,21 +40,16 @@ pub fn output(run: &Run, ran: &Ran) -> Result<String> {
     Ok(String::from_utf8_lossy(&run.read(&ran.output)?.unwrap_or_default()).into_owned())
 }
 
-/// Runs a command that judges no change, and learns what it writes.
+/// Runs a command that judges no change.
 pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Result<SuiteRun> {
-    let tree = context.kept_snapshot()?;
-    let ran = check(context, argv, name)?;
-    let written = context.git.diff(&tree, &context.git.snapshot()?)?;
+    let run = |tree: &crate::git::Tree| Ok((tree.clone(), check(context, argv, name)?));
+    let ((tree, ran), after) =
+        history::during(context, Owner::Check(None), Reach::Everything, run)?;
+    let written = paths(&context.git.diff(&tree, &after)?);
     context.run.update(|tx| {
-        let mut attribution = Attribution::within(context, &tx.state, Default::default());
-        written.iter().for_each(|change| attribution.learn(change));
-        tx.state.by_products = attribution.known;
         tx.note(format!("{label}: {}", ran.describe()));
         if !written.is_empty() {
-            tx.note(format!(
-                "by-products, not counted: {}",
-                attribution::listed(&attribution::paths(&written))
-            ));
+            tx.note(format!("by-products, not counted: {}", listed(&written)));
         }
         Ok(SuiteRun { tree, ran })
     })

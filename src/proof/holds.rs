@@ -1,31 +1,89 @@
 //! Where a unit waits for a person. A hold follows from the unit's record, so no crash loses one,
 //! and an approval is bound to the very change that was shown.
 
-use crate::flow::{review, steps};
-use crate::markdown::code;
-use crate::model::{Checkpoint, RunStatus, sha256, text};
+use crate::markdown::{code, listed};
+use crate::model::{Checkpoint, Code, Error, RunStatus, sha256, text};
 use crate::run::{Phase, Ran, Receipt, State, Tx, Unit, WaitKind};
 use crate::workspace::Config;
 
+/// One reason for which a unit waits, as a person is shown it.
 pub struct Hold {
     pub kind: WaitKind,
     pub reason: String,
     pub details: Vec<String>,
+    /// Of what is approved, and never of the words.
     pub hash: String,
 }
 
 /// The first thing about the unit that a person has yet to approve.
 pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
     let receipt = unit.receipts.last().filter(|_| unit.is_under_way())?;
-    let (id, card, change) = (&unit.card.id, &receipt.card_sha256, &receipt.change_sha256);
-    let hold = |(kind, reason, details): Ground| {
-        // A checkpoint's details hold durations, which differ from one check to the next.
-        let doubts = if kind == WaitKind::Checkpoint { &[][..] } else { &details };
-        let hash = sha256(format!("{id} {} {card} {change} {doubts:?}", text::word(&kind)));
-        Hold { kind, reason, details, hash }
-    };
+    let hold =
+        |(kind, reason, details)| Hold { kind, reason, details, hash: hash(unit, receipt, kind) };
     let mut holds = grounds(state, config, unit, receipt).into_iter().map(hold);
-    holds.find(|hold| hold.kind == WaitKind::Blocked || !unit.approved.contains(&hold.hash))
+    holds.find(|hold| !is_approved(unit, receipt, hold.kind))
+}
+
+fn hash(unit: &Unit, receipt: &Receipt, kind: WaitKind) -> String {
+    let names =
+        |paths: &[crate::model::RepoPath]| Vec::from_iter(paths.iter().cloned().map(String::from));
+    let facts = match kind {
+        // Whatever the unit goes on to do, the loss is the same.
+        WaitKind::Discarded => {
+            return sha256(format!("{} {:?}", unit.card.id, names(&receipt.discarded)));
+        }
+        WaitKind::Weakened => vec![receipt.weakened_sha256.clone()],
+        WaitKind::Unowned => [vec![receipt.id.clone()], names(&receipt.unowned)].concat(),
+        WaitKind::Unseen => names(&[&receipt.ignored_but_needed[..], &unit.would_lose].concat()),
+        WaitKind::Conflict => names(&unit.conflicts),
+        _ => Vec::new(),
+    };
+    bound_to(unit, receipt, kind, &facts)
+}
+
+fn bound_to(unit: &Unit, receipt: &Receipt, kind: WaitKind, facts: &[String]) -> String {
+    let (id, card, change) = (&unit.card.id, &receipt.card_sha256, &receipt.change_sha256);
+    sha256(format!("{id} {} {card} {change} {facts:?}", text::word(&kind)))
+}
+
+fn is_approved(unit: &Unit, receipt: &Receipt, kind: WaitKind) -> bool {
+    // Release 0.1.0 bound these two to the lines that it showed, which its receipts still have.
+    let released = unit.receipts.iter().filter_map(|it| match kind {
+        _ if (&it.card_sha256, &it.change_sha256)
+            != (&receipt.card_sha256, &receipt.change_sha256) =>
+        {
+            None
+        }
+        WaitKind::Weakened => Some(bound_to(unit, it, kind, &it.weakened)),
+        WaitKind::Security => Some(bound_to(unit, it, kind, &it.sensitive)),
+        _ => None,
+    });
+    kind != WaitKind::Blocked
+        && released.chain([hash(unit, receipt, kind)]).any(|hash| unit.approved.contains(&hash))
+}
+
+/// Whether its last verify found a person's work discarded, and nobody has answered that yet.
+pub fn has_discarded(unit: &Unit) -> bool {
+    let is_unanswered = |last: &Receipt| {
+        !last.discarded.is_empty() && !is_approved(unit, last, WaitKind::Discarded)
+    };
+    let is_checked = unit.start.as_ref().is_some_and(|start| start.verified_at.is_some());
+    is_checked
+        && !unit.claimed
+        && !unit.sent_back
+        && unit.receipts.last().is_some_and(is_unanswered)
+}
+
+/// A unit outside a workflow gets no review.
+pub fn owes_review(state: &State, config: &Config, unit: &Unit) -> bool {
+    config.review()
+        && state.flow.is_some()
+        && unit.receipts.last().is_some_and(|receipt| receipt.review.is_none())
+}
+
+pub fn review_needed(name: &str) -> Error {
+    Error::new(Code::ReviewNeeded, format!("{name} has passed its mechanical gate, and needs a reviewer's verdict"))
+        .hint(format!("Have another agent run `banyan review submit {name} --verdict pass|flag --summary TEXT --as NAME`."))
 }
 
 /// A hold's kind, reason and details.
@@ -48,6 +106,9 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
         Phase::Blocked if !state.is_driven() => {
             vec![(WaitKind::Blocked, format!("{id} has no correction left"), unit.faults())]
         }
+        Phase::Applied | Phase::Verified if has_discarded(unit) => {
+            vec![discarded(state, unit, receipt)]
+        }
         Phase::Applied if unit.red.as_ref() == Some(&receipt.id) && stops_at(Checkpoint::Test) => {
             vec![checkpoint(format!(
                 "{id} is at its test checkpoint: the new tests fail, as they should"
@@ -56,6 +117,7 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
         Phase::Verified if !unit.conflicts.is_empty() => conflict(unit).into_iter().collect(),
         Phase::Verified => {
             let mut grounds = vec![
+                unowned(unit, receipt),
                 (
                     WaitKind::Weakened,
                     format!("{id} passes, but it weakened the tests"),
@@ -66,12 +128,13 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
                     format!("{id} changed security-class files"),
                     receipt.sensitive.clone(),
                 ),
+                unseen(unit, receipt),
             ];
             grounds.retain(|(_, _, lines)| !lines.is_empty());
             // With no red to stop at, a test checkpoint waits here too.
             let stops =
                 stops_at(Checkpoint::Done) || stops_at(Checkpoint::Test) && unit.red.is_none();
-            if stops && !review::is_owed(state, config, unit) {
+            if stops && !owes_review(state, config, unit) {
                 grounds.push(checkpoint(format!("{id} is verified, and at its checkpoint")));
             }
             grounds
@@ -80,10 +143,56 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
     }
 }
 
+fn discarded(state: &State, unit: &Unit, receipt: &Receipt) -> Ground {
+    let (id, files) = (&unit.card.id, &receipt.discarded);
+    let words = ["banyan".into(), "restore".into()]
+        .into_iter()
+        .chain(files.iter().map(ToString::to_string));
+    let way_back = match unit.start.iter().any(|start| state.is_own_worktree(&start.worktree)) {
+        true => {
+            "That was in its own worktree, so your files are untouched. Reject to have it mended."
+                .into()
+        }
+        false => format!(
+            "{} brings it back; approve after that.",
+            code(crate::model::Argv(words.collect()))
+        ),
+    };
+    let reason = format!("{id} discarded your uncommitted work in {}", listed(files));
+    (
+        WaitKind::Discarded,
+        reason,
+        vec![way_back, "To go on without that work, approve as it is.".into()],
+    )
+}
+
+fn unowned(unit: &Unit, receipt: &Receipt) -> Ground {
+    let (id, files) = (&unit.card.id, listed(&receipt.unowned));
+    let choice =
+        "Approve if that was you: the change stays, as yours. Reject to have the builder undo it.";
+    let details = receipt.unowned.first().map(|_| choice.into());
+    let reason = format!("{files} changed while a command of {id} ran, and is not among its files");
+    (WaitKind::Unowned, reason, Vec::from_iter(details))
+}
+
+fn unseen(unit: &Unit, receipt: &Receipt) -> Ground {
+    let needed = receipt.ignored_but_needed.iter().map(|path| {
+        format!("git ignores {}, so no commit or fresh clone will have it", code(path))
+    });
+    let lost = unit.would_lose.iter().map(|path| {
+        format!("{} has lines that a filter hides from git, and the unit's version lacks them; once you approve, only `banyan restore` has them", code(path))
+    });
+    let reason = format!("{} involves something that git does not see", unit.card.id);
+    (WaitKind::Unseen, reason, needed.chain(lost).collect())
+}
+
 fn conflict(unit: &Unit) -> Option<Ground> {
     let (id, worktree) = (&unit.card.id, unit.start.as_ref()?.worktree.as_ref()?);
-    let (place, files) = (code(worktree.display()), super::attribution::listed(&unit.conflicts));
-    let reason = match unit.conflicts.iter().any(|it| worktree.join(it.as_path()).is_dir()) {
+    let (place, files) = (code(worktree.display()), listed(&unit.conflicts));
+    let reason = match unit.conflicts.iter().any(|it| {
+        crate::git::is_repository(&worktree.join(it.as_path()))
+            || worktree.join(it.as_path()).read_dir().is_ok_and(|mut it| it.next().is_none())
+    }) {
         true => format!("{files} cannot be applied for {id}: Banyan writes into no submodule"),
         false => format!("{files} changed in your tree while {id} was built"),
     };
@@ -113,7 +222,7 @@ pub fn raise(tx: &mut Tx, config: &Config) {
         Some((_, hold))
             if state.waiting.as_ref().is_some_and(|on| on.hash.as_ref() == Some(&hold.hash)) => {}
         Some((id, hold)) => {
-            steps::wait(tx, hold.kind, &hold.reason, hold.details, Some(hold.hash)).unit = Some(id)
+            tx.wait(hold.kind, &hold.reason, hold.details, Some(hold.hash)).unit = Some(id)
         }
         None if for_hold => tx.state.set_status(RunStatus::Running),
         None => {}

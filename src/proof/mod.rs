@@ -1,13 +1,16 @@
 //! A unit from its start to its receipt, and the checks that judge it.
 
-pub mod attribution;
 pub mod branch;
 pub mod checks;
 pub mod combined;
 mod commit;
+pub mod finish;
 pub mod holds;
+mod ignored;
+mod merge;
 pub mod rollback;
 pub mod units;
+pub mod unreceipted;
 pub mod verify;
 pub mod weakening;
 pub mod worktrees;

@@ -1,15 +1,12 @@
-//! Undoes a unit: its files go back to what they were when it started, and nothing else is touched.
+//! Undoes a unit: what it changed in its own files goes back, and nothing else is touched.
 
-use super::attribution::{self, Attribution, listed, paths};
 use super::holds;
-use crate::boundary::Boundary;
-use crate::flow::drift;
-use crate::git::Change;
-use crate::markdown::code;
+use crate::history::{self, undo};
+use crate::markdown::listed;
 use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId};
-use crate::run::{Context, Phase};
+use crate::run::{Context, Owner, Phase};
 
-/// Returns the files restored, and the strays and submodules left as they are.
+/// Returns the files restored, and those left as they are: strays, submodules and a person's.
 pub fn rollback(
     context: &Context,
     actor: &Actor,
@@ -43,73 +40,34 @@ pub fn rollback(
             Ok(Default::default())
         });
     }
-    let (home, context) = (context, &context.for_unit(unit)?);
-    let undone = context.kept_snapshot()?;
-    let mut work = attribution::so_far(context, &state, unit)?;
-    work.strays.extend(work.inside.extract_if(.., |change| change.is_submodule()));
-    if let Some(receipt) = unit.receipts.iter().skip(start.earlier_receipts).next_back() {
-        let since = Attribution::for_unit(context, &state, unit)?
-            .sort(context.git.diff(&receipt.tree_after, &undone)?);
-        let mut edited = paths(&since.inside);
-        edited.retain(|path| work.inside.iter().any(|change| change.path == *path));
-        if !edited.is_empty() {
-            return Err(Error::new(Code::Stale, format!("{} changed after the work on {id} was recorded, and a rollback would overwrite that", listed(&edited)))
-                .hint("Move those edits elsewhere. If they are the unit's own, record them with `banyan unit verify` first."));
-        }
+    let context = &context.for_unit(unit)?;
+    history::take_over(context)?;
+    let judge = history::judge(context)?;
+    let mut undoing = judge.undoing(judge.state.unit(id)?);
+    if !undoing.contested.is_empty() {
+        let edited = listed(&undoing.contested);
+        return Err(Error::new(Code::Stale, format!("{edited} changed after the work on {id} was recorded, and a rollback would overwrite that"))
+            .hint("Move those edits elsewhere. If they are the unit's own, record them with `banyan unit verify` first."));
     }
-    let strays = paths(&work.strays);
-    let is_in_the_way = |stray: &&RepoPath| {
-        work.inside.iter().any(|it| it.path.as_path().starts_with(stray.as_path()))
+    // Git no longer sees a file that the unit stopped tracking, so nobody knows what is in it now.
+    let is_hidden = |it: &mut history::Version| {
+        judge.is_gone(&it.path) && context.git.on_disk(&it.path).is_some_and(|meta| !meta.is_dir())
     };
-    if let Some(stray) = strays.iter().find(is_in_the_way) {
-        return Err(refuse(format!("{} is no longer a directory", code(stray)))
-            .hint("Move it out of the way first."));
-    }
-    drift::end(home)?;
-    let described = Boundary::new(&start.files)?;
-    let restore = |changes: &[Change]| {
-        context.git.restore(&start.tree, &start.exact, |path| described.contains(path), changes)
-    };
-    // A file that git ignored until the unit edited `.gitignore` only looks new, and must stay.
-    let (rules, mut rest): (Vec<Change>, Vec<Change>) =
-        work.inside.iter().cloned().partition(|it| it.path.as_path().ends_with(".gitignore"));
-    if !rules.is_empty() {
-        restore(&rules)?;
-        let visible = attribution::so_far(context, &state, unit)?.inside;
-        rest.retain(|change| !change.is_added() || visible.contains(change));
-    }
-    restore(&rest)?;
-    let restored = paths(rules.iter().chain(&rest));
+    let mut spared = undoing.spared;
+    spared.extend(undoing.back_to.extract_if(.., is_hidden).map(|version| version.path));
+    undo::put_back(context, Owner::Rollback(id.clone()), &judge.now, &undoing.back_to)?;
+    let restored = Vec::from_iter(undoing.back_to.into_iter().map(|version| version.path));
     context.run.update(|tx| {
-        // To a unit that started later in this tree, the undoing is a change that it did not make.
-        for other in tx.state.units.iter_mut().filter(|other| other.is_under_way()) {
-            other.excused.extend(work.inside.iter().map(|it| (it.path.clone(), it.old.clone())));
-        }
-        if let Some(flow) = &mut tx.state.flow {
-            flow.note_unreceipted(&work.strays);
-            flow.watched_since = None;
-        }
-        let unit = tx.state.unit_mut(id)?;
-        for stray in &work.strays {
-            unit.left_behind.entry(stray.path.clone()).or_insert(stray.old.clone());
-        }
-        unit.unstart();
-        let left = if strays.is_empty() {
-            String::new()
-        } else {
-            format!("; left as they are: {}", listed(&strays))
+        tx.state.unit_mut(id)?.unstart();
+        let (files, kept) = (listed(&restored), judge.now.short());
+        let left = match spared.is_empty() {
+            true => String::new(),
+            false => format!("; left as they are: {}", listed(&spared)),
         };
-        tx.log(
-            actor,
-            format!(
-                "rolled back {id}: {} (the work is kept as tree {}){left}",
-                listed(&restored),
-                undone.short()
-            ),
-        );
+        tx.log(actor, format!("rolled back {id}: {files} (the work is kept as tree {kept}){left}"));
         holds::raise(tx, &context.config);
+        history::hand_on(context, tx);
         Ok(())
     })?;
-    drift::keep_up(home)?;
-    Ok((restored, strays))
+    Ok((restored, spared))
 }

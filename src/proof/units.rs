@@ -1,52 +1,15 @@
-//! Starts and finishes a unit. Only `finish` makes a unit's row say `done`.
+//! Starts a unit, and widens it by a file.
 
-use super::attribution::{Attribution, listed, paths};
-use super::{branch, checks, commit, holds, verify, worktrees};
+use std::path::Path;
+
+use super::{checks, ignored, verify};
 use crate::boundary::{Boundary, Reserved};
-use crate::flow::{drift, outputs, plan, review, steps};
-use crate::fs::Lock;
-use crate::gate;
-use crate::git::Tree;
 use crate::ledger::Ledger;
 use crate::markdown::code;
 use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
-use crate::run::{self, Context, Phase, Stage, Start, State, Tx, Unit, require_open};
+use crate::run::{self, Context, Phase, Start, State, Tx, Unit, require_open};
 use crate::team::rows;
-
-/// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
-/// The trunk may also `repair` a unit of a driven run that has stopped.
-pub fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<Lock> {
-    let (run, state) = (&context.run, context.run.state()?);
-    state.unit(id)?;
-    if !repair {
-        require_open(run, &state)?;
-    }
-    let lock = if state.flow.is_some() {
-        run.claim()?
-    } else {
-        Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
-    };
-    branch::require_same(context)?;
-    match (state.is_driven(), repair && actor.is_trunk()) {
-        (true, true) => return Ok(lock),
-        (true, false) => {
-            return Err(Error::new(Code::WrongState, "Banyan drives this run's units itself")
-                .hint("Go on with `banyan resume`."));
-        }
-        _ => rows::require_owner(&rows::row(run, id.as_str())?, actor)?,
-    }
-    if state.flow.is_some() {
-        run.update(|tx| outputs::reopen_changed(context, tx))?;
-        if !repair && !run.state()?.is_building() {
-            steps::advance(context)?;
-        }
-        if !repair && !run.state()?.is_building() {
-            return Err(Error::new(Code::WrongState, "no approved plan covers this unit now")
-                .hint("`banyan next` says what the run needs first."));
-        }
-    }
-    Ok(lock)
-}
+use crate::{gate, history, knowledge};
 
 /// Starting a unit that is under way changes nothing: not its snapshot, and not its correction.
 pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
@@ -57,8 +20,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let card = check_card(context, &state, unit)?;
     let head = context.git.head()?;
-    drift::end(context)?;
-    let ran_suite = checks::baseline(context)?;
+    checks::baseline(context)?;
     let mut before = Vec::new();
     for (at, argv) in
         card.verify.iter().enumerate().filter(|_| card.tdd == Tdd::ModifyingTestedCode)
@@ -73,30 +35,38 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
             .ran,
         );
     }
-    if ran_suite || !before.is_empty() {
-        drift::end(context)?;
-    }
-    // A watch that goes on has just taken the tree, and no edit may fall between it and the unit.
-    let watched = context.run.state()?.flow.as_ref().and_then(|flow| flow.watched_since.clone());
-    let tree = watched.map_or_else(|| context.kept_snapshot(), Ok)?;
-    let boundary = Boundary::new(&card.files)?;
-    let exact = context.git.exact(&tree, |path| boundary.contains(path))?;
-    exact.unfiltered.iter().try_for_each(|tree| context.git.keep(context.run.id.as_str(), tree))?;
+    let tree = history::take_over(context)?;
+    let at = history::mark(context)?;
+    let files = unit.files()?;
+    history::keep_exact(
+        context,
+        context.git.entries(tree.id())?.keys().filter(|it| files.contains(it)),
+    )?;
     if state.flow.is_none() {
         run::bind(&context.workspace, &context.run)?;
     }
-    let uncommitted = state.commits().then(|| context.git.uncommitted()).transpose()?;
-    let dirty = uncommitted.into_iter().flatten().filter(|path| boundary.contains(path)).collect();
+    let home = context.home()?;
+    let mut theirs = home.git.uncommitted_over()?;
+    let dirty =
+        theirs.keys().filter(|path| state.commits() && files.contains(path)).cloned().collect();
+    theirs.retain(|path, _| files.contains(path) || knowledge::is_stored_here(path.as_path()));
+    if !theirs.is_empty() {
+        let judge = history::judge(&home)?;
+        theirs.retain(|path, _| judge.is_written_by_person(path));
+    }
+    let ignored_now = ignored::list(context, unit)?;
+    let ignored: model::RunPath = format!("receipts/{id}-ignored.json").parse()?;
     let start = Start {
         time: model::now(),
-        head,
         worktree: context.workspace.place(),
-        files: card.files.clone(),
-        exact,
-        earlier_receipts: unit.receipts.len(),
+        verified_at: None,
+        ignored: Some(ignored.clone()),
+        tree,
+        head,
+        at,
+        theirs,
         before,
         dirty,
-        tree,
     };
     context.run.update(|tx| {
         let line = match text::clip(&card.title, 200).as_str() {
@@ -106,9 +76,11 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Validated);
         (unit.card, unit.start) = (card, Some(start));
-        if let Some(flow) = &mut tx.state.flow {
-            (flow.watched_since, flow.combined_on) = (None, None);
+        if ignored_now != Default::default() || tx.run.read(&ignored)?.is_some() {
+            tx.write(&ignored, serde_json::to_vec(&ignored_now).unwrap_or_default());
         }
+        tx.state.flow.iter_mut().for_each(|flow| flow.combined_on = None);
+        history::hand_on(context, tx);
         tx.state.failure = None;
         tx.log(actor, line);
         Ok(())
@@ -122,7 +94,7 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
     let tests =
         card.verify.is_empty().then(|| context.workspace.test_command(&context.config)).flatten();
     let mut faults = gate::plan::settle_card(&mut card, tests.as_ref().map(|tests| &tests.argv));
-    faults.extend(plan::dead_entries(context.git.top(), &card));
+    faults.extend(dead_entries(context.git.top(), &card));
     if !faults.is_empty() {
         return Err(refuse(faults.join("; ")).hint(format!(
             "Correct its card with `banyan unit set {id} --files LIST --verify CMD`."
@@ -155,6 +127,25 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
     Ok(card)
 }
 
+/// Entries that name no path which git could report, as the unit would learn by spending its
+/// correction. To git, a submodule is one file.
+pub fn dead_entries(top: &Path, card: &Card) -> Vec<String> {
+    let is_listed = |entry: String| card.files.contains(&entry);
+    let is_submodule =
+        |path: &&Path| *path != Path::new("") && crate::git::is_repository(&top.join(path));
+    let fault =
+        |entry: &String| match Path::new(entry).ancestors().find(is_submodule).map(Path::display) {
+            Some(outer) => (!is_listed(outer.to_string()))
+                .then(|| format!("{entry} is inside the submodule {outer}; list {outer} too")),
+            None => {
+                let is_folder = top.join(entry).symlink_metadata().is_ok_and(|meta| meta.is_dir());
+                (is_folder && !is_listed(format!("{entry}/**")))
+                    .then(|| format!("{entry} is a directory; write {entry}/**"))
+            }
+        };
+    card.files.iter().filter_map(fault).map(|fault| format!("{}: {fault}", card.id)).collect()
+}
+
 pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str) -> Result<()> {
     require_open(tx.run, &tx.state)?;
     let entry = Boundary::new([path])?.entries().concat();
@@ -174,7 +165,7 @@ pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str)
     };
     for other in tx.state.units.under_way() {
         let here = other.is_in(&start.worktree);
-        if here && (other.boundary()?.contains(&path) || other.accepted.contains(&path)) {
+        if here && other.files()?.contains(&path) {
             let message = format!("{} is no stray: it belongs to {}", code(entry), other.card.id);
             return Err(Error::new(Code::WrongState, message)
                 .hint("Accept only what `banyan unit verify` lists as a stray."));
@@ -183,118 +174,4 @@ pub fn accept(tx: &mut Tx, actor: &Actor, id: &UnitId, path: &str, reason: &str)
     tx.state.unit_mut(id)?.accepted.push(path);
     tx.overrule(actor, format!("accepted the stray {} into {id}", code(entry)), reason);
     Ok(())
-}
-
-/// With `mending`, only a checkpoint stands in the way: an agent may itself undo what it was held for.
-pub fn require_unheld(context: &Context, id: &UnitId, mending: bool) -> Result<()> {
-    let state = context.run.state()?;
-    let unit = state.unit(id)?;
-    verify::started(unit)?;
-    let at_red = unit.receipts.last().is_some_and(|receipt| receipt.stage == Stage::Red);
-    match holds::of(&state, &context.config, unit).filter(|_| !mending || at_red) {
-        Some(hold) => {
-            Err(Error::new(Code::Held, hold.reason).hint("A person must run `banyan approve`."))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Sends a unit whose receipt no longer describes it back to be verified, and refuses.
-/// Otherwise returns the tree that it judged.
-pub fn require_fresh(context: &Context, id: &UnitId) -> Result<Tree> {
-    let state = context.run.state()?;
-    let unit = state.unit(id)?;
-    let own = &context.for_unit(unit)?;
-    let now = own.git.snapshot()?;
-    let Some(why) = staleness(own, &state, unit, &now)? else { return Ok(now) };
-    let message = format!("the receipt of {id} is stale: {why} after it was verified");
-    context.run.update(|tx| {
-        let unit = tx.state.unit_mut(id)?;
-        if unit.phase != Phase::Verified {
-            unit.red = None;
-        }
-        unit.enter(Phase::Applied);
-        unit.claimed = true;
-        tx.note(&message);
-        holds::raise(tx, &context.config);
-        Ok(())
-    })?;
-    Err(Error::new(Code::Stale, message).hint(format!("Run `banyan unit verify {id}` again.")))
-}
-
-/// Why the unit's last receipt no longer describes `now`, the tree of its worktree, if so.
-pub fn staleness(
-    context: &Context,
-    state: &State,
-    unit: &Unit,
-    now: &Tree,
-) -> Result<Option<String>> {
-    let Some(receipt) = unit.receipts.last() else { return Ok(None) };
-    if receipt.card_sha256 != unit.card_hash() {
-        return Ok(Some("its card changed".into()));
-    }
-    let since = context.git.diff(&receipt.tree_after, now)?;
-    let changed = paths(Attribution::for_unit(context, state, unit)?.sort(since).counted());
-    Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
-}
-
-pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
-    branch::require_same(context)?;
-    let state = context.run.state()?;
-    let unit = state.unit(id)?;
-    let (start, own) = (verify::started(unit)?, &context.for_unit(unit)?);
-    let receipt =
-        unit.receipts.last().filter(|_| unit.phase == Phase::Verified).ok_or_else(|| {
-            Error::new(Code::WrongState, format!("{id} is not verified"))
-                .hint(format!("Run `banyan unit verify {id}`."))
-        })?;
-    let mut tree = require_fresh(context, id)?;
-    require_unheld(context, id, false)?;
-    if review::is_owed(&state, &context.config, unit) {
-        return Err(review::missing(id.as_str()));
-    }
-    let moved = own.git.head()? != start.head;
-    let isolated = worktrees::is_isolated(&context.run, unit);
-    let _lock = isolated.then(|| worktrees::lock_tree(&context.run)).transpose()?;
-    if isolated {
-        worktrees::apply(context, own, id, receipt)?;
-    }
-    let context = if isolated { context } else { own };
-    let (mut committed, mut rewritten) = (None, Vec::new());
-    if state.commits() {
-        let before = if isolated { context.git.snapshot()? } else { tree };
-        let attempt = commit::attempt(context, &state, unit, (start, receipt), &before)?;
-        (committed, rewritten, tree) =
-            (Some(attempt.outcome), attempt.rewritten, attempt.tree_after);
-    }
-    let outcome = match &committed {
-        None => String::new(),
-        Some(Ok(commit)) => format!(", committed as {commit}"),
-        Some(Err(why)) => format!(", but not committed: {why}"),
-    };
-    if state.is_hosted() && tree != receipt.tree_after {
-        context.git.keep(context.run.id.as_str(), &tree)?;
-    }
-    context.run.update(|tx| {
-        if !rewritten.is_empty() {
-            let files = listed(&paths(&rewritten));
-            tx.note(format!("a git hook rewrote {files} after {id} was verified"));
-            // A path is judged from its first record. Under `--jobs` nobody has looked at the user's
-            // other files yet, so a record here would hide an earlier edit from the final check.
-            rewritten.retain(|change| !isolated || receipt.changed.contains(&change.path));
-            tx.state.flow_mut()?.note_unreceipted(&rewritten);
-        }
-        if moved {
-            let rule = "the unit is judged by its files, whatever was committed";
-            tx.note(format!("HEAD moved while {id} was under way; {rule}"));
-        }
-        let unit = tx.state.unit_mut(id)?;
-        unit.enter(Phase::Complete);
-        unit.ended = Some(model::now());
-        unit.start.iter_mut().for_each(|start| start.worktree = context.workspace.place());
-        unit.commit = committed.and_then(Result::ok);
-        tx.note(format!("{id} done{outcome}"));
-        drift::keep_up_from(tx, tree);
-        Ok(())
-    })
 }

@@ -1,18 +1,19 @@
 //! Checks a unit: what changed against its files, then its commands. The receipt is the only
 //! evidence that Banyan accepts.
 
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
 
-use super::attribution::{Attribution, Sorted, is_config, listed, paths};
-use super::{branch, checks, holds, weakening};
+use super::{branch, checks, holds, ignored, weakening};
 use crate::boundary::Boundary;
 use crate::gate::runner;
-use crate::git::{Change, Git, Tree};
-use crate::markdown::code;
+use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
+use crate::history::{self, Judge, Work};
+use crate::markdown::{code, listed};
 use crate::model::{self, Actor, Code, Error, RepoPath, Result, RowStatus, UnitId, text};
 use crate::process::CANNOT_START;
-use crate::run::{Context, Phase, Ran, Receipt, Run, Stage, Start, State, Tx, Unit};
+use crate::run::{Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, State, Tx, Unit};
 
+/// Who asks for a verify, which decides what a failure costs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// The builder says that it is done, and a failure spends its correction.
@@ -30,63 +31,64 @@ pub fn verify(
 ) -> Result<Option<Receipt>> {
     branch::require_same(context)?;
     let state = context.run.state()?;
-    let unit = state.unit(id)?;
-    let (start, context) = (started(unit)?, &context.for_unit(unit)?);
-    let mut attribution = Attribution::for_unit(context, &state, unit)?;
-    let built = context.git.snapshot()?;
-    let changes = context.git.diff(&start.tree, &built)?;
-    let work = attribution.sort(changes.clone());
-    let idle = work.inside.is_empty()
-        || unit.red_receipt().is_some_and(|red| red.change_sha256 == work.hash());
-    if mode == Mode::Probe && idle {
+    started(state.unit(id)?)?;
+    let context = &context.for_unit(state.unit(id)?)?;
+    let receipt_id = format!("{id}-{}", state.unit(id)?.receipts.len() + 1);
+    let owner = Owner::Check(Some(id.clone()));
+    let check = |_: &Tree| run_commands(context, id, &receipt_id, mode);
+    let (Some(checked), _) = history::during(context, owner.clone(), Reach::Everything, check)?
+    else {
         return Ok(None);
-    }
-    let receipt_id = format!("{id}-{}", unit.receipts.len() + 1);
-    let (commands, checked) =
-        run_commands(context, unit, &receipt_id, &built, &work, &mut attribution)?;
-    let changes =
-        if checked == built { changes } else { context.git.diff(&start.tree, &checked)? };
-    let sorted = attribution.sort(changes);
-    let tree_after = match sorted.by_products.is_empty() {
-        true => checked.clone(),
-        false => context.git.with_changes(&start.tree, sorted.counted())?,
     };
-    context.git.keep(context.run.id.as_str(), &tree_after)?;
+    history::adopt(context, owner, checked.outputs)?;
 
-    let mut faults = boundary_faults(&context.git, unit, &sorted, idle);
-    faults.extend(command_faults(&context.run, unit.stage(), &commands)?);
-    let (passed, change_sha256) = (faults.is_empty(), sorted.hash());
+    let (git, judge) = (&context.git, history::judge(context)?);
+    let unit = judge.state.unit(id)?;
+    let (start, work) = (started(unit)?, judge.work(unit));
+    let tree_before = git.with_sides(&start.tree, &old_sides(work.own()))?;
+    let tree_after = git.with_sides(&judge.now, &old_sides(&work.by_products))?;
+    for tree in
+        [&tree_before, &tree_after].into_iter().filter(|it| ![&start.tree, &judge.now].contains(it))
+    {
+        context.keep(tree)?;
+    }
+    let mut faults = boundary_faults(git, unit, &work, &tree_before, checked.was_idle);
+    faults.extend(command_faults(&context.run, unit.stage(), &checked.commands)?);
+    let (passed, change_sha256) = (faults.is_empty(), work.hash());
     let is_green = passed && unit.stage() == Stage::Green;
     let same_change = |earlier: &&Receipt| {
         earlier.change_sha256 == change_sha256 && earlier.card_sha256 == unit.card_hash()
     };
     let earlier_verdict =
         unit.receipts.last().filter(same_change).and_then(|earlier| earlier.review.clone());
-    let receipt = Receipt {
+    let weakened = if is_green { weakened(context, &judge, unit, &work)? } else { Vec::new() };
+    let mut receipt = Receipt {
         id: receipt_id,
         time: model::now(),
         by: actor.clone(),
         stage: unit.stage(),
         card_sha256: unit.card_hash(),
-        tree_before: start.tree.clone(),
-        changed: paths(&sorted.inside),
-        strays: paths(&sorted.strays),
-        by_products: paths(&sorted.by_products),
-        weakened: if is_green {
-            weakened(context, &state, unit, start, &sorted, &checked)?
-        } else {
-            Vec::new()
-        },
-        sensitive: unapproved_security_work(context, &state, unit, &sorted)?,
+        changed: paths(&work.inside),
+        strays: paths(&work.strays),
+        by_products: paths(&work.by_products),
+        weakened_sha256: weakening::hash_of_named(&weakened, work.beyond()),
+        sensitive: unapproved_security_work(context, &judge.state, unit, &work)?,
+        unowned: paths(&work.unowned),
+        discarded: work.discarded,
+        ignored: checked.ignored,
+        ignored_but_needed: Vec::new(),
         review: earlier_verdict.filter(|verdict| verdict.passed && is_green),
+        commands: checked.commands,
+        tree_before,
         tree_after,
         change_sha256,
-        commands,
+        weakened,
         passed,
         faults,
     };
+    receipt.ignored_but_needed = ignored::needed(context, unit, &receipt)?;
     context.run.update(|tx| {
-        tx.state.by_products.extend(attribution.known);
+        tx.state.unit_mut(id)?.start.iter_mut().for_each(|it| it.verified_at = Some(judge.spans));
         record(tx, id, &receipt, mode)?;
         holds::raise(tx, &context.config);
         Ok(())
@@ -94,39 +96,54 @@ pub fn verify(
     Ok(Some(receipt))
 }
 
-/// Runs the card's commands, teaches `attribution` what they wrote, and returns the tree that they left.
-fn run_commands(
-    context: &Context,
-    unit: &Unit,
-    name: &str,
-    built: &Tree,
-    work: &Sorted,
-    attribution: &mut Attribution,
-) -> Result<(Vec<Ran>, Tree)> {
-    let modified = |change: &Change| {
-        let meta = context.git.top().join(change.path.as_path()).symlink_metadata().ok()?;
-        Some((meta.ino(), meta.mtime(), meta.mtime_nsec()))
-    };
-    let stamps: Vec<_> = work.strays.iter().map(modified).collect();
-    let run = |(at, argv)| checks::check(context, argv, &format!("{name}-{}", at + 1));
-    let commands = unit.card.verify.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
-    // A builder that ran the checks itself left their files behind. The checks write them again,
-    // perhaps with the same bytes, which only the file's time shows.
-    let rewritten =
-        work.strays.iter().zip(stamps).filter(|(stray, stamp)| modified(stray) != *stamp);
-    rewritten.for_each(|(stray, _)| attribution.learn(stray));
-    let (checked, builders) = (context.git.snapshot()?, paths(&work.inside));
-    let written = context.git.diff(built, &checked)?;
-    written
-        .iter()
-        .filter(|change| builders.binary_search(&change.path).is_err())
-        .for_each(|change| attribution.learn(change));
-    Ok((commands, checked))
+/// What running a card's commands showed.
+struct Checked {
+    commands: Vec<Ran>,
+    /// Before the commands, the unit had made no change, or none since its red.
+    was_idle: bool,
+    /// The strays that turned out to be the commands' own, each with the span that first wrote it.
+    outputs: BTreeMap<RepoPath, usize>,
+    ignored: Vec<RepoPath>,
 }
 
-fn boundary_faults(git: &Git, unit: &Unit, sorted: &Sorted, idle: bool) -> Vec<String> {
+/// `None` when a probe finds nothing new to check.
+fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Result<Option<Checked>> {
+    let judge = history::judge(context)?;
+    let unit = judge.state.unit(id)?;
+    let work = judge.work(unit);
+    let was_idle =
+        !work.is_made || unit.red_receipt().is_some_and(|red| red.change_sha256 == work.hash());
+    if mode == Mode::Probe && was_idle {
+        return Ok(None);
+    }
+    let mut ignored = ignored::written(context, unit)?;
+    let mut suspects = paths(work.strays.iter().chain(&work.unowned));
+    // A formatter rewrites source too, and that makes it no output.
+    let is_source = |path: &RepoPath| {
+        let kind = path.as_path().extension();
+        kind.is_some() && work.inside.iter().any(|own| own.path.as_path().extension() == kind)
+    };
+    suspects.retain(|path| judge.may_be_output(unit, path) && !is_source(path));
+    let stamp_of = |path: &RepoPath| context.git.on_disk(path).map(|meta| stamp(&meta));
+    let stamps =
+        BTreeMap::from_iter(suspects.iter().chain(&ignored).map(|it| (it.clone(), stamp_of(it))));
+
+    let run = |(at, argv)| checks::check(context, argv, &format!("{name}-{}", at + 1));
+    let commands = unit.card.verify.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
+
+    // A builder that ran the checks itself left their files behind. The checks write them again,
+    // perhaps with the same bytes, which only the file's time shows.
+    let is_rewritten = |path: &RepoPath| stamps[path] != stamp_of(path);
+    let files = unit.files()?;
+    ignored.retain(|path| !is_rewritten(path) || files.names(path));
+    let outputs = suspects.into_iter().filter(is_rewritten);
+    let outputs = outputs.filter_map(|path| Some((path.clone(), judge.first_edit(unit, &path)?)));
+    Ok(Some(Checked { commands, was_idle, outputs: outputs.collect(), ignored }))
+}
+
+fn boundary_faults(git: &Git, unit: &Unit, work: &Work, before: &Tree, idle: bool) -> Vec<String> {
     let mut faults = Vec::new();
-    if idle || sorted.inside.is_empty() {
+    if idle || work.inside.is_empty() {
         let since = if unit.red_receipt().is_some() { " since its tests failed" } else { "" };
         faults.push(format!("no change was made to the unit's files{since}"));
         let entries = unit.card.files.iter().take(20).map(|entry| RepoPath::new(entry.as_bytes()));
@@ -135,16 +152,14 @@ fn boundary_faults(git: &Git, unit: &Unit, sorted: &Sorted, idle: bool) -> Vec<S
             faults.push(format!("git ignores {}, so no change there can be seen", listed(&unseen)));
         }
     }
-    if !sorted.strays.is_empty() {
-        let strays = listed(&paths(&sorted.strays));
+    if !work.strays.is_empty() {
         // The stray may have overwritten uncommitted work, which only the snapshot still holds.
-        let kept = unit.start.as_ref().filter(|_| !sorted.strays.iter().all(Change::is_added));
-        let way_back = kept
-            .map(|start| format!(" (`git show {}:PATH` has the earlier text)", start.tree.short()));
-        faults.push(format!(
-            "stray changes outside the unit's files: {strays}{}",
-            way_back.unwrap_or_default()
-        ));
+        let way_back = match work.strays.iter().all(Change::is_added) {
+            true => String::new(),
+            false => format!(" (`git show {}:PATH` has the earlier text)", before.short()),
+        };
+        let strays = listed(&paths(&work.strays));
+        faults.push(format!("stray changes outside the unit's files: {strays}{way_back}"));
     }
     faults
 }
@@ -169,41 +184,27 @@ fn command_faults(run: &Run, stage: Stage, commands: &[Ran]) -> Result<Vec<Strin
 
 /// Against the start for the tests that were there, and against the red tree for the new ones.
 /// By-products count here, or a verify command could do the weakening.
-fn weakened(
-    context: &Context,
-    state: &State,
-    unit: &Unit,
-    start: &Start,
-    sorted: &Sorted,
-    after: &Tree,
-) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    let suite =
-        state.flow.as_ref().and_then(|flow| crate::run::test_command(&context.config, flow));
-    let commands: Vec<_> = unit
-        .card
-        .verify
-        .iter()
-        .chain(suite.filter(|suite| !unit.card.verify.contains(suite)))
-        .cloned()
-        .collect();
-    let first = context.git.with_sides(&start.tree, &unit.left_behind)?;
-    for before in
-        [Some(&first), unit.red_receipt().map(|red| &red.tree_after)].into_iter().flatten()
-    {
-        let before = context.git.with_changes(before, &sorted.others)?;
-        let mut found = weakening::find(&context.git, &before, after, &commands)?;
+fn weakened(context: &Context, judge: &Judge, unit: &Unit, work: &Work) -> Result<Vec<String>> {
+    let (git, mut lines) = (&context.git, Vec::new());
+    let flow = judge.state.flow.as_ref();
+    let suite = flow.and_then(|flow| crate::run::test_command(&context.config, flow));
+    let suite = suite.filter(|suite| !unit.card.verify.contains(suite));
+    let commands = Vec::from_iter(unit.card.verify.iter().chain(suite).cloned());
+    let first = git.with_sides(&judge.now, &old_sides(work.inside.iter().chain(work.beyond())))?;
+    let red = unit
+        .red_receipt()
+        .map(|red| git.with_changes(&red.tree_after, work.others.iter().chain(&work.unowned)));
+    for before in [Some(first), red.transpose()?].into_iter().flatten() {
+        let mut found = weakening::find(git, &before, &judge.now, &commands)?;
         found.retain(|line| !lines.contains(line));
         lines.append(&mut found);
     }
-    let boundary = unit.boundary()?;
-    let is_unplanned = |change: &&Change| {
-        !boundary.names(&change.path) && unit.excused.get(&change.path) != Some(&change.new)
-    };
-    let config = sorted.counted().filter(|change| is_config(&change.path)).find(is_unplanned);
-    lines.extend(config.map(|change| {
-        format!("{} changed, and it sets the rules of these checks", code(&change.path))
-    }));
+    let files = unit.boundary()?;
+    let rules = work.inside.iter().chain(&work.rules).map(|change| &change.path);
+    let unplanned = rules.filter(|path| history::is_config(path) && !files.names(path));
+    lines.extend(
+        unplanned.map(|it| format!("{} changed, and it sets the rules of these checks", code(it))),
+    );
     Ok(lines)
 }
 
@@ -212,7 +213,7 @@ fn unapproved_security_work(
     context: &Context,
     state: &State,
     unit: &Unit,
-    sorted: &Sorted,
+    work: &Work,
 ) -> Result<Vec<String>> {
     if !state.flow.as_ref().is_some_and(|flow| flow.options.auto) {
         return Ok(Vec::new());
@@ -220,7 +221,7 @@ fn unapproved_security_work(
     let sensitive = context.config.sensitive();
     let seen =
         Boundary::new(unit.card.files.iter().filter(|entry| sensitive.class(entry).is_some()))?;
-    Ok(sensitive.among(paths(&sorted.inside).into_iter().filter(|path| !seen.contains(path))))
+    Ok(sensitive.among(paths(&work.inside).into_iter().filter(|path| !seen.contains(path))))
 }
 
 pub fn started(unit: &Unit) -> Result<&Start> {
@@ -248,8 +249,10 @@ fn record(tx: &mut Tx, id: &UnitId, receipt: &Receipt, mode: Mode) -> Result<()>
     let unit = tx.state.unit_mut(id)?;
     let logged = unit.receipts.last().is_some_and(|last| last.by_products == receipt.by_products);
     unit.receipts.push(receipt.clone());
-    (unit.claimed, unit.sent_back) = (false, false);
+    (unit.claimed, unit.sent_back, unit.would_lose) = Default::default();
     unit.enter(Phase::Applied);
+    // The person is asked first, and what they put back may be all that was missing.
+    let mode = if holds::has_discarded(unit) { Mode::Probe } else { mode };
     let (faults, results) =
         (receipt.faults.join("; "), text::list(receipt.commands.iter().map(Ran::describe), 5));
     let line = match (receipt.passed, receipt.stage, mode) {
@@ -270,6 +273,12 @@ fn record(tx: &mut Tx, id: &UnitId, receipt: &Receipt, mode: Mode) -> Result<()>
     };
     if !logged && !receipt.by_products.is_empty() {
         tx.note(format!("{id} by-products, not counted: {}", listed(&receipt.by_products)));
+    }
+    if !receipt.ignored.is_empty() {
+        tx.note(format!(
+            "git ignores {}, so the receipt of {id} leaves that out",
+            listed(&receipt.ignored)
+        ));
     }
     tx.note(line);
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::gate::weakening;
 use crate::git::{Change, Git, Tree};
-use crate::model::{Argv, RepoPath, Result};
+use crate::model::{Argv, RepoPath, Result, sha256};
 
 /// The lines to show a person; none when nothing was weakened.
 pub fn find(git: &Git, before: &Tree, after: &Tree, commands: &[Argv]) -> Result<Vec<String>> {
@@ -24,4 +24,14 @@ pub fn find(git: &Git, before: &Tree, after: &Tree, commands: &[Argv]) -> Result
     let mut names: Vec<String> = changed.keys().cloned().collect();
     names.sort();
     weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)
+}
+
+/// Stands for those of `changes` that `lines` are about, however the lines are worded.
+pub fn hash_of_named<'a>(
+    lines: &[String],
+    changes: impl IntoIterator<Item = &'a Change>,
+) -> String {
+    let is_named = |it: &&Change| lines.iter().any(|line| line.contains(&it.path.to_string()));
+    let entry = |it: &Change| [it.path.as_bytes(), it.old.as_bytes(), it.new.as_bytes()].join(&0);
+    sha256(Vec::from_iter(changes.into_iter().filter(is_named).flat_map(entry)))
 }

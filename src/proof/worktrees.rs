@@ -3,12 +3,12 @@
 
 use std::path::PathBuf;
 
-use super::attribution::{listed, paths};
-use super::{checks, holds, units};
+use super::{checks, units};
 use crate::fs::{self, Lock};
-use crate::git::{Change, is_repository};
-use crate::model::{Argv, Code, Error, RepoPath, Result, UnitId};
-use crate::run::{Context, Phase, Receipt, Run, Unit};
+use crate::git::{Content, is_repository};
+use crate::history;
+use crate::model::{Argv, Code, Error, Result, UnitId};
+use crate::run::{Context, Phase, Run, Unit};
 
 pub fn folder(run: &Run) -> PathBuf {
     run.dir.with_file_name(".worktrees").join(run.id.as_str())
@@ -18,7 +18,7 @@ pub fn path(run: &Run, id: &UnitId) -> PathBuf {
     fs::resolve(&folder(run).join(id.as_str()))
 }
 
-pub fn is_isolated(run: &Run, unit: &Unit) -> bool {
+fn is_isolated(run: &Run, unit: &Unit) -> bool {
     unit.start.as_ref().is_some_and(|start| start.worktree == Some(path(run, &unit.card.id)))
 }
 
@@ -34,11 +34,19 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
         let _lock = lock_tree(&home.run)?;
         home.git.remove_worktree(&place)?;
         fs::create_dir(&folder(&home.run))?;
-        let tree = home.kept_snapshot()?;
+        let tree = history::take_over(home)?;
         home.git.add_worktree(&place, &tree)?;
         home.git.copy_unstored(&place)?;
+        // A filter or a mode hides part of a file from git, and the unit's version will replace it whole.
+        let (files, own) = (unit.files()?, home.at(&place)?);
+        let mut listed = home.git.entries(tree.id())?;
+        listed.retain(|path, side| files.contains(path) && !side.is_submodule());
+        let (mut raw, there) =
+            (home.git.read_files(listed.keys())?, own.git.read_files(listed.keys())?);
+        raw.retain(|path, content| *content != there[path] && *content != Content::Nothing);
+        own.git.write_files(&raw)?;
         home.run.update(|tx| {
-            tx.state.flow_mut()?.before_worktrees.get_or_insert(tree);
+            history::forget(tx, &own.workspace.place());
             Ok(())
         })?;
     }
@@ -61,62 +69,6 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
         }
     }
     units::start(&own, &unit.owner, id)
-}
-
-/// Copies the unit's verified change into the user's tree, unless that would overwrite an edit.
-/// Applying it twice is harmless.
-pub fn apply(home: &Context, own: &Context, id: &UnitId, receipt: &Receipt) -> Result<()> {
-    let now = home.git.snapshot()?;
-    let is_units = |path: &RepoPath| receipt.changed.binary_search(path).is_ok();
-    let mut missing = home.git.diff(&receipt.tree_after, &now)?;
-    missing.retain(|change| is_units(&change.path));
-    let edited = paths(&home.git.diff(&receipt.tree_before, &now)?);
-    // A file that git ignores is in no snapshot, but it is the user's all the same.
-    let is_hidden = |change: &Change| {
-        change.new.is_absent() && home.git.top().join(change.path.as_path()).is_file()
-    };
-    let is_users =
-        |change: &Change| edited.binary_search(&change.path).is_ok() || is_hidden(change);
-    let conflicts = paths(missing.iter().filter(|it| it.is_submodule() || is_users(it)));
-    if conflicts.is_empty() {
-        let exact = own.git.exact(&receipt.tree_after, is_units)?;
-        home.git.restore(&receipt.tree_after, &exact, is_units, &missing)?;
-        return apply_lock_files(home, own, id, receipt, &is_users);
-    }
-    let message = format!("{id} cannot be applied to {}", listed(&conflicts));
-    home.run.update(|tx| {
-        tx.state.unit_mut(id)?.conflicts = conflicts;
-        holds::raise(tx, &home.config);
-        Ok(())
-    })?;
-    Err(Error::new(Code::Held, message))
-}
-
-/// They are by-products, but one that is left behind no longer matches its manifest.
-fn apply_lock_files(
-    home: &Context,
-    own: &Context,
-    id: &UnitId,
-    receipt: &Receipt,
-    is_users: &dyn Fn(&Change) -> bool,
-) -> Result<()> {
-    let (patterns, mut locks) = (home.config.lock_files(), receipt.by_products.clone());
-    locks.retain(|path| patterns.is_match(path.as_path()));
-    if locks.is_empty() {
-        return Ok(());
-    }
-    let built = own.git.snapshot()?;
-    let mut missing = home.git.diff(&built, &home.git.snapshot()?)?;
-    missing.retain(|change| locks.contains(&change.path));
-    let (clashing, free): (Vec<Change>, Vec<Change>) = missing.into_iter().partition(is_users);
-    home.git.restore(&built, &Default::default(), |_| false, &free)?;
-    if clashing.is_empty() {
-        return Ok(());
-    }
-    let files = listed(&paths(&clashing));
-    home.run.note(format!(
-        "{files} changed both in your tree and in {id}; yours stays, so generate it again"
-    ))
 }
 
 /// Removes the worktrees that hold no work, and starts afresh a unit whose worktree is gone.

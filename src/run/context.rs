@@ -1,5 +1,7 @@
 //! A run together with the worktree and the config that work on it needs.
 
+use globset::GlobSet;
+
 use super::{Flow, Run, State, Unit};
 use crate::git::{Git, Tree};
 use crate::model::{Argv, Code, Error, Result};
@@ -13,6 +15,8 @@ pub struct Context {
     /// Read once, so that an agent cannot change the rules of the execution that it is part of.
     pub config: Config,
     pub git: Git,
+    /// The config's `generated`, compiled.
+    pub generated: GlobSet,
     pub run: Run,
     pub cancel: Cancel,
 }
@@ -31,10 +35,23 @@ impl Context {
             Some(flow) => Workspace::discover(flow.worktree.as_ref().unwrap_or(&here.main))?,
             None => here.clone(),
         };
-        let config = here.config()?;
-        let git = git_for(&workspace, &config, &run)?
+        Self::within(workspace, here.config()?, run, cancel)
+    }
+
+    pub fn within(workspace: Workspace, config: Config, run: Run, cancel: Cancel) -> Result<Self> {
+        let generated = config.generated();
+        let git = git_for(&workspace, &config, &generated, &run)?
             .with_patience(config.verify_timeout(), cancel.clone());
-        Ok(Self { config, git, workspace, run, cancel })
+        Ok(Self { config, git, generated, workspace, run, cancel })
+    }
+
+    /// The same, where the person works, if this is a worktree of the run's own.
+    pub fn home(&self) -> Result<Self> {
+        let state = self.run.state()?;
+        match state.is_own_worktree(&self.workspace.place()) {
+            true => self.at(state.flow()?.worktree.as_ref().unwrap_or(&self.workspace.main)),
+            false => Ok(self.clone()),
+        }
     }
 
     /// The same, in the worktree where `unit` was started.
@@ -56,22 +73,20 @@ impl Context {
     }
 
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
-        let workspace = Workspace::discover(worktree)?;
-        let git = git_for(&workspace, &self.config, &self.run)?
-            .with_patience(self.config.verify_timeout(), self.cancel.clone());
-        Ok(Self { git, workspace, ..self.clone() })
+        let Self { config, run, cancel, .. } = self.clone();
+        Self::within(Workspace::discover(worktree)?, config, run, cancel)
     }
 
-    /// A snapshot that outlives git's garbage collection.
-    pub fn kept_snapshot(&self) -> Result<Tree> {
-        self.git.kept_snapshot(self.run.id.as_str())
+    /// Has `tree` outlive git's garbage collection.
+    pub fn keep(&self, tree: &Tree) -> Result<()> {
+        self.git.keep(self.run.id.as_str(), tree)
     }
 }
 
 /// Git as a run uses it. Its snapshots may do without a large by-product, but never without a lock
 /// file or a file that the run names outright.
-pub fn git_for(workspace: &Workspace, config: &Config, run: &Run) -> Result<Git> {
-    let (generated, locks, run) = (config.generated(), config.lock_files(), run.clone());
+fn git_for(workspace: &Workspace, config: &Config, generated: &GlobSet, run: &Run) -> Result<Git> {
+    let (generated, locks, run) = (generated.clone(), config.lock_files(), run.clone());
     let git = workspace.git()?.with_generated(generated.clone());
     Ok(git.with_spare(move |path| {
         // Asked each time, since the plan may come after this.

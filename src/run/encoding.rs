@@ -3,10 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{State, Unit};
+use super::State;
 use crate::model::{Code, Error, Result, sha256, sha256_of_parts};
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 
 #[derive(Serialize)]
 struct Stored<'a> {
@@ -20,12 +20,6 @@ struct Stored<'a> {
 struct Head {
     version: u64,
     seal: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct EveryUnit {
-    #[serde(default, rename = "units")]
-    _units: Vec<Unit>,
 }
 
 /// Why the file gives no state.
@@ -54,26 +48,21 @@ fn bears(text: &str, seal: &str) -> bool {
 
 pub(super) fn parse(bytes: &[u8]) -> Result<State, Unreadable> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let seal = text.strip_prefix(&opening()).and_then(|rest| rest.split('"').next());
-    let state: State = match seal.is_some_and(|seal| bears(&text, seal)) {
-        true => serde_json::from_str(&text)?,
-        false => parse_foreign(&text)?,
-    };
-    if state.flow.as_ref().is_some_and(|flow| flow.steps.len() != flow.workflow.steps.len()) {
-        return Err(Unreadable::Damaged("its steps do not match its workflow".into()));
-    }
-    Ok(state)
-}
-
-/// A file that is not as this version wrote it is checked in full.
-fn parse_foreign(text: &str) -> Result<State, Unreadable> {
-    let Head { version, seal } = serde_json::from_str(text)?;
+    let Head { version, seal } = serde_json::from_str(&text)?;
     if version > VERSION {
         return Err(Unreadable::Newer(version));
     }
-    serde_json::from_str::<EveryUnit>(text)?;
-    let state = serde_json::from_str(text)?;
-    if seal.is_some_and(|seal| !bears(text, &seal)) { Err(Unreadable::Edited) } else { Ok(state) }
+    let mut state: State = serde_json::from_str(&text)?;
+    if seal.is_some_and(|seal| !bears(&text, &seal)) {
+        return Err(Unreadable::Edited);
+    }
+    if state.flow.as_ref().is_some_and(|flow| flow.steps.len() != flow.workflow.steps.len()) {
+        return Err(Unreadable::Damaged("its steps do not match its workflow".into()));
+    }
+    if version == 1 {
+        state.released = Some(serde_json::from_str(&text)?);
+    }
+    Ok(state)
 }
 
 impl State {

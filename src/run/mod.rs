@@ -11,8 +11,10 @@ mod folders;
 mod home;
 mod impasse;
 mod offer;
+mod released;
 mod remove;
 mod select;
+mod spans;
 mod spare;
 mod state;
 mod stored;
@@ -28,21 +30,22 @@ use serde::Serialize;
 pub use agent::{Agent, AgentStatus};
 pub use binding::{bind, bound, bound_with_state};
 pub use checkout::CheckoutLock;
-pub use context::{Context, git_for, require_open, test_command};
+pub use context::{Context, require_open, test_command};
 pub use create::{Draft, create};
 pub use discard::discard;
 pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use offer::Offer;
+pub use released::{Released, ReleasedUnit};
 pub use remove::Bin;
 pub use select::{Intent, nearest, select};
+pub use spans::{Act, Call, History, Holder, Occasion, Owner, Reach, Span};
 pub use spare::lost;
 pub use state::{
     Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
 };
 pub use transaction::{Tx, WAITING};
-pub use unit::{ByProduct, CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
-pub use units::Units;
+pub use unit::{CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
 
 use crate::fs::{self, Lock};
 use crate::model::{
@@ -143,6 +146,12 @@ impl Run {
 
     pub fn read(&self, path: &RunPath) -> Result<Option<Vec<u8>>> {
         fs::read_if_present(&self.path(path)?, ARTIFACT_LIMIT)
+    }
+
+    /// What git ignored when the unit started. Release 0.1.0 did not note it.
+    pub fn ignored_at_start(&self, unit: &Unit) -> Option<crate::git::Ignored> {
+        let list = self.read(unit.start.as_ref()?.ignored.as_ref()?).ok()?;
+        list.map_or(Some(Default::default()), |list| serde_json::from_slice(&list).ok())
     }
 
     /// The lock that one process holds for a whole execution.

@@ -34,6 +34,9 @@ impl WaitKind {
             | Self::Weakened
             | Self::Security
             | Self::Conflict
+            | Self::Discarded
+            | Self::Unowned
+            | Self::Unseen
             | Self::Blocked => &[Offer::Approve, Offer::Reject],
         }
     }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Blocker, ByProduct, Consult, Judgement, Ran, Unit, Units};
-
-use crate::git::{Change, Side, Tree};
+use super::units::Units;
+use super::{Agent, Blocker, Consult, History, Judgement, Ran, Released, Unit};
+use crate::git::Tree;
 use crate::model::StepKind;
 use crate::model::{
-    Actor, Code, Error, RepoPath, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId,
-    Usage, Workflow,
+    Actor, Code, Error, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId, Usage,
+    Workflow,
 };
 
 use crate::workspace::TestCommand;
@@ -29,8 +29,11 @@ pub struct State {
     pub units: Units,
     pub agents: Vec<Agent>,
     pub artifacts: BTreeMap<RunPath, Artifact>,
-    /// What the checks have written.
-    pub by_products: BTreeMap<RepoPath, ByProduct>,
+    /// One for each worktree that the run has worked in.
+    pub histories: Vec<History>,
+    /// What release 0.1.0 stored in place of those, until the first of them is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released: Option<Released>,
     /// Those of rows with no card, by lower-case id.
     pub dependencies: BTreeMap<String, Vec<UnitId>>,
     /// The last number given to an open question.
@@ -40,7 +43,7 @@ pub struct State {
     pub overrides: Vec<Override>,
     /// The child that each of a host's own spawn calls started, by the call's id.
     pub host_spawns: BTreeMap<String, Actor>,
-    /// The log lines that say which lessons a prompt carried, so that each is logged once.
+    /// The log lines that are written only once, such as which lessons a prompt carried.
     pub recalled: std::collections::BTreeSet<String>,
     pub echo: Echo,
 }
@@ -71,17 +74,7 @@ pub struct Flow {
     pub together: Vec<(UnitId, Ran)>,
     /// The tree on which that last passed, under this plan and these receipts.
     pub combined_on: Option<Tree>,
-    /// The user's tree before any unit was built in a worktree of its own.
-    pub before_worktrees: Option<Tree>,
-
-    /// The tree when work that may not change source began.
-    pub watched_since: Option<Tree>,
-    /// The tree when the execution last stopped part-way through a unit.
-    pub paused_at: Option<Tree>,
-    /// What changed outside every unit, and what each path held before.
-    #[serde(default)]
-    pub unreceipted: BTreeMap<RepoPath, Side>,
-    /// The hash of what a person was shown of those changes, and let pass.
+    /// The hash of what a person was shown of the changes with no receipt, and let pass.
     pub approved_unreceipted: Option<String>,
     /// What the ledger's Plan section was last given.
     pub plan_in_ledger: String,
@@ -106,9 +99,7 @@ pub struct StepState {
     pub approved: Option<String>,
     /// The output changed behind Banyan's back, so even `--auto` waits for a person.
     pub edited: bool,
-    /// What a hosted agent changed during the step and may not, until a person has seen it.
-    pub strays: Vec<RepoPath>,
-    /// What else a person must see before the step passes, even under `--auto`.
+    /// What a person must see before the step passes, even under `--auto`.
     pub concerns: Vec<String>,
     /// The verdict that stands on `output`, and every verdict so far.
     pub review: Option<Judgement>,
@@ -153,6 +144,12 @@ pub enum WaitKind {
     Blocked,
     /// Changes outside every unit, at the end of the run.
     Unreceipted,
+    /// A unit deleted a person's uncommitted work, or put it back to what git has.
+    Discarded,
+    /// Files beyond the card changed while a builder's command ran, perhaps by a person's hand.
+    Unowned,
+    /// A unit's work involves something that git does not see.
+    Unseen,
 }
 
 impl Waiting {
@@ -214,6 +211,19 @@ impl State {
 
     pub fn unit_mut(&mut self, id: &UnitId) -> Result<&mut Unit> {
         self.units.find_mut(id.as_str()).ok_or_else(|| no_card(id))
+    }
+
+    pub fn history(&self, place: &Option<PathBuf>) -> Option<&History> {
+        self.histories.iter().find(|history| history.worktree == *place)
+    }
+
+    pub fn history_mut(&mut self, place: &Option<PathBuf>) -> Option<&mut History> {
+        self.histories.iter_mut().find(|history| history.worktree == *place)
+    }
+
+    /// Whether Banyan made the worktree at `place` for this run, so that no person works there.
+    pub fn is_own_worktree(&self, place: &Option<PathBuf>) -> bool {
+        self.jobs() > 1 && self.flow.as_ref().is_some_and(|flow| flow.worktree != *place)
     }
 
     pub fn agent(&self, name: &Actor) -> Option<&Agent> {
@@ -292,12 +302,6 @@ impl Flow {
     /// The first step that is not finished.
     pub fn current(&self) -> Option<usize> {
         self.steps.iter().position(|step| !step.status.is_finished())
-    }
-
-    pub fn note_unreceipted<'a>(&mut self, changes: impl IntoIterator<Item = &'a Change>) {
-        for change in changes {
-            self.unreceipted.entry(change.path.clone()).or_insert(change.old.clone());
-        }
     }
 
     pub fn current_step(&self) -> Option<&Step> {

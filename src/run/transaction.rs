@@ -2,12 +2,13 @@
 //! refusal, by the caller, an ambiguous ledger or a full disk, writes nothing.
 
 use super::{
-    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Units, activity_line,
+    ACTIVITY, Artifact, Echo, Event, LEDGER, LOCK, Run, STATE, State, Unit, WaitKind, Waiting,
+    activity_line,
 };
 use crate::fs::{self, Lock};
 use crate::ledger::{self, Edit, Section};
 use crate::markdown;
-use crate::model::{self, Actor, Result, RunPath, failed, sha256, text};
+use crate::model::{self, Actor, Result, RunPath, RunStatus, failed, sha256, text};
 use crate::process::ProcessId;
 
 /// Starts the open question that mirrors `State::waiting`.
@@ -100,6 +101,22 @@ impl Tx<'_> {
             what,
             reason: reason.into(),
         });
+    }
+
+    /// Stops the run for a person, at its current step.
+    pub fn wait(
+        &mut self,
+        kind: WaitKind,
+        reason: &str,
+        details: Vec<String>,
+        hash: Option<String>,
+    ) -> &mut Waiting {
+        let step = self.state.flow.as_ref().and_then(|flow| flow.current_step());
+        let step = step.map(|step| step.id.clone());
+        self.note(format!("waiting for a person: {reason}"));
+        self.state.set_status(RunStatus::Waiting);
+        let reason = reason.into();
+        self.state.waiting.insert(Waiting { kind, step, unit: None, reason, details, hash })
     }
 
     pub fn edit(&mut self, edit: Edit) {
@@ -196,13 +213,12 @@ impl Tx<'_> {
         let plans =
             plans.filter(|(old, new)| old != new).map(|(old, new)| (old.clone(), new.clone()));
         self.edits.extend(plans.clone().map(|(old, new)| Edit::Plan { old, new }));
-        let none = Units::default();
-        let moved = self.state.units.changed_from(if self.repair { &none } else { &old.units });
-        let rows: Vec<_> = moved
-            .filter_map(|(unit, was)| {
-                Some(unit.cells()).filter(|row| was.is_none_or(|was| was.cells() != *row))
-            })
-            .collect();
+        let has_moved = |(at, unit): &(usize, &Unit)| {
+            let was = old.units.get(*at).filter(|_| !self.repair);
+            was.is_none_or(|was| was != *unit && was.cells() != unit.cells())
+        };
+        let moved = self.state.units.iter().enumerate().filter(has_moved);
+        let rows = Vec::from_iter(moved.map(|(_, unit)| unit.cells()));
         if !rows.is_empty() {
             self.edits.push(Edit::PutRows { rows, expected: None });
         }

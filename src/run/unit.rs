@@ -7,16 +7,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::Boundary;
-use crate::git::{Exact, Side, Tree};
+use crate::git::{Side, Tree};
 use crate::ledger::Cells;
 use crate::markdown::code;
 use crate::model::Tdd;
-use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time, sha256};
+use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time};
 
 /// How many failed verifies a unit is forgiven before it needs a person.
 pub const CORRECTIONS: u32 = 1;
 
-/// A sealed state's units are trusted to parse, so a new field here or below needs a default.
+/// One card's progress. It is stored, so a new field here or below needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub card: Card,
@@ -41,11 +41,12 @@ pub struct Unit {
     pub ended: Option<Time>,
     /// Its files that the user edited while it was built in a worktree of its own.
     pub conflicts: Vec<RepoPath>,
-    /// What a person changed outside the unit's files while it was paused, and to what.
-    pub excused: BTreeMap<RepoPath, Side>,
-    /// The strays that a rollback left in the tree, and what each path held before.
+    /// Its files that hold lines of the user's which git does not see, and which its version lacks.
     #[serde(default)]
-    pub left_behind: BTreeMap<RepoPath, Side>,
+    pub would_lose: Vec<RepoPath>,
+    /// Its commit was refused once, so a second refusal stops the run.
+    #[serde(default)]
+    pub commit_refused: bool,
     pub receipts: Vec<Receipt>,
     pub commit: Option<String>,
 }
@@ -87,6 +88,7 @@ impl Phase {
     }
 }
 
+/// Where and on what a unit began.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Start {
     pub time: Time,
@@ -94,13 +96,15 @@ pub struct Start {
     pub head: String,
     /// `None` for the main checkout.
     pub worktree: Option<PathBuf>,
-    /// The card's files at the time, which `exact` describes.
+    /// How many spans its worktree's history had then, and when its last receipt was written.
     #[serde(default)]
-    pub files: Vec<String>,
-    pub exact: Exact,
-    /// How many receipts earlier attempts had left.
+    pub at: usize,
+    pub verified_at: Option<usize>,
+    /// The files that held a person's uncommitted work, each with what `HEAD` and the index held.
     #[serde(default)]
-    pub earlier_receipts: usize,
+    pub theirs: BTreeMap<RepoPath, Vec<Side>>,
+    /// Where the list of what git ignored is stored, if that was anything.
+    pub ignored: Option<RunPath>,
     /// The commands before any change, for `modifying-tested-code`.
     pub before: Vec<Ran>,
     /// Under `--commit`, those of the unit's files that already held uncommitted work.
@@ -131,6 +135,21 @@ pub struct Receipt {
     /// Lines that weaken the tests, and security-class paths, each of which waits for a person.
     pub weakened: Vec<String>,
     pub sensitive: Vec<String>,
+    /// Of the changes beyond the unit's own that those lines are about.
+    #[serde(default)]
+    pub weakened_sha256: String,
+    /// Changed beyond the card while a command of its builder ran, so a person must say whose they are.
+    #[serde(default)]
+    pub unowned: Vec<RepoPath>,
+    /// Files with a person's uncommitted work, which the unit deleted or put back.
+    #[serde(default)]
+    pub discarded: Vec<RepoPath>,
+    /// Files that git ignores and that were written in the unit's time, by-products aside.
+    #[serde(default)]
+    pub ignored: Vec<RepoPath>,
+    /// Those of them that the card or the change names.
+    #[serde(default)]
+    pub ignored_but_needed: Vec<RepoPath>,
     pub review: Option<Judgement>,
 }
 
@@ -161,14 +180,6 @@ pub struct Ran {
     pub output_sha256: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ByProduct {
-    /// The mode and object that the checks left there.
-    pub left: Side,
-    /// The checks made the file, so it is theirs whatever it holds.
-    pub created: bool,
-}
-
 impl Unit {
     pub fn new(card: Card, owner: Actor) -> Self {
         Self {
@@ -187,8 +198,8 @@ impl Unit {
             approved: Vec::new(),
             ended: None,
             conflicts: Vec::new(),
-            excused: BTreeMap::new(),
-            left_behind: BTreeMap::new(),
+            would_lose: Vec::new(),
+            commit_refused: false,
             receipts: Vec::new(),
             commit: None,
         }
@@ -198,8 +209,18 @@ impl Unit {
         Boundary::new(&self.card.files)
     }
 
+    /// The card's files, and the strays that it accepted.
+    pub fn files(&self) -> Result<Boundary> {
+        Boundary::new(self.entries())
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = String> {
+        let accepted = self.accepted.iter().map(|path| String::from_utf8_lossy(path.as_bytes()));
+        self.card.files.iter().cloned().chain(accepted.map(String::from))
+    }
+
     pub fn card_hash(&self) -> String {
-        sha256(serde_json::to_vec(&self.card).unwrap_or_default())
+        self.card.hash()
     }
 
     pub fn enter(&mut self, phase: Phase) {
@@ -238,7 +259,16 @@ impl Unit {
             Phase::Pending
         });
         (self.start, self.red, self.ended, self.claimed) = (None, None, None, false);
-        self.conflicts.clear();
+        (self.conflicts, self.would_lose, self.commit_refused) = Default::default();
+    }
+
+    /// Has the work checked again as it stands, with no builder first. A red must be seen anew.
+    pub fn claim_again(&mut self) {
+        if self.receipts.last().is_some_and(|last| Some(&last.id) == self.red.as_ref()) {
+            self.red = None;
+        }
+        self.enter(Phase::Applied);
+        self.claimed = true;
     }
 
     /// Spends the correction, or blocks the unit. Returns the words for the log.

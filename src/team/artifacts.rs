@@ -129,8 +129,8 @@ pub fn put(
         None if exists && !actor.is_trunk() => return Err(not_yours(&path, &Actor::trunk())),
         None => {}
     }
-    if is_progress && let Ok(envelope) = super::delegation::envelope_of(&tx.state, actor) {
-        let echo = super::delegation::block(tx.run, envelope)?;
+    if is_progress && let Ok(envelope) = super::envelopes::of(&tx.state, actor) {
+        let echo = super::envelopes::block(tx.run, envelope)?;
         if !bytes.starts_with(echo.as_bytes()) {
             bytes = [echo.as_bytes(), b"\n", &bytes].concat();
         }

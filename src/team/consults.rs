@@ -1,7 +1,6 @@
 //! Questions from agents. A child asks its parent and a top-level agent asks the person; both the
 //! question and its answer are kept under `consults/`.
 
-use crate::flow::steps;
 use crate::markdown::block;
 use crate::model::{Actor, Code, Error, Result, RunStatus, UnitId, text};
 use crate::run::{Consult, State, Tx, Unit, WaitKind};
@@ -60,14 +59,8 @@ pub fn is_asking(state: &State, unit: &UnitId) -> bool {
 
 fn wait_for(tx: &mut Tx, consult: &Consult, unit: Option<UnitId>) {
     let lines = consult.question.lines().map(Into::into).collect();
-    steps::wait(
-        tx,
-        WaitKind::Question,
-        &format!("{} needs an answer", consult.asker),
-        lines,
-        None,
-    )
-    .unit = unit;
+    tx.wait(WaitKind::Question, &format!("{} needs an answer", consult.asker), lines, None).unit =
+        unit;
 }
 
 /// Units built side by side may each have asked, and the run waits for one at a time.

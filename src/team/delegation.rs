@@ -1,13 +1,11 @@
 //! Issues and closes envelopes. Admission and its record are one transaction, so racing spawns
 //! cannot overspend.
 
-use super::artifacts;
+use super::{artifacts, envelopes};
 use crate::boundary::Boundary;
 use crate::envelope::{self, Envelope, Parent, Request};
-use crate::fs;
-use crate::model::{Actor, Budget, Code, Error, Result, sha256, text};
-use crate::references::CONVENTIONS;
-use crate::run::{Agent, AgentStatus, Phase, Run, State, Tx, require_open};
+use crate::model::{Actor, Budget, Code, Error, Result, text};
+use crate::run::{Agent, AgentStatus, Phase, State, Tx, Unit, require_open};
 
 /// What `name` has to give, by the run's records alone.
 pub fn standing(state: &State, caps: &Budget, name: &Actor) -> Result<Parent> {
@@ -21,15 +19,15 @@ pub fn standing(state: &State, caps: &Budget, name: &Actor) -> Result<Parent> {
     }
     let envelope = agent.and_then(|agent| agent.envelope.as_ref());
     // In a workflow, the top-level agent holds only the files of its unit.
-    let is_held = |unit: &&crate::run::Unit| {
+    let is_held = |unit: &&Unit| {
         matches!(unit.phase, Phase::Validated | Phase::Applied)
             && (name.is_trunk() || unit.owner == *name)
     };
     let files = match (envelope, &state.flow) {
         (Some(envelope), _) => Some(Boundary::new(&envelope.files)?),
-        (None, Some(_)) => Some(Boundary::new(
-            state.units.iter().filter(is_held).flat_map(|unit| &unit.card.files),
-        )?),
+        (None, Some(_)) => {
+            Some(Boundary::new(state.units.iter().filter(is_held).flat_map(Unit::entries))?)
+        }
         (None, None) => None,
     };
     Ok(Parent {
@@ -84,7 +82,10 @@ pub fn issue(
     let unit = above.and_then(|agent| agent.unit.clone());
     let progress = artifacts::progress_path(child)?;
     let earlier = tx.run.read(&progress)?.unwrap_or_default();
-    tx.write(&progress, [block(tx.run, &envelope)?.as_bytes(), b"\n", &earlier].concat());
+    tx.write(
+        &progress,
+        [envelopes::block(tx.run, &envelope)?.as_bytes(), b"\n", &earlier].concat(),
+    );
     let limits = format!("max_children {}, depth {}", envelope.max_children, envelope.depth);
     tx.log(parent, format!("spawned {child} ({limits}): {}", text::clip(&envelope.objective, 160)));
     let record = Agent::new(child.clone(), step, unit);
@@ -117,35 +118,9 @@ fn check_files_free(state: &State, parent: &Actor, envelope: &Envelope) -> Resul
     Ok(())
 }
 
-pub fn envelope_of<'a>(state: &'a State, child: &Actor) -> Result<&'a Envelope> {
-    state.agent(child).and_then(|agent| agent.envelope.as_ref()).ok_or_else(|| {
-        Error::new(Code::NotFound, format!("{child} has no envelope in this run"))
-            .hint("`banyan status` lists the agents.")
-    })
-}
-
-/// The envelope's text. The conventions that it points to are written once for each version of them.
-pub fn block(run: &Run, envelope: &Envelope) -> Result<String> {
-    let version = sha256(CONVENTIONS.iter().map(|(_, text)| *text).collect::<String>());
-    let folder = run.dir.with_file_name(".references").join(&version[..8]);
-    let mut doctrine = Vec::new();
-    // The pages on leading are for those who may lead.
-    let leads = envelope.max_children > 0 && envelope.depth > 0;
-    for (name, text) in
-        CONVENTIONS.iter().filter(|(name, _)| leads || ["ledger", "envelope"].contains(name))
-    {
-        let path = folder.join(format!("{name}.md"));
-        if !path.exists() {
-            fs::replace(&path, text.as_bytes())?;
-        }
-        doctrine.push(path.display().to_string());
-    }
-    Ok(envelope.render(run.id.as_str(), &doctrine))
-}
-
 /// Frees the child's files. Its spawn stays spent.
 pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -> Result<()> {
-    let artifact = envelope_of(&tx.state, child)?.artifact.clone();
+    let artifact = envelopes::of(&tx.state, child)?.artifact.clone();
     if !tx.state.descends(child, actor) {
         let parent = tx
             .state

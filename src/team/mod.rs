@@ -3,6 +3,7 @@
 pub mod artifacts;
 pub mod consults;
 pub mod delegation;
+pub mod envelopes;
 pub mod findings;
 pub mod journal;
 pub mod person;

@@ -1,8 +1,7 @@
 //! The rows of the Units table. Only a row's owner changes it, and the trunk can hand it over.
 
-use super::delegation;
+use super::envelopes;
 use crate::boundary::Boundary;
-use crate::flow::new_run::placeholder_row;
 use crate::ledger::{Cells, Edit, Ledger, Row};
 use crate::model::{Actor, Card, Code, Error, Result, RowStatus, RunStatus, UnitId, text};
 use crate::run::{Phase, Run, State, Tx, Unit, require_open};
@@ -98,7 +97,7 @@ fn check_card(state: &State, author: &Actor, card: &Card) -> Result<()> {
         )
         .hint("Edit the plan; it is then approved again."));
     }
-    let Ok(envelope) = delegation::envelope_of(state, author) else { return Ok(()) };
+    let Ok(envelope) = envelopes::of(state, author) else { return Ok(()) };
     match Boundary::new(&card.files)?.beyond(&Boundary::new(&envelope.files)?) {
         Some(entry) => Err(Error::new(
             Code::OutOfBounds,
@@ -239,4 +238,14 @@ pub fn ready(run: &Run) -> Result<Vec<Row>> {
             && unmet(&state, &rows, &row.cells.unit).is_empty()
     };
     Ok(rows.iter().filter(is_ready).cloned().collect())
+}
+
+/// What a ledger shows until it has a unit.
+pub fn placeholder_row(owner: &str) -> Cells {
+    Cells {
+        unit: "U1".into(),
+        owner: owner.into(),
+        status: "pending".into(),
+        artifact: "(to be planned)".into(),
+    }
 }

@@ -1,9 +1,9 @@
 //! Which changed paths lie inside a boundary, for `check-boundary`.
 
 use crate::boundary::Boundary;
-use crate::git::{Git, Scope};
+use crate::git::{Git, Scope, paths};
+use crate::history;
 use crate::model::{Code, Error, RepoPath, Result, UnitId, text};
-use crate::proof::attribution::{self, paths};
 use crate::run::Context;
 
 /// What changed, beside what was allowed to.
@@ -31,8 +31,8 @@ impl Bounds {
                 changed: context.git.uncommitted()?.into_iter().collect(),
             });
         }
-        let sorted = attribution::so_far(&context.for_unit(unit)?, &state, unit)?;
-        Ok(Self { boundary, changed: [paths(&sorted.inside), paths(&sorted.strays)].concat() })
+        let judge = history::look(&context.for_unit(unit)?)?;
+        Ok(Self { boundary, changed: paths(judge.work(judge.state.unit(id)?).own()) })
     }
 
     /// The paths inside, and those outside.

@@ -5,16 +5,8 @@ use std::collections::BTreeMap;
 use super::overview::{self, Overview};
 use crate::flow::steps::{self, Need};
 use crate::flow::{prompt, review};
-use crate::markdown;
-use crate::model::{Actor, Result, StepKind};
+use crate::model::{Actor, Result};
 use crate::run::{Context, State};
-
-const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"id": "U1", "title": "…",
-  "files": ["src/calc.py", "tests/**"], "depends_on": [], "acceptance": ["…"],
-  "verify": [["python3", "-m", "unittest"]], "tdd": "new-feature | modifying-tested-code | trivial"}]}"#;
-
-const PLAN_RULES: &str = r#"`files` is all that a unit may touch. Banyan runs each `verify` command from the repository's top, with no shell.
-To ask the person first, hand in {"decision": "needs_clarification", "summary": "…", "questions": ["…"], "units": []}."#;
 
 /// Where a run stands, and all that its agent needs for the next piece of work.
 pub struct Briefing {
@@ -60,10 +52,6 @@ fn step_instructions(context: &Context, state: &State, at: usize, path: &str) ->
         askers.into_values().fold(prompt::for_step(context, state, at)?, |task, asker| {
             prompt::with_answers(&task, state, asker)
         });
-    if step.kind == StepKind::Plan {
-        let shape = markdown::fenced("json", PLAN_SHAPE);
-        task += &format!("\n\n# The plan's shape\n\n{}\n\n{PLAN_RULES}", shape.trim_end());
-    }
     let bounds = if step.files.is_empty() { "no source" } else { "only the files listed above" };
     task += &format!(
         "\n\n# How to hand it in\n\nWrite the result to {path}, and change {bounds}. Then run the next command."

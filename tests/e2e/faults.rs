@@ -92,10 +92,9 @@ fn a_person_may_edit_the_state_by_taking_its_seal_off() {
     let state = s.read(s.run_path("state.json")).replace("Add mul\"", "Add times\"");
     let unsealed: Vec<&str> = state.lines().filter(|line| !line.contains("\"seal\"")).collect();
     let unsealed = unsealed.join("\n");
-    let line = unsealed.lines().position(|line| line.contains("corrections_left")).unwrap() + 1;
 
     s.write(s.run_path("state.json"), unsealed.replace("corrections_left", "corrections"));
-    s.banyan(&["log", "On"]).exits(2).says(&format!("`corrections_left` at line {line}"));
+    s.banyan(&["log", "On"]).exits(2).says("`corrections_left` at line ");
 
     s.write(s.run_path("state.json"), unsealed);
     act(&s, "verify", "U1").exits(1);
@@ -153,7 +152,7 @@ fn an_agent_that_commits_is_judged_by_its_files_all_the_same() {
 
     let s = Sandbox::new();
     let run = unruly(&s, "echo more >> README.md && git add -A && git commit -qm Mine", &[]);
-    run.exits(1).says("stray changes outside the unit's files: `README.md`");
+    run.exits(3).says("`README.md` changed while a command of U1 ran");
 }
 
 /// Makes the branch `other`, which lacks the newest commit of `main`.

@@ -28,7 +28,7 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// Not yet checked: imports that begin and end within one of these groups of folders.
-const TANGLED: &[&[&str]] = &[&["flow", "proof", "team"], &["engine"], &["guard/shell"]];
+const TANGLED: &[&[&str]] = &[&["guard/shell"]];
 
 /// A path from the crate's root, in segments.
 type Segments<'a> = Vec<&'a str>;

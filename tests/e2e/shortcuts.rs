@@ -183,7 +183,7 @@ fn an_edit_made_while_a_hosted_unit_starts_or_finishes_is_found() {
     editing_meanwhile("start", "U2", "stray.txt");
     make(&s, "sub");
 
-    assert_has(&s.section("Log"), "with no receipt: `early.txt`");
+    assert_has(&s.section("Log"), "by-products, not counted: `early.txt`");
     assert_has(&s.section("Log"), "with no receipt: `between.txt`");
     act(&s, "verify", "U2").exits(1).says("stray.txt");
 }

@@ -11,7 +11,7 @@ use crate::envelope::{Effort, Request};
 use crate::flow::caller;
 use crate::model::{Actor, Result, RunPath, text};
 use crate::run::{Intent, Run, State};
-use crate::team::delegation;
+use crate::team::{delegation, envelopes};
 
 #[derive(Subcommand)]
 pub enum EnvelopeCommand {
@@ -119,7 +119,7 @@ fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
 }
 
 fn shown(run: &Run, state: &State, child: &Actor) -> Result<(Value, String)> {
-    let envelope = delegation::envelope_of(state, child)?;
-    let block = delegation::block(run, envelope)?;
+    let envelope = envelopes::of(state, child)?;
+    let block = envelopes::block(run, envelope)?;
     Ok((json!({ "child": child, "envelope": envelope, "block": block }), block))
 }

@@ -10,9 +10,9 @@ use crate::cli::render;
 use crate::flow::unit_moves::{self, UnitMove};
 use crate::flow::{advice, caller, plan};
 use crate::lessons::recall;
+use crate::markdown::listed;
 use crate::model::{RepoPath, Result, UnitId, text};
 use crate::process::Cancel;
-use crate::proof::attribution::listed;
 use crate::proof::verify;
 use crate::run::{Intent, Stage, Unit};
 
@@ -130,7 +130,10 @@ fn rolled_back(restored: &[RepoPath], strays: &[RepoPath]) -> String {
         count => format!("Restored {}: {}", text::count(count, "file"), listed(restored)),
     };
     if !strays.is_empty() {
-        text += &format!("\nStrays and submodules are left alone: {}", listed(strays));
+        text += &format!(
+            "\nStrays, submodules and your own changes are left alone: {}",
+            listed(strays)
+        );
     }
     text
 }

@@ -210,7 +210,10 @@ impl Conversation<'_, '_> {
             return self.pi.dismiss(&dialog);
         }
         let answer = match wire::parse(dialog.placeholder.as_deref().unwrap_or("").as_bytes()) {
-            Some(Question::Turn) if self.turns < self.task.profile.max_turns => Answer::YES,
+            Some(Question::Turn) if self.turns < self.task.profile.max_turns => {
+                self.report(Event::Turn);
+                Answer::YES
+            }
             Some(Question::Turn) => {
                 let what = format!("did not finish in {} turns", self.turns);
                 self.stop(Err(limit(self.task, "max_turns", &what)));
@@ -218,6 +221,7 @@ impl Conversation<'_, '_> {
             }
             Some(Question::Write { path }) => self.permit(&Action::Write(path.into())),
             Some(Question::Shell { command }) => self.permit(&Action::Shell(command)),
+            Some(Question::Other) => self.permit(&Action::Other),
             Some(Question::Call { name, arguments }) => {
                 return self.call(dialog.id, name, arguments);
             }
@@ -234,7 +238,7 @@ impl Conversation<'_, '_> {
                 shlex::try_join(argv.iter().map(String::as_str))
                     .map_or_else(|cause| Answer::no(cause.to_string()), Answer::yes)
             }
-            (Permit::Instead(_), Action::Write(_)) => {
+            (Permit::Instead(_), Action::Write(_) | Action::Other) => {
                 Answer::no("Banyan does not allow this write.".into())
             }
         }

@@ -116,6 +116,7 @@ impl From<Spent> for Usage {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
     Turn,
+    Other,
     Write { path: String },
     Shell { command: String },
     Call { name: String, arguments: Value },

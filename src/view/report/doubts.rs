@@ -1,17 +1,15 @@
 //! Everything in a run that is unverified or stale. What cannot be checked counts as a doubt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::{proof, whole_checks};
-use crate::flow::new_run::NO_TEST_COMMAND;
-use crate::flow::review;
-use crate::git::Tree;
+use crate::history;
 use crate::ledger::{Ledger, Section};
-use crate::markdown::code;
+use crate::markdown::{code, listed};
 use crate::model::{RepoPath, Result, RunPath, RunStatus, sha256, text};
-use crate::proof::attribution::{Attribution, listed, paths};
-use crate::proof::units;
+use crate::proof::checks::NO_TEST_COMMAND;
+use crate::proof::{finish, holds, unreceipted};
 use crate::run::{Context, Flow, Judgement, Phase, Receipt, Run, State, Unit, test_command};
 use crate::team::delegation;
 use crate::view::overview::Overview;
@@ -19,21 +17,34 @@ use crate::workspace::{Config, Workspace};
 
 const LISTED: usize = 20;
 
-pub fn all<'a>(
+pub fn all(
     run: &Run,
     config: &Config,
     state: &State,
     view: &Overview,
     ledger: &Ledger,
-    stale: impl Iterator<Item = &'a String>,
+    changes: &Changes,
 ) -> Vec<String> {
     let mut doubts = Vec::from_iter(unfinished(view, ledger));
     doubts.extend(unproven(state, view));
-    doubts.extend(stale.cloned());
-    let unreceipted = state.flow.iter().flat_map(|flow| flow.unreceipted.keys());
+    doubts.extend(changes.stale.iter().flatten().cloned());
+    match &changes.unreceipted {
+        Ok(lists) => {
+            doubts.extend(["outside every unit", "while a check ran"].iter().zip(lists).filter_map(
+                |(when, paths)| {
+                    sentence(
+                        &format!("Changed {when}, so with no receipt"),
+                        paths.iter().map(code).collect(),
+                    )
+                },
+            ))
+        }
+        Err(error) => doubts.push(format!("There may be changes with no receipt: {error}")),
+    }
+    let ignored = state.units.iter().filter_map(proof).flat_map(|receipt| &receipt.ignored);
     doubts.extend(sentence(
-        "Changed outside every unit, so with no receipt",
-        unreceipted.map(code).collect(),
+        "Written in a unit's time, but ignored by git, so in no receipt",
+        ignored.map(code).collect(),
     ));
     doubts.extend(delegation::unclosed(state).map(|open| format!("The run has {open}.")));
     doubts.extend(altered(run, state));
@@ -129,7 +140,7 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
         judge(format!("step {}", step.id), &now.review, is_owed)
     });
     let units = state.units.iter().filter_map(|unit| {
-        let is_owed = proof(unit).is_some() && review::is_owed(state, config, unit);
+        let is_owed = proof(unit).is_some() && holds::owes_review(state, config, unit);
         judge(unit.card.id.to_string(), &unit.receipts.last()?.review, is_owed)
     });
     steps.chain(units).collect()
@@ -155,79 +166,54 @@ fn failing_tests(flow: &Flow) -> Option<String> {
     (!after.passed()).then(|| format!("The repository's tests {when}: {}.", after.describe()))
 }
 
-/// For each unit, why its passing receipt no longer describes the files.
-pub fn staleness(
-    workspace: &Workspace,
-    config: &Config,
-    run: &Run,
-    state: &State,
-) -> Vec<Option<String>> {
-    let mut snapshots = BTreeMap::<PathBuf, Tree>::new();
-    let mut check = |unit: &Unit, receipt: &Receipt| {
-        // Once a worktree is gone, its work is looked for in the main checkout.
-        let place = unit.start.as_ref().and_then(|start| start.worktree.as_deref());
-        let place = place.filter(|place| crate::git::is_repository(place));
-        let workspace = Workspace::discover(place.unwrap_or(workspace.shared()))?;
-        let git = crate::run::git_for(&workspace, config, run)?;
-        let (config, run) = (config.clone(), run.clone());
-        let context = Context { workspace, config, git, run, cancel: Default::default() };
-        // That of a unit which is not finished cannot be anywhere else.
-        let context = if unit.phase == Phase::Verified { context.for_unit(unit)? } else { context };
-        let top = context.git.top();
-        if !snapshots.contains_key(top) {
-            snapshots.insert(top.into(), context.git.snapshot()?);
-        }
-        if unit.phase == Phase::Verified {
-            return units::staleness(&context, state, unit, &snapshots[top]);
-        }
-        let mut changed = changed_since(&context, state, unit, receipt, &snapshots[top])?;
-        // A later step may change its files, and the unit then had to pass again.
-        if let Some(flow) = state.flow.as_ref().filter(|_| !changed.is_empty())
-            && let Some(passed) = &flow.combined_on
-        {
-            let since = paths(&context.git.diff(passed, &snapshots[top])?);
-            changed.retain(|path| since.contains(path) || flow.unreceipted.contains_key(path));
-        }
-        Ok((!changed.is_empty()).then(|| format!("{} changed", listed(&changed))))
-    };
-    let why = |unit: &Unit| {
-        let id = &unit.card.id;
-        match check(unit, proof(unit)?) {
-            Ok(why) => {
-                Some(format!("The receipt of {id} is stale: {} after it was verified.", why?))
-            }
-            Err(error) => Some(format!("The receipt of {id} may be stale: {error}")),
-        }
-    };
-    state.units.iter().map(why).collect()
+/// What the histories of a run say against it.
+pub struct Changes {
+    /// For each unit, why its passing receipt no longer describes the files.
+    pub stale: Vec<Option<String>>,
+    /// What changed outside every unit, and what changed while a check ran.
+    unreceipted: Result<[Vec<RepoPath>; 2]>,
 }
 
-/// A finished unit's files that are neither as it left them nor as a later unit did.
-fn changed_since(
-    context: &Context,
-    state: &State,
-    unit: &Unit,
-    receipt: &Receipt,
-    now: &Tree,
-) -> Result<Vec<RepoPath>> {
-    let since = context.git.diff(&receipt.tree_after, now)?;
-    let mut changed = paths(since.iter().filter(|change| receipt.changed.contains(&change.path)));
-    changed
-        .extend(paths(&Attribution::within(context, state, unit.boundary()?).sort(since).inside));
-    changed.sort();
-    changed.dedup();
-    for other in state.units.iter() {
-        let is_later = other.start.as_ref().is_some_and(|start| start.time >= receipt.time);
-        if changed.is_empty() || !is_later {
-            continue;
-        }
-        if other.is_under_way() {
-            let boundary = other.boundary()?;
-            changed.retain(|path| !boundary.contains(path));
-        } else if let Some(later) = proof(other) {
-            let moved = paths(&context.git.diff(&later.tree_after, now)?);
-            changed.retain(|path| !later.changed.contains(path) || moved.contains(path));
-        }
-    }
-    Ok(changed)
+pub fn changes(workspace: &Workspace, config: &Config, run: &Run, state: &State) -> Changes {
+    let look = |place: &Option<PathBuf>| {
+        // Once a worktree is gone, its work is looked for in the main checkout.
+        let folder = place.as_deref().filter(|place| crate::git::is_repository(place));
+        let workspace = Workspace::discover(folder.unwrap_or(workspace.shared()))?;
+        let context = Context::within(workspace, config.clone(), run.clone(), Default::default())?;
+        history::look_from(&context, place)
+    };
+    let proven = state.units.iter().filter(|unit| proof(unit).is_some());
+    let places = proven.filter_map(|unit| Some(&unit.start.as_ref()?.worktree));
+    let places = BTreeSet::from_iter(places.chain(state.flow.iter().map(|flow| &flow.worktree)));
+    let judges = BTreeMap::from_iter(places.into_iter().map(|place| (place, look(place))));
+    let edited = judges.values().flatten().flat_map(|judge| judge.edited_after_proof(false));
+    let edited = BTreeMap::from_iter(edited.map(|(unit, paths)| (unit.card.id.as_str(), paths)));
+    let why = |unit: &Unit| {
+        let (id, place) = (&unit.card.id, &proof(unit).and(unit.start.as_ref())?.worktree);
+        let why = match &judges[place] {
+            Err(error) => return Some(format!("The receipt of {id} may be stale: {error}")),
+            Ok(_)
+                if unit.phase == Phase::Verified
+                    && place.as_ref().is_some_and(|it| !it.exists()) =>
+            {
+                return Some(format!(
+                    "The receipt of {id} may be stale: {id} began in the worktree {}, which is gone.",
+                    place.as_ref()?.display()
+                ));
+            }
+            Ok(judge) if unit.phase == Phase::Verified => {
+                finish::staleness(judge, judge.state.unit(id).ok()?)?
+            }
+            Ok(_) => {
+                format!("{} changed", listed(edited.get(id.as_str()).filter(|it| !it.is_empty())?))
+            }
+        };
+        Some(format!("The receipt of {id} is stale: {why} after it was verified."))
+    };
+    let unreceipted = state.flow.as_ref().map_or(Ok(Default::default()), |flow| {
+        let judge = judges[&flow.worktree].as_ref().map_err(Clone::clone)?;
+        Ok([judge.unreceipted(), judge.rewritten_during_checks()]
+            .map(|it| unreceipted::paths_of(&it)))
+    });
+    Changes { stale: state.units.iter().map(why).collect(), unreceipted }
 }

@@ -74,8 +74,8 @@ pub fn gather(
     let (ledger, flow) = (Ledger::parse(&source), state.flow.as_ref());
     let paths = Paths::of(workspace, run, &state, home, temp);
     let config = workspace.config()?;
-    let stale = doubts::staleness(workspace, &config, run, &state);
-    let evidence = state.units.iter().zip(&stale).map(|(unit, stale)| Evidence {
+    let changes = doubts::changes(workspace, &config, run, &state);
+    let evidence = state.units.iter().zip(&changes.stale).map(|(unit, stale)| Evidence {
         stale: stale.is_some(),
         outputs: unit_outputs(run, &paths, unit),
         diff: diff(workspace, &paths, unit, state.units.len()),
@@ -84,7 +84,7 @@ pub fn gather(
     let more = "`banyan show` has all";
     Ok(Report {
         objective: flow.map_or_else(|| ledger.objective(), |flow| flow.objective.clone()),
-        doubts: doubts::all(run, &config, &state, &view, &ledger, stale.iter().flatten()),
+        doubts: doubts::all(run, &config, &state, &view, &ledger, &changes),
         plan: flow.and_then(|flow| plan(run, flow)),
         plan_notes: Excerpt::head(&paths, &ledger.text(Section::Plan), PLAN_LINES, more),
         evidence: evidence.collect(),

@@ -3,8 +3,8 @@
 
 use super::duration;
 use crate::markdown::code;
+use crate::markdown::listed;
 use crate::model::{Usage, stamp, text};
-use crate::proof::attribution::listed;
 use crate::run::{Judgement, Ran, Receipt, Stage, Unit};
 use crate::view::report::{Evidence, Excerpt, Lane, Output, Report, Timeline, proof};
 

@@ -1,0 +1,47 @@
+//! What trees hold, and how each of a series differs from the one before.
+
+use std::collections::BTreeMap;
+
+use super::{Change, Git, Side, Tree, fields, line, run};
+use crate::model::{RepoPath, Result};
+
+impl Git {
+    pub fn tree_of(&self, commit: &str) -> Result<Tree> {
+        line(&mut self.command(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])).map(Tree)
+    }
+
+    /// Every path of a tree, or of a commit's.
+    pub fn entries(&self, tree: &str) -> Result<BTreeMap<RepoPath, Side>> {
+        let listing = run(&mut self.command(["ls-tree", "-r", "-z", "--full-tree", tree]), &[])?;
+        let entry = |record: &[u8]| {
+            let (head, path) = record.split_at(record.iter().position(|&byte| byte == b'\t')?);
+            let mut words = str::from_utf8(head).ok()?.split(' ');
+            Some((RepoPath::new(&path[1..]), Side::new(words.next()?, words.nth(1)?)))
+        };
+        Ok(fields(&listing).filter_map(entry).collect())
+    }
+
+    /// The changes from each tree to the next, from one process.
+    pub fn diff_each(&self, trees: &[&Tree]) -> Result<Vec<Vec<Change>>> {
+        let lines = Vec::from_iter(trees.windows(2).map(|it| format!("{} {}\n", it[0].0, it[1].0)));
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        }
+        let args = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+        let output = run(&mut self.command(args), lines.concat().as_bytes())?;
+        let mut rest = &output[..];
+        // Git repeats each line before its changes, and passes over a line whose tree is gone.
+        let changes_under = |line: &String| {
+            rest =
+                rest.strip_prefix(line.as_bytes()).ok_or_else(|| super::missing_snapshot(line))?;
+            let mut changes = Vec::new();
+            while rest.starts_with(b":") {
+                let mut parts = rest.splitn(3, |&byte| byte == 0);
+                changes.extend(parts.next().zip(parts.next()).and_then(Change::parse));
+                rest = parts.next().unwrap_or_default();
+            }
+            Ok(changes)
+        };
+        lines.iter().map(changes_under).collect()
+    }
+}
