@@ -36,3 +36,18 @@ fn the_guard_traces_its_answer_and_still_gives_it() {
     assert_eq!(denied.json()["hookSpecificOutput"]["permissionDecision"], "deny");
     assert_has(&denied.stderr, "the guard answers");
 }
+
+#[test]
+fn every_git_call_and_every_process_is_traced() {
+    let s = Sandbox::new();
+    let card = with(unit("U1", "mul"), json!({"verify": [["sh", "-c", "exit 7"]]}));
+    s.build(&[card], &["--hosted"]).run().exits(0);
+    s.banyan(&["unit", "start", "U1"]).exits(0);
+    crate::receipts::make(&s, "mul");
+
+    let traced = s.command(&["unit", "verify", "U1"]).env("BANYAN_LOG", "debug").run().exits(1);
+
+    for event in [r#""write-tree""#, r#"argv=["sh", "-c", "exit 7"]"#, "status=7"] {
+        assert_has(&traced.stderr, event);
+    }
+}
