@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+/// Which of Banyan's or git's own places a path lies in.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reserved {
     Git,

@@ -19,6 +19,7 @@ pub struct Cli {
 
 // Only the command that was called gets its arguments built, since building them all takes longer
 // than most commands do. The unit tests walk the whole tree.
+/// Every command, with its arguments.
 #[derive(Subcommand)]
 #[cfg_attr(not(test), command(defer = true))]
 pub enum Command {
@@ -114,13 +115,13 @@ pub enum Command {
     Close(RunName),
     /// Add a line to the ledger's log
     #[command(after_help = "Example: banyan log \"parser done\" --as lead")]
-    Log(ledger::journal::Text),
+    Log(ledger::journal::TextArg),
     /// Add a fact to the ledger
     #[command(after_help = "Example: banyan fact \"CI runs on Node 22\"")]
-    Fact(ledger::journal::Text),
+    Fact(ledger::journal::TextArg),
     /// Add a line to your own progress file
     #[command(after_help = "Example: banyan progress \"reading the parser\" --as scout")]
-    Progress(ledger::journal::Text),
+    Progress(ledger::journal::TextArg),
     /// Add or resolve an open question
     #[command(subcommand, after_help = "Example: banyan question add \"Which database?\"")]
     Question(ledger::journal::QuestionCommand),
@@ -146,7 +147,7 @@ pub enum Command {
     #[command(after_help = "Example: source <(banyan completions bash)")]
     Completions {
         /// The shell that will read it
-        shell: setup::completions::Shell,
+        shell: setup::completions::CompletionShell,
     },
     /// Print the man page
     #[command(after_help = "Example: banyan man > banyan.1 && man ./banyan.1")]

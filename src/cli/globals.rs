@@ -11,6 +11,7 @@ use crate::run::{self, Intent, Run};
 use crate::team::person::Person;
 use crate::workspace::Workspace;
 
+/// The flags that every command takes.
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Everywhere")]
 pub struct Globals {
@@ -34,6 +35,7 @@ pub struct Globals {
     pub shown: Option<String>,
 }
 
+/// A run that is named as an argument.
 #[derive(Args)]
 pub struct RunName {
     /// The same as --run

@@ -13,6 +13,7 @@ use crate::model::{Argv, Error, Result, text};
 pub const PROTOCOL: &str = "banyan";
 pub const VERSION: u32 = 1;
 
+/// How a result is printed: for a person, as one JSON object, or as JSON lines.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Text,
@@ -30,6 +31,7 @@ impl Format {
     }
 }
 
+/// What a command has to say, in every format at once, and its exit status.
 #[derive(Default)]
 pub struct Reply {
     pub data: Value,

@@ -14,6 +14,7 @@ use crate::process::{Cancel, ProcessId};
 
 pub use pi::Pi;
 
+/// An agent program, as the engine uses it.
 pub trait AgentDriver: Sync {
     /// Proves, without calling a model, that every profile can run.
     fn check(&self, profiles: &[Profile]) -> Result<Readiness>;
@@ -23,12 +24,14 @@ pub trait AgentDriver: Sync {
     fn run(&self, task: &Task, host: &Host) -> Result<String, Stop>;
 }
 
+/// What a driver found when it proved that its agents can start.
 pub struct Readiness {
     pub version: String,
     /// One for each profile, in the order given.
     pub models: Vec<Model>,
 }
 
+/// The model that a profile resolves to.
 #[derive(Debug, Clone)]
 pub struct Model {
     /// `provider/id`.
@@ -37,6 +40,7 @@ pub struct Model {
     pub priced: bool,
 }
 
+/// One prompt for one agent, with all that is needed to start it.
 pub struct Task {
     pub profile: Profile,
     pub cwd: PathBuf,
@@ -51,6 +55,7 @@ pub struct Task {
     pub cancel: Cancel,
 }
 
+/// A tool that Banyan serves to an agent, such as `submit_plan`.
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
@@ -70,6 +75,7 @@ pub struct Host<'a> {
     pub call: &'a (dyn Fn(&str, Value, &Cancel) -> ToolReply + Sync),
 }
 
+/// What a driver reports while its agent works.
 #[derive(Debug)]
 pub enum Event {
     /// Sent as soon as the process exists, before any prompt.
@@ -94,6 +100,7 @@ pub enum Action {
     Other,
 }
 
+/// Whether an `Action` may go ahead.
 pub enum Permit {
     Allow,
     /// Run this argv in place of the shell command.
@@ -101,6 +108,7 @@ pub enum Permit {
     Deny(String),
 }
 
+/// What an agent gets back from a `Tool`, and whether it goes on.
 pub enum ToolReply {
     Continue(String),
     /// The call failed; the agent sees the text and may try again.

@@ -54,7 +54,7 @@ pub enum Ending {
     /// Its submission was accepted, or refused for the last time.
     Submitted,
     Asked,
-    Blocked(Report),
+    Blocked(BlockerReport),
 }
 
 /// The tool through which an agent hands in its work, and what receives it.
@@ -64,7 +64,8 @@ pub struct Submission<'a> {
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
-pub struct Report {
+#[schemars(rename = "Report")]
+pub struct BlockerReport {
     pub class: BlockerClass,
     /// What stops you, with the evidence.
     pub reason: String,

@@ -12,7 +12,7 @@ use super::assignment::{Assignment, Duty, Ending, Submission};
 use super::schemas::{brief_tool, review_tool};
 use crate::boundary::Boundary;
 use crate::driver::ToolReply;
-use crate::envelope::{Effort, Request};
+use crate::envelope::{Effort, SpawnRequest};
 use crate::flow::{kinds, prompt};
 use crate::gate::review::Review;
 use crate::history;
@@ -155,7 +155,7 @@ impl Engine<'_> {
             .filter_map(|number| format!("{}.{number}", Slug::of(&request.profile)).parse().ok());
         let name: Actor =
             names.find(|name| tx.state.agent(name).is_none()).unwrap_or_else(Actor::trunk);
-        let wanted = Request {
+        let wanted = SpawnRequest {
             objective: request.objective.clone(),
             artifact: format!("briefs/{name}.md").parse()?,
             files: files.clone(),

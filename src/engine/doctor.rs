@@ -9,7 +9,8 @@ use crate::model::{Error, Result};
 use crate::workspace::{CONFIG_TEMPLATE, Config, Workspace};
 
 #[derive(Serialize, JsonSchema)]
-pub struct Finding {
+#[schemars(rename = "Finding")]
+pub struct Checkup {
     pub name: String,
     pub ok: bool,
     pub detail: String,
@@ -21,11 +22,11 @@ pub fn driver(workspace: &Workspace, config: &Config) -> impl AgentDriver + use<
 }
 
 /// Calls no model and writes nothing.
-pub fn examine(workspace: &Workspace) -> Vec<Finding> {
+pub fn examine(workspace: &Workspace) -> Vec<Checkup> {
     let mut findings = Vec::new();
     let mut add = |name: &str, result: Result<String>| {
         let detail = result.clone().unwrap_or_else(|error| error.message);
-        findings.push(Finding {
+        findings.push(Checkup {
             name: name.into(),
             ok: result.is_ok(),
             detail,

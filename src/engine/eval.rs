@@ -116,7 +116,7 @@ pub fn cases(rules: &[String]) -> Result<Vec<Case>> {
     }
 }
 
-pub struct Judge<'a> {
+pub struct Examiner<'a> {
     driver: &'a dyn AgentDriver,
     profile: Profile,
     model: String,
@@ -125,7 +125,7 @@ pub struct Judge<'a> {
     cancel: Cancel,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Examiner<'a> {
     /// Proves that the reviewer can run, without calling it.
     pub fn new(
         driver: &'a dyn AgentDriver,

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Engine;
-use super::assignment::{Assignment, Duty, Ending, Report, Submission};
+use super::assignment::{Assignment, Duty, BlockerReport, Ending, Submission};
 use super::delegate::Delegate;
 use super::schemas::tool;
 use crate::driver::{Tool, ToolReply};
@@ -51,7 +51,7 @@ impl<'a> Toolbox<'a> {
     pub fn offered(&self, state: &State) -> Vec<Tool> {
         let mut tools: Vec<Tool> =
             self.submission.iter().map(|submission| (submission.tool)()).collect();
-        tools.push(tool::<Report>(
+        tools.push(tool::<BlockerReport>(
             "report_blocked",
             "Stop because the work cannot be done safely or honestly.",
         ));

@@ -7,7 +7,8 @@ use crate::model::{Actor, Budget, Code, Error, Result, RunPath};
 /// Written only by the trunk.
 const TRUNKS: [&str; 2] = [".banyan/brainstorms/**", ".banyan/plans/**"];
 
-pub struct Request {
+/// What a parent asks for its child, before the budget is applied.
+pub struct SpawnRequest {
     pub objective: String,
     pub artifact: RunPath,
     pub files: Boundary,
@@ -62,7 +63,7 @@ impl Parent {
 }
 
 /// The envelope that `parent` may give for `request`, whether or not it has room for a child.
-pub fn admit(parent: &Parent, caps: &Budget, request: Request) -> Result<Envelope> {
+pub fn admit(parent: &Parent, caps: &Budget, request: SpawnRequest) -> Result<Envelope> {
     let most = parent.depth.saturating_sub(1);
     let depth = request.depth.unwrap_or(most);
     if depth > most {

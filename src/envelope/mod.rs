@@ -8,13 +8,14 @@ mod tests;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use admit::{Parent, Request, admit};
+pub use admit::{Parent, SpawnRequest, admit};
 
 use crate::model::{RunPath, text};
 
 const OPEN: &str = "=== BANYAN ENVELOPE ===";
 const CLOSE: &str = "=== END ENVELOPE ===";
 
+/// The task and the limits that one agent is handed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Envelope {
     pub objective: String,
@@ -29,6 +30,7 @@ pub struct Envelope {
     pub effort: Effort,
 }
 
+/// How much work a task deserves.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effort {

@@ -19,8 +19,9 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
 }
 
+/// An envelope as some text has it, however incomplete.
 #[derive(Debug, Clone)]
-pub struct Block {
+pub struct EnvelopeBlock {
     /// From marker to marker, counted from 1.
     pub lines: RangeInclusive<usize>,
     /// False when the end marker is missing.
@@ -28,6 +29,7 @@ pub struct Block {
     fields: Vec<Field>,
 }
 
+/// One `key: value` of a block, and its line.
 #[derive(Debug, Clone)]
 pub struct Field {
     key: String,
@@ -47,14 +49,14 @@ impl Field {
     }
 }
 
-impl Block {
+impl EnvelopeBlock {
     /// The first field with this key that has a value. The budget's keys count as fields.
     pub fn field(&self, key: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.key == key && !field.value.is_empty())
     }
 }
 
-pub fn blocks(text: &str) -> Vec<Block> {
+pub fn blocks(text: &str) -> Vec<EnvelopeBlock> {
     let margin = |line: &str| line.len() - line.trim_start_matches([' ', '\t', '>']).len();
     let marker = |line: &str| MARKER.captures(line.trim_end()).map(|it| it.name("end").is_some());
     let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).peekable();
@@ -67,7 +69,7 @@ pub fn blocks(text: &str) -> Vec<Block> {
         let opens =
             |line: &str| margin(line) <= base && marker(&line[margin(line)..]) == Some(false);
         let mut body = Vec::new();
-        let mut block = Block { lines: first..=first, closed: false, fields: Vec::new() };
+        let mut block = EnvelopeBlock { lines: first..=first, closed: false, fields: Vec::new() };
         while let Some((number, line)) = lines.next_if(|(_, line)| !block.closed && !opens(line)) {
             let (indent, content) = (margin(line), &line[margin(line)..]);
             block.lines = first..=number;

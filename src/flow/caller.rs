@@ -1,7 +1,7 @@
 //! Lets in whoever gives a hosted command, unless the run has lost its config.
 
 use super::config_watch;
-use crate::envelope::Request;
+use crate::envelope::SpawnRequest;
 use crate::model::{Actor, Result};
 use crate::process::Cancel;
 use crate::run::{Context, Run, Tx};
@@ -32,7 +32,7 @@ pub fn delegate(
     tx: &mut Tx,
     parent: &Actor,
     child: &Actor,
-    request: Request,
+    request: SpawnRequest,
 ) -> Result<bool> {
     config_watch::require_kept(workspace, tx.run)?;
     delegation::issue(tx, &workspace.config()?.budget(), parent, child, request)

@@ -13,7 +13,7 @@ use crate::model::{Actor, Code, Error, Result, RowStatus, Slug, text};
 use crate::run::{self, Draft, Run, State};
 use crate::workspace::{TestCommand, Workspace};
 
-pub struct Request {
+pub struct NewRunRequest {
     pub slug: Option<String>,
     pub date: NaiveDate,
     pub run_id: Option<String>,
@@ -48,7 +48,7 @@ pub struct Facts {
     resume_reason: String,
 }
 
-pub fn new_run(workspace: &Workspace, request: &Request) -> Result<Opened> {
+pub fn new_run(workspace: &Workspace, request: &NewRunRequest) -> Result<Opened> {
     let test_command = workspace.test_command(&workspace.config()?);
     let facts = Facts::gather(workspace, test_command.as_ref(), request.locate.as_deref());
     let (adopted, reason) = adopt(workspace, request)?;
@@ -67,7 +67,7 @@ pub fn new_run(workspace: &Workspace, request: &Request) -> Result<Opened> {
     })
 }
 
-fn adopt(workspace: &Workspace, request: &Request) -> Result<(Option<Run>, &'static str)> {
+fn adopt(workspace: &Workspace, request: &NewRunRequest) -> Result<(Option<Run>, &'static str)> {
     if let Some(id) = &request.run_id {
         let missing = || {
             Error::new(Code::RunNotFound, format!("--run-id {id:?} names no live run"))
@@ -109,7 +109,7 @@ fn mentions(text: &str) -> Vec<String> {
     text.replace('\\', "/").split(".banyan/runs/").skip(1).map(id).collect()
 }
 
-fn create(workspace: &Workspace, request: &Request, facts: &Facts) -> Result<Run> {
+fn create(workspace: &Workspace, request: &NewRunRequest, facts: &Facts) -> Result<Run> {
     let slug: Slug = match &request.slug {
         Some(slug) => slug.parse()?,
         None => {

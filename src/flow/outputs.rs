@@ -1,11 +1,11 @@
 //! A step's output in the run: the mechanical gate of a document, storing, and reading back.
 
 use crate::fs;
-use crate::gate::document::{self, Fault};
+use crate::gate::document::{self, Unfinished};
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepStatus};
 use crate::run::{Context, Flow, Tx};
 
-pub fn pass(name: &str, source: &str, more: impl IntoIterator<Item = Fault>) -> Result<String> {
+pub fn pass(name: &str, source: &str, more: impl IntoIterator<Item = Unfinished>) -> Result<String> {
     let faults = document::check(source).into_iter().chain(more).take(40);
     let lines: Vec<String> =
         faults.map(|fault| format!("{name}:{}: {}", fault.line, fault.message)).collect();
@@ -23,7 +23,7 @@ pub fn accept(
     at: usize,
     author: &Actor,
     source: &str,
-    fault: Option<Fault>,
+    fault: Option<Unfinished>,
 ) -> Result<()> {
     let path = tx.state.flow()?.workflow.steps[at].output_path()?.clone();
     let document = pass(path.as_str(), source, fault)?;

@@ -23,7 +23,8 @@ pub struct Old {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Kept {
+#[schemars(rename = "Kept")]
+pub struct SparedRun {
     pub run_id: String,
     pub reason: String,
 }
@@ -33,7 +34,7 @@ pub struct Survey {
     /// The runs that can go, or that went.
     pub runs: Vec<Old>,
     /// Those that are old enough, but stay.
-    pub kept: Vec<Kept>,
+    pub kept: Vec<SparedRun>,
     /// How many changed too recently.
     pub recent: usize,
     pub removed: bool,
@@ -84,7 +85,7 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
 
 impl Survey {
     fn keep(&mut self, run: &Run, reason: String) {
-        self.kept.push(Kept { run_id: run.id.to_string(), reason });
+        self.kept.push(SparedRun { run_id: run.id.to_string(), reason });
     }
 
     /// Removes the listed runs that still qualify, and returns the first fault that kept one.

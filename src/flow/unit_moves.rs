@@ -8,7 +8,7 @@ use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId};
 use crate::proof::holds::{self, Hold};
 use crate::proof::verify::{self, Mode};
 use crate::proof::{branch, finish, rollback, units};
-use crate::run::{Context, Phase, State, require_open};
+use crate::run::{Context, Phase, State, WaitKind, require_open};
 use crate::team::rows;
 
 /// What is asked of a unit.
@@ -52,8 +52,10 @@ pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> 
     let state = context.run.state()?;
     let unit = state.unit(id)?;
     let has_failed = outcome.as_ref().is_err_and(|error| error.code != Code::Held);
+    // A person's lost work outweighs whatever else went wrong.
+    let is_shown = |hold: &Hold| !has_failed || hold.kind == WaitKind::Discarded;
     let hold = holds::of(&state, &context.config, unit)
-        .filter(|_| unit.phase != Phase::Blocked && !asked.is_repair() && !has_failed);
+        .filter(|hold| unit.phase != Phase::Blocked && !asked.is_repair() && is_shown(hold));
     Ok(Moved { outcome, hold, state })
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::model::{Error, Result, failed};
 
+/// An exclusive lock, held until it is dropped.
 pub struct Lock(File);
 
 impl Lock {

@@ -6,16 +6,19 @@ use serde::Deserialize;
 use crate::markdown::{self, Outline, block, code, inline};
 use crate::model::text;
 
+/// What a researcher found.
 #[derive(Deserialize, JsonSchema)]
 pub struct Brief {
     pub summary: String,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Claim>,
     #[serde(default)]
     pub open_questions: Vec<String>,
 }
 
+/// One thing that was found, and where it can be checked.
 #[derive(Deserialize, JsonSchema)]
-pub struct Finding {
+#[schemars(rename = "Finding")]
+pub struct Claim {
     pub statement: String,
     /// Each is `path`, `path:line` or a URL. Banyan checks that the files and lines exist.
     pub sources: Vec<String>,
@@ -23,7 +26,7 @@ pub struct Finding {
 
 impl Brief {
     pub fn to_markdown(&self) -> String {
-        let finding = |finding: &Finding| {
+        let finding = |finding: &Claim| {
             format!(
                 "- {}\n  Sources: {}\n",
                 block(&text::fold(&finding.statement)),
@@ -44,6 +47,7 @@ impl Brief {
     }
 }
 
+/// A file that a brief names as a source.
 pub struct Citation {
     /// Where the brief cites it.
     pub line: usize,

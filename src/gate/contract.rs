@@ -2,17 +2,17 @@
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use super::document::Fault;
+use super::document::Unfinished;
 use super::runner;
 use crate::markdown::{self, Outline};
 use crate::model::Argv;
 
 /// The first code block, or else code span, under the Demonstration heading.
-pub fn command(source: &str, test_command: Option<&Argv>) -> Result<Argv, Fault> {
+pub fn command(source: &str, test_command: Option<&Argv>) -> Result<Argv, Unfinished> {
     let outline = Outline::of(source);
     let at = outline.headings.iter().position(|heading| heading.key.starts_with("demonstration"));
     let line = at.map_or(1, |at| markdown::line_number(source, outline.headings[at].range.start));
-    let refuse = |message: String| Fault { line, message };
+    let refuse = |message: String| Unfinished { line, message };
     let (mut block, mut span, mut inside) = (String::new(), None, false);
     for event in Parser::new(at.map_or("", |at| &source[outline.body(at)])) {
         match event {

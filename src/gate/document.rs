@@ -12,8 +12,9 @@ use super::pattern;
 use crate::markdown;
 use crate::model::text;
 
+/// A line at which a document is not done, and why.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Fault {
+pub struct Unfinished {
     pub line: usize,
     pub message: String,
 }
@@ -48,7 +49,7 @@ const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHRO
 const OPAQUE: char = '\u{fffc}';
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum PieceKind {
     Heading(usize),
     Prose,
     Code,
@@ -58,7 +59,7 @@ enum Kind {
 
 /// A heading, a line of prose or a code block, as a reader sees it.
 struct Piece {
-    kind: Kind,
+    kind: PieceKind,
     text: String,
     line: usize,
     /// Where the innermost list item around it ends.
@@ -68,11 +69,11 @@ struct Piece {
 
 impl Piece {
     fn is_content(&self) -> bool {
-        matches!(self.kind, Kind::Prose | Kind::Code) && !self.text.trim().is_empty()
+        matches!(self.kind, PieceKind::Prose | PieceKind::Code) && !self.text.trim().is_empty()
     }
 
     fn label_end(&self) -> Option<usize> {
-        EVIDENCE_LABEL.find(&self.text).filter(|_| self.kind == Kind::Prose).map(|it| it.end())
+        EVIDENCE_LABEL.find(&self.text).filter(|_| self.kind == PieceKind::Prose).map(|it| it.end())
     }
 
     fn is_evidence(&self) -> bool {
@@ -81,23 +82,24 @@ impl Piece {
 }
 
 /// In the order of their lines.
-pub fn check(source: &str) -> Vec<Fault> {
+pub fn check(source: &str) -> Vec<Unfinished> {
     let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let source = markdown::as_meant(&source);
-    let mut reader = Reader::new(&source);
+    let mut reader = PieceReader::new(&source);
     let front = FRONTMATTER.find(&source).map_or(0, |found| found.end());
     reader.markers_in(0..front);
     reader.read(front);
     reader.evidence_columns(front);
-    let Reader { pieces, mut faults, .. } = reader;
+    let PieceReader { pieces, mut faults, .. } = reader;
 
-    let headings = pieces.iter().filter(|piece| matches!(piece.kind, Kind::Heading(_))).count();
+    let headings =
+        pieces.iter().filter(|piece| matches!(piece.kind, PieceKind::Heading(_))).count();
     if headings <= 1 && !pieces.iter().any(Piece::is_content) {
-        faults.push(Fault { line: 1, message: "the document is empty".into() });
+        faults.push(Unfinished { line: 1, message: "the document is empty".into() });
     } else {
         for (at, piece) in pieces.iter().enumerate() {
             let message = emptiness(piece, &pieces[at + 1..], at == 0);
-            faults.extend(message.map(|message| Fault { line: piece.line, message }));
+            faults.extend(message.map(|message| Unfinished { line: piece.line, message }));
         }
     }
     faults.sort_by_key(|fault| fault.line);
@@ -105,9 +107,10 @@ pub fn check(source: &str) -> Vec<Fault> {
 }
 
 fn emptiness(piece: &Piece, rest: &[Piece], is_first: bool) -> Option<String> {
-    if let Kind::Heading(level) = piece.kind {
-        let mut body =
-            rest.iter().take_while(|next| !matches!(next.kind, Kind::Heading(it) if it <= level));
+    if let PieceKind::Heading(level) = piece.kind {
+        let mut body = rest
+            .iter()
+            .take_while(|next| !matches!(next.kind, PieceKind::Heading(it) if it <= level));
         let name = text::clip(&piece.text, 60);
         let is_title = is_first && level == 1 && !rest.is_empty();
         return if EVIDENCE_HEADING.is_match(&piece.text) {
@@ -120,29 +123,29 @@ fn emptiness(piece: &Piece, rest: &[Piece], is_first: bool) -> Option<String> {
     static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\p{Lu}[\w ]{0,24}:(?:\s|\z)"));
     // A bare label is answered by what comes next, unless that is the next item or the next field.
     let answers = |next: &Piece| {
-        let is_field = next.kind == Kind::Prose
+        let is_field = next.kind == PieceKind::Prose
             && next.item_end == piece.item_end
             && FIELD.is_match(&next.text);
         next.is_evidence() && !is_field && piece.item_end.is_none_or(|end| next.start < end)
     };
-    let next = rest
-        .iter()
-        .find(|next| matches!(next.kind, Kind::Heading(_) | Kind::Code) || next.is_content());
+    let next = rest.iter().find(|next| {
+        matches!(next.kind, PieceKind::Heading(_) | PieceKind::Code) || next.is_content()
+    });
     let is_given = piece.is_evidence() || after.trim().is_empty() && next.is_some_and(answers);
     (!is_given).then(|| "empty evidence after \"Evidence:\"".into())
 }
 
-struct Reader<'a> {
+struct PieceReader<'a> {
     source: &'a str,
     line_ends: Vec<usize>,
     pieces: Vec<Piece>,
-    faults: Vec<Fault>,
+    faults: Vec<Unfinished>,
     item_ends: Vec<usize>,
     /// The last piece takes more text.
     is_open: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PieceReader<'a> {
     fn new(source: &'a str) -> Self {
         let line_ends = source.match_indices('\n').map(|(at, _)| at).collect();
         let (pieces, faults, item_ends) = Default::default();
@@ -154,10 +157,10 @@ impl<'a> Reader<'a> {
     }
 
     fn fault(&mut self, offset: usize, message: String) {
-        self.faults.push(Fault { line: self.line(offset), message });
+        self.faults.push(Unfinished { line: self.line(offset), message });
     }
 
-    fn open(&mut self, kind: Kind, start: usize) {
+    fn open(&mut self, kind: PieceKind, start: usize) {
         let (line, item_end) = (self.line(start), self.item_ends.last().copied());
         self.pieces.push(Piece { kind, text: String::new(), line, item_end, start });
         self.is_open = true;
@@ -165,7 +168,7 @@ impl<'a> Reader<'a> {
 
     fn push(&mut self, text: &str, start: usize) {
         if !self.is_open {
-            self.open(Kind::Prose, start);
+            self.open(PieceKind::Prose, start);
         }
         self.pieces.last_mut().expect("a piece is open").text.push_str(text);
     }
@@ -193,13 +196,13 @@ impl<'a> Reader<'a> {
             }
             match event {
                 Event::Start(Tag::Heading { level, .. }) => {
-                    self.open(Kind::Heading(level as usize), range.start);
+                    self.open(PieceKind::Heading(level as usize), range.start);
                 }
                 Event::Start(Tag::CodeBlock(_)) => {
-                    self.open(Kind::Code, range.start);
+                    self.open(PieceKind::Code, range.start);
                     in_code = true;
                 }
-                Event::Start(Tag::TableHead) => self.open(Kind::Columns, range.start),
+                Event::Start(Tag::TableHead) => self.open(PieceKind::Columns, range.start),
                 Event::Start(Tag::Item) => {
                     self.item_ends.push(range.end);
                     (item_starts, self.is_open) = (true, false);
@@ -207,8 +210,8 @@ impl<'a> Reader<'a> {
                 Event::Start(Tag::HtmlBlock) => self.html(range, &mut prose),
                 Event::Start(Tag::Image { .. }) => self.push(&OPAQUE.to_string(), range.start),
                 Event::Code(code) => {
-                    let is_heading =
-                        self.is_open && self.pieces.last().is_some_and(|it| it.kind != Kind::Prose);
+                    let is_heading = self.is_open
+                        && self.pieces.last().is_some_and(|it| it.kind != PieceKind::Prose);
                     let shown = is_heading || PLACEHOLDER.is_match(&code);
                     self.push(&if shown { code.to_string() } else { OPAQUE.into() }, range.start);
                 }

@@ -14,6 +14,7 @@ use crate::model::{json, text};
 const NEAR: u64 = 3;
 const MOST_FINDINGS: usize = 10_000;
 
+/// The review files of a run as one list.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Merged {
     pub reviewers: Vec<String>,
@@ -23,6 +24,7 @@ pub struct Merged {
     pub testing_gaps: Vec<String>,
 }
 
+/// One problem that a reviewer found in the code.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Finding {
     pub title: String,
@@ -31,7 +33,7 @@ pub struct Finding {
     pub line: u64,
     pub why_it_matters: String,
     pub autofix_class: AutofixClass,
-    pub owner: Owner,
+    pub owner: FindingOwner,
     pub requires_verification: bool,
     pub confidence: u64,
     pub evidence: Vec<String>,
@@ -44,6 +46,7 @@ pub struct Finding {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
+/// How bad a finding is, from P0, the worst.
 pub enum Severity {
     #[serde(alias = "p0")]
     P0,
@@ -55,6 +58,7 @@ pub enum Severity {
     P3,
 }
 
+/// How far a finding can be fixed without a person.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AutofixClass {
@@ -64,9 +68,11 @@ pub enum AutofixClass {
     Advisory,
 }
 
+/// Who is to act on a finding.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Owner")]
 #[serde(rename_all = "kebab-case")]
-pub enum Owner {
+pub enum FindingOwner {
     DownstreamResolver,
     Human,
     Release,

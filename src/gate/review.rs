@@ -19,7 +19,9 @@ const MOST_CONTENT: usize = 120_000;
 const MOST_PURPOSE: usize = 12_000;
 const MOST_REASON: usize = 2_000;
 
+/// A reviewer's answer on one document or change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")] // The doc line is no part of the tool that a model is given.
 pub struct Review {
     pub verdict: Verdict,
     /// Why, in a sentence or two.
@@ -30,13 +32,16 @@ pub struct Review {
     pub findings: Vec<Value>,
 }
 
+/// Whether reviewed work may go on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")] // The doc line is no part of the tool that a model is given.
 pub enum Verdict {
     Pass,
     Flag,
 }
 
+/// What is reviewed, which picks the rules.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Document,

@@ -59,6 +59,7 @@ const CI: [&str; 11] = [
     "azure-pipelines",
 ];
 
+/// Tells security-class paths from the rest.
 pub struct Sensitive {
     /// The config's patterns: more paths, and exceptions to everything else.
     pub also: GlobSet,

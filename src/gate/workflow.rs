@@ -10,12 +10,12 @@ const MOST_STEPS: usize = 100;
 
 pub fn check(source: &str, profiles: &[&str]) -> Result<Workflow, Vec<Fault>> {
     #[derive(serde::Deserialize)]
-    struct Head {
+    struct VersionOnly {
         version: u32,
     }
     let lines: Vec<&str> = source.lines().collect();
     let whole = |key, message| vec![Fault { line: line_of(&lines, 0, key), message }];
-    let Head { version } = yaml::read(source).map_err(|fault| vec![fault])?;
+    let VersionOnly { version } = yaml::read(source).map_err(|fault| vec![fault])?;
     if version != VERSION {
         return Err(whole(
             "version",

@@ -19,6 +19,7 @@ use crate::workspace::Workspace;
 /// each challenge made.
 const SESSIONS: &str = ".sessions";
 
+/// The run that answers for a hook call, and the worktree that it holds.
 pub struct Bound {
     workspace: Workspace,
     pub run: Run,

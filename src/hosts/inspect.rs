@@ -14,6 +14,7 @@ use crate::team::delegation;
 use crate::view::overview;
 use crate::workspace::Workspace;
 
+/// What an agent may do at one path, and what it should know first.
 #[derive(Serialize, JsonSchema)]
 pub struct Inspection {
     pub path: String,
@@ -36,6 +37,7 @@ pub struct Inspection {
     pub solutions: Vec<Hit>,
 }
 
+/// What an agent may still start and spend.
 #[derive(Serialize, JsonSchema)]
 pub struct BudgetLeft {
     pub children: u32,

@@ -13,15 +13,16 @@ use crate::model::{Fault, yaml};
 const LONGEST: usize = 64 * 1024;
 
 /// A top-level key and the lines under it.
-pub struct Entry<'a> {
+pub struct KeyLines<'a> {
     pub key: &'a str,
     pub line: usize,
     pub range: Range<usize>,
 }
 
+/// The YAML at the head of one solution.
 pub struct Frontmatter<'a> {
     pub source: &'a str,
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<KeyLines<'a>>,
     /// The anchors that an alias refers to.
     pub anchors: Vec<&'a str>,
     /// What YAML refused. Those keys have no value.
@@ -80,7 +81,7 @@ impl<'a> Frontmatter<'a> {
         }
     }
 
-    pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
+    pub fn entry(&self, key: &str) -> Option<&KeyLines<'a>> {
         self.entries.iter().find(|entry| entry.key == key)
     }
 
@@ -102,7 +103,7 @@ impl<'a> Frontmatter<'a> {
         self.values.get(key).map(gather).unwrap_or_default().trim().into()
     }
 
-    pub fn lines(&self, entry: &Entry) -> impl Iterator<Item = (usize, Line<'a>)> + use<'a> {
+    pub fn lines(&self, entry: &KeyLines) -> impl Iterator<Item = (usize, Line<'a>)> + use<'a> {
         (entry.line..).zip(markdown::lines(self.source, entry.range.clone()))
     }
 
@@ -158,15 +159,15 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Defect> {
     Ok((opening.range.end..closing.range.start, closing.range))
 }
 
-fn entries(source: &str, block: Range<usize>) -> Result<Vec<Entry<'_>>, Defect> {
-    let mut entries: Vec<Entry> = Vec::new();
+fn entries(source: &str, block: Range<usize>) -> Result<Vec<KeyLines<'_>>, Defect> {
+    let mut entries: Vec<KeyLines> = Vec::new();
     for (line, Line { text, range }) in (2..).zip(markdown::lines(source, block)) {
         if text.trim().is_empty() || text.starts_with('#') {
             continue;
         }
         if !text.starts_with([' ', '\t', '-', '[', ']', '{', '}']) {
             let key = text.split(':').next().unwrap_or(text).trim().trim_matches(['"', '\'']);
-            entries.push(Entry { key, line, range });
+            entries.push(KeyLines { key, line, range });
         } else if let Some(entry) = entries.last_mut() {
             entry.range.end = range.end;
         } else if !text.trim_start().starts_with('#') {

@@ -25,6 +25,7 @@ pub const LARGEST: u64 = crate::fs::MIB;
 const OWN: &str = ".banyan/solutions";
 const DOCS: &str = "docs/solutions";
 
+/// The folders of a checkout that hold its solutions.
 pub struct Store {
     checkout: PathBuf,
 }
@@ -56,7 +57,7 @@ impl Store {
 
 /// A document without its frontmatter.
 pub fn body(source: &str) -> &str {
-    search_fields::Head::of(source).body
+    search_fields::SearchFields::of(source).body
 }
 
 /// Whether a path from the repository's top is one that these commands write.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::search_fields::Head;
+use super::search_fields::SearchFields;
 use super::words::{Counter, terms};
 use super::{LARGEST, Store};
 use crate::model::text;
@@ -22,6 +22,7 @@ const MOST_TERMS: usize = 64;
 const SNIPPET: usize = 200;
 const LEAD_IN: usize = 6;
 
+/// Whether a solution is about a bug or about a practice.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Track {
@@ -29,6 +30,7 @@ pub enum Track {
     Knowledge,
 }
 
+/// Narrows a search by the frontmatter.
 #[derive(Default)]
 pub struct Filter {
     pub track: Option<Track>,
@@ -36,6 +38,7 @@ pub struct Filter {
     pub fields: Vec<(&'static str, String)>,
 }
 
+/// A solution that a search found.
 #[derive(Serialize, JsonSchema)]
 pub struct Hit {
     pub path: String,
@@ -128,7 +131,7 @@ fn count(
     terms: usize,
     filter: &Filter,
 ) -> Counts {
-    let head = Head::of(source);
+    let head = SearchFields::of(source);
     let (mut whole, mut fields) = (vec![0.0; terms], vec![0.0; terms]);
     let words = counter.count(source, 1.0, &mut whole);
     counter.count(&title(&head, path), TITLE, &mut fields);
@@ -149,7 +152,7 @@ fn count(
     Counts { words, whole, fields, wanted }
 }
 
-fn title(head: &Head, path: &Path) -> String {
+fn title(head: &SearchFields, path: &Path) -> String {
     head.title().map_or_else(
         || path.file_stem().unwrap_or_default().to_string_lossy().replace(['-', '_'], " "),
         Into::into,
@@ -159,7 +162,7 @@ fn title(head: &Head, path: &Path) -> String {
 fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: &[f32]) -> Hit {
     let mut bytes = Vec::new();
     let source = read(path, &mut bytes);
-    let head = Head::of(&source);
+    let head = SearchFields::of(&source);
     let paragraphs = head.body.replace("\r\n", "\n");
     let prose = paragraphs
         .split("\n\n")

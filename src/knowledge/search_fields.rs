@@ -1,14 +1,15 @@
 //! The frontmatter fields that search uses, read line by line and not as YAML, because a document
 //! must be found however invalid it is.
 
-pub struct Head<'a> {
+/// A document, split into what search weighs differently.
+pub struct SearchFields<'a> {
     /// Each key with each of its values or list items.
     fields: Vec<(&'a str, &'a str)>,
     pub body: &'a str,
     heading: Option<&'a str>,
 }
 
-impl<'a> Head<'a> {
+impl<'a> SearchFields<'a> {
     pub fn of(source: &'a str) -> Self {
         let (mut fields, mut key, mut body) = (Vec::new(), "", source);
         let mut lines = crate::markdown::lines(source, 0..source.len())

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_yaml::Value;
 
 use super::defect::Defect;
-use super::frontmatter::{Entry, Frontmatter};
+use super::frontmatter::{Frontmatter, KeyLines};
 use super::{vocabulary, yaml_traps, yaml_writer};
 use crate::model::text;
 
@@ -102,7 +102,7 @@ impl Rules<'_> {
         }
     }
 
-    fn field(&self, entry: &Entry) -> Vec<Defect> {
+    fn field(&self, entry: &KeyLines) -> Vec<Defect> {
         let (key, line) = (entry.key, entry.line);
         let Some(known) = vocabulary::keys().find(|known| known.eq_ignore_ascii_case(key)) else {
             return Vec::new();
@@ -136,7 +136,7 @@ impl Rules<'_> {
         }
     }
 
-    fn scalar(&self, entry: &Entry, value: &Value) -> Option<Defect> {
+    fn scalar(&self, entry: &KeyLines, value: &Value) -> Option<Defect> {
         let (key, line) = (entry.key, entry.line);
         let Some(typed) = scalar_text(value) else {
             return Some(Defect::error(
@@ -166,7 +166,7 @@ impl Rules<'_> {
         Some(Defect::error(line, format!("`{key}` cannot be {}: {fix}", shown(&typed))))
     }
 
-    fn list(&self, entry: &Entry, value: &Value, most: usize) -> Vec<Defect> {
+    fn list(&self, entry: &KeyLines, value: &Value, most: usize) -> Vec<Defect> {
         let key = entry.key;
         let Some(items) = value.as_sequence() else {
             let message =
@@ -206,7 +206,7 @@ impl Rules<'_> {
     }
 
     /// `7.10` is the number 7.1, and to YAML 1.1 `no` is false.
-    fn not_text(&self, entry: &Entry, line: usize, value: &Value) -> Option<Defect> {
+    fn not_text(&self, entry: &KeyLines, line: usize, value: &Value) -> Option<Defect> {
         let is_bare = |word: &str| {
             let raw = &self.front.source[entry.range.clone()];
             !raw.contains(&format!("\"{word}\"")) && !raw.contains(&format!("'{word}'"))
@@ -222,7 +222,7 @@ impl Rules<'_> {
     }
 }
 
-fn leaked(entry: &Entry, value: &Value) -> Defect {
+fn leaked(entry: &KeyLines, value: &Value) -> Defect {
     let stale = "staleness goes in the body, under `## Status`";
     match (entry.key, value.as_str().map(str::to_lowercase).as_deref()) {
         ("status", Some("stale")) => Defect::error(entry.line, format!("remove `status`: {stale}")),

@@ -2,7 +2,7 @@
 //! longer shows what was lost, so this reads the raw lines.
 
 use super::defect::Defect;
-use super::frontmatter::{Entry, Frontmatter};
+use super::frontmatter::{Frontmatter, KeyLines};
 use super::{vocabulary, yaml_writer};
 use crate::model::text;
 
@@ -10,7 +10,7 @@ use crate::model::text;
 const ONE_WORD: [&str; 6] =
     ["date", "problem_type", "severity", "resolution_type", "status", "claim_type"];
 
-pub fn find(front: &Frontmatter, entry: &Entry) -> Vec<Defect> {
+pub fn find(front: &Frontmatter, entry: &KeyLines) -> Vec<Defect> {
     let mut defects = Vec::new();
     // Lines indented past this continue a block, a quoted text or a bracketed list.
     let mut continues_past = None;

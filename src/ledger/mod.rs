@@ -17,6 +17,7 @@ pub use table::{Cells, Row};
 use crate::markdown::{self, Line, Outline};
 use crate::model::{Actor, Code, Error, Result, Time, stamp};
 
+/// One of the ledger's sections that Banyan reads or writes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Section {
     Objective,
@@ -86,6 +87,7 @@ pub fn log_line(time: Time, actor: &Actor, message: &str) -> String {
     format!("{} {actor}: {message}", stamp(time))
 }
 
+/// The text of a ledger, with its sections found.
 pub struct Ledger<'a> {
     source: &'a str,
     outline: Outline,

@@ -5,6 +5,7 @@ use super::table::{Columns, HEADER, LEGEND};
 use crate::markdown::{block, inline};
 use crate::model::{RunId, text::fold};
 
+/// What a new ledger starts with.
 pub struct Scaffold<'a> {
     pub objective: &'a str,
     pub plan_ref: &'a str,

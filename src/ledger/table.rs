@@ -10,6 +10,7 @@ pub(super) const HEADER: &str = "| unit | owner (lead) | status  | artifact |\n\
                                  |------|--------------|---------|----------|";
 pub(super) const LEGEND: &str = "Statuses: pending | in-progress | blocked | done | abandoned";
 
+/// What a unit's row says, as plain text.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Cells {
     pub unit: String,
@@ -35,6 +36,7 @@ impl Cells {
     }
 }
 
+/// A unit's row, and where it stands in the ledger.
 #[derive(Debug, Clone)]
 pub struct Row {
     pub cells: Cells,
@@ -87,6 +89,7 @@ impl Columns {
     }
 }
 
+/// One table of units, and where it stands in the ledger.
 pub(super) struct Table {
     pub start: usize,
     /// The end of its last line.

@@ -31,6 +31,7 @@ pub struct Outcome {
     pub held_back: Option<String>,
 }
 
+/// A solution that cites paths which are gone.
 #[derive(Serialize, JsonSchema)]
 pub struct Stale {
     pub path: String,

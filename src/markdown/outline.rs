@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
+/// A heading, and where it stands in the source.
 #[derive(Debug, PartialEq)]
 pub struct Heading {
     pub level: u8,
@@ -13,6 +14,7 @@ pub struct Heading {
     pub range: Range<usize>,
 }
 
+/// The structure of a document, found once.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outline {
     /// Those at the top level, not inside a list or a quote.
@@ -84,6 +86,7 @@ impl Outline {
     }
 }
 
+/// One line, and where it stands in the source.
 pub struct Line<'a> {
     /// Without its line end.
     pub text: &'a str,

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+/// What any fallible function returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What scripts match on. A code is never renamed or given another exit status.
@@ -69,6 +70,7 @@ impl Code {
     }
 }
 
+/// Why a command failed or refused, and what to do next.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Error {
     pub code: Code,

@@ -4,6 +4,7 @@ use super::text;
 
 pub const CURLY_QUOTES: [char; 4] = ['“', '”', '‘', '’'];
 
+/// Why a JSON or YAML file could not be read, and at which line.
 #[derive(Debug)]
 pub struct Fault {
     pub line: usize,

@@ -25,6 +25,7 @@ pub use status::{RowStatus, RunStatus, StepStatus};
 pub use typed::Scalar;
 pub use workflow::{Step, StepKind, Workflow};
 
+/// A moment, in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;
 
 pub fn now() -> Time {

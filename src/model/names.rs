@@ -89,6 +89,7 @@ name!(
     "up to 160 letters, digits, '.', '_' and '-', starting with a letter or digit"
 );
 name!(
+    /// Names a unit within its run, such as `U1`.
     UnitId,
     "unit id",
     str::to_owned,
@@ -96,6 +97,7 @@ name!(
     "up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"
 );
 name!(
+    /// Names a step, a workflow or a profile, or ends a run's id.
     Slug,
     "slug",
     str::to_ascii_lowercase,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, UnitId};
 
+/// How an objective is to be built, as units, or what must be asked first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
@@ -23,6 +24,7 @@ pub struct Plan {
     pub units: Vec<Card>,
 }
 
+/// Whether to build, or to ask the person first.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
@@ -30,6 +32,7 @@ pub enum Decision {
     NeedsClarification,
 }
 
+/// One unit of work: what it may change, and what proves it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Card {
@@ -78,6 +81,7 @@ impl Card {
     }
 }
 
+/// How the unit's tests relate to its change.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tdd {
@@ -86,6 +90,7 @@ pub enum Tdd {
     Trivial,
 }
 
+/// Where a unit waits for a person.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Checkpoint {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Whether an agent may change the source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
@@ -13,6 +14,7 @@ pub enum Access {
     ReadWrite,
 }
 
+/// All that is needed to start an agent in one role.
 #[derive(Debug, Clone)]
 pub struct Profile {
     pub name: String,
@@ -53,6 +55,7 @@ impl Budget {
     }
 }
 
+/// The tokens and the money that were spent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub tokens: u64,

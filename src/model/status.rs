@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text;
 
+/// Where a run stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunStatus {
@@ -32,6 +33,7 @@ impl RunStatus {
     }
 }
 
+/// Where a step of a workflow stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StepStatus {
@@ -69,6 +71,7 @@ impl From<RunStatus> for StepStatus {
     }
 }
 
+/// Where a unit stands, in the ledger's words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RowStatus {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Code, Error, Result, RunPath, Slug};
 
+/// The steps that a run takes, in order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Workflow {
@@ -16,6 +17,7 @@ pub struct Workflow {
     pub steps: Vec<Step>,
 }
 
+/// One step of a workflow: who does it, from what, and with what result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {

@@ -23,6 +23,7 @@ const FOLDERS: [&str; 10] = [
     "consults/metrics",
 ];
 
+/// All that a new run starts with.
 pub struct Draft<'a> {
     pub date: NaiveDate,
     pub slug: &'a Slug,

@@ -3,7 +3,7 @@
 
 use super::{artifacts, envelopes};
 use crate::boundary::Boundary;
-use crate::envelope::{self, Envelope, Parent, Request};
+use crate::envelope::{self, Envelope, Parent, SpawnRequest};
 use crate::model::{Actor, Budget, Code, Error, Result, text};
 use crate::run::{Agent, AgentStatus, Phase, State, Tx, Unit, require_open};
 
@@ -50,10 +50,11 @@ pub fn issue(
     caps: &Budget,
     parent: &Actor,
     child: &Actor,
-    request: Request,
+    request: SpawnRequest,
 ) -> Result<bool> {
     require_open(tx.run, &tx.state)?;
-    let request = Request { artifact: artifacts::within(tx.run, &request.artifact)?, ..request };
+    let request =
+        SpawnRequest { artifact: artifacts::within(tx.run, &request.artifact)?, ..request };
     let giver = standing(&tx.state, caps, parent)?;
     let known = tx.state.agent(child);
     if known.is_some_and(|known| known.parent.as_ref() == Some(parent)) {

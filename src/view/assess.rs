@@ -61,7 +61,7 @@ const DOCS: &str = r"(README|CONTRIBUTING|CHANGELOG|ARCHITECTURE)(\.(md|rst|txt|
 const INSTRUCTIONS: &str = r"(AGENTS|CLAUDE|GEMINI|copilot-instructions)\.md | \.cursorrules
     | \.cursor/rules/.+";
 
-struct File {
+struct SizedFile {
     path: String,
     bytes: u64,
 }
@@ -87,9 +87,9 @@ pub fn brief(workspace: &Workspace, config: &Config) -> Result<String> {
     // A path that git lists may be deleted, or outside a sparse checkout.
     let present = |path: RepoPath| {
         let bytes = git.top().join(path.as_path()).symlink_metadata().ok()?.len();
-        Some(File { path: path.to_string(), bytes })
+        Some(SizedFile { path: path.to_string(), bytes })
     };
-    let mut files: Vec<File> =
+    let mut files: Vec<SizedFile> =
         git.files()?.into_iter().filter(is_project).filter_map(present).collect();
     files.sort_by_key(|file| file.path.matches('/').count());
     let named = |label: &str, pattern| format!("- {label}: {}", listed(matching(&files, pattern)));
@@ -156,7 +156,7 @@ fn is_project(path: &RepoPath) -> bool {
     !path.as_path().starts_with(".banyan")
 }
 
-fn language(file: &File) -> String {
+fn language(file: &SizedFile) -> String {
     let extension = file.path.rsplit_once('.').map(|(_, ending)| ending.to_lowercase());
     let known = LANGUAGES.iter().find(|(_, endings)| {
         extension.as_deref().is_some_and(|extension| endings.contains(&extension))
@@ -164,12 +164,12 @@ fn language(file: &File) -> String {
     known.map_or("Other", |(name, _)| name).into()
 }
 
-fn folder(file: &File) -> String {
+fn folder(file: &SizedFile) -> String {
     file.path.split_once('/').map_or("At the top".into(), |(top, _)| code(format!("{top}/")))
 }
 
 /// One bullet for each group, largest first.
-fn grouped(files: &[File], group: fn(&File) -> String) -> String {
+fn grouped(files: &[SizedFile], group: fn(&SizedFile) -> String) -> String {
     let mut totals = BTreeMap::<String, (usize, u64)>::new();
     for file in files {
         let (count, bytes) = totals.entry(group(file)).or_default();
@@ -187,7 +187,7 @@ fn size(files: usize, bytes: u64) -> String {
     format!("{}, {} KiB", text::count(files, "file"), bytes.div_ceil(1024))
 }
 
-fn matching<'a>(files: &'a [File], pattern: &str) -> Vec<&'a str> {
+fn matching<'a>(files: &'a [SizedFile], pattern: &str) -> Vec<&'a str> {
     let pattern = Regex::new(&format!("(?ix)(^|/)({pattern})$")).expect("the patterns are valid");
     files.iter().map(|file| file.path.as_str()).filter(|path| pattern.is_match(path)).collect()
 }
@@ -199,7 +199,7 @@ fn listed(paths: Vec<impl std::fmt::Display>) -> String {
     text::list(paths.iter().map(code), MOST_LISTED)
 }
 
-fn history(git: &Git, files: &[File]) -> Result<Vec<String>> {
+fn history(git: &Git, files: &[SizedFile]) -> Result<Vec<String>> {
     match git.head() {
         Err(error) if error.code == Code::NoCommit => {
             return Ok(vec!["There is no commit yet.".into()]);

@@ -15,6 +15,7 @@ use crate::workspace::{Config, Workspace};
 
 const RECENT_LOG: usize = 8;
 
+/// Where a run stands, in full.
 #[derive(Serialize, JsonSchema)]
 pub struct Overview {
     pub run_id: String,
@@ -47,6 +48,7 @@ pub struct Overview {
     pub next: Option<Next>,
 }
 
+/// One step, as `status` shows it.
 #[derive(Serialize, JsonSchema)]
 pub struct StepView {
     pub id: Slug,
@@ -56,6 +58,7 @@ pub struct StepView {
     pub models: Vec<String>,
 }
 
+/// One unit, as `status` shows it.
 #[derive(Serialize, JsonSchema)]
 pub struct UnitView {
     pub id: String,
@@ -69,6 +72,7 @@ pub struct UnitView {
     pub verified: bool,
 }
 
+/// One agent, as `status` shows it.
 #[derive(Serialize, JsonSchema)]
 pub struct AgentView {
     pub name: Actor,
@@ -82,6 +86,7 @@ pub struct AgentView {
     pub usage: Usage,
 }
 
+/// One run, as `runs` lists it.
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
     pub run_id: String,

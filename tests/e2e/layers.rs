@@ -27,9 +27,6 @@ const LAYERS: &[&[&str]] = &[
     &["model", "references", "fuzz"],
 ];
 
-/// Not yet checked: imports that begin and end within one of these groups of folders.
-const TANGLED: &[&[&str]] = &[&["guard/shell"]];
-
 /// A path from the crate's root, in segments.
 type Segments<'a> = Vec<&'a str>;
 
@@ -114,12 +111,6 @@ impl<'a> Crate<'a> {
     /// Each import, as the two siblings at which the importer's path and the imported one part. What
     /// a folder's own `mod.rs` defines is common ground for the files in that folder.
     fn imports(&self) -> BTreeSet<(String, String)> {
-        let is_tangled = |pair: [&String; 2]| {
-            let lies_in = |group: &[&str], module: &String| {
-                group.iter().any(|folder| Path::new(module).starts_with(folder))
-            };
-            TANGLED.iter().any(|group| pair.iter().all(|module| lies_in(group, module)))
-        };
         let mut imports = BTreeSet::new();
         for (module, code) in &self.0 {
             for path in self.paths(module, code).into_iter().map(|path| self.origin(path)) {
@@ -128,7 +119,6 @@ impl<'a> Crate<'a> {
                 }
             }
         }
-        imports.retain(|(from, to)| !is_tangled([from, to]));
         imports
     }
 

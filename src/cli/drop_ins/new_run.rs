@@ -59,7 +59,7 @@ pub fn new_run(globals: &Globals, args: NewRunArgs) -> Reply {
     let open = || {
         let workspace = globals.workspace()?;
         let objective = args.objective.filter(|typed| !typed.trim().is_empty());
-        let request = new_run::Request {
+        let request = new_run::NewRunRequest {
             slug: args.slug,
             date: args.date.unwrap_or_else(|| chrono::Local::now().date_naive()),
             run_id: args.run_id,

@@ -6,7 +6,7 @@ use crate::cli::globals::Globals;
 use crate::cli::output::{self, Reply};
 use crate::cli::render;
 use crate::engine::doctor;
-use crate::engine::eval::{self, Evaluation, Judge, Judged};
+use crate::engine::eval::{self, Evaluation, Examiner, Judged};
 use crate::model::{Code, Error, Result, text};
 use crate::process::Cancel;
 
@@ -31,7 +31,7 @@ pub fn eval(globals: &Globals, args: &EvalArgs) -> Result<Reply> {
     } else {
         let config = workspace.config()?;
         let driver = doctor::driver(&workspace, &config);
-        let judge = Judge::new(&driver, &workspace, &config, Cancel::on_signals()?)?;
+        let judge = Examiner::new(&driver, &workspace, &config, Cancel::on_signals()?)?;
         judge.evaluate(&cases, |number, case| {
             output::warn(&format!("[{number}/{}] {}", cases.len(), case.rule));
         })?

@@ -7,7 +7,7 @@ use crate::cli::globals::Globals;
 use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
 use crate::cli::transact::transact;
-use crate::envelope::{Effort, Request};
+use crate::envelope::{Effort, SpawnRequest};
 use crate::flow::caller;
 use crate::model::{Actor, Result, RunPath, text};
 use crate::run::{Intent, Run, State};
@@ -95,7 +95,7 @@ fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
     let optional = |typed: Option<String>| typed.as_deref().map(text_arg).transpose();
     let files =
         args.files.map(|list| crate::cli::input::boundary_arg(&list, &globals.start_dir()?));
-    let request = Request {
+    let request = SpawnRequest {
         objective: text_arg(&args.objective)?,
         artifact: args.artifact,
         files: files.transpose()?.unwrap_or_default(),

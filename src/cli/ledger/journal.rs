@@ -12,7 +12,7 @@ use crate::run::Tx;
 use crate::team::journal;
 
 #[derive(Args)]
-pub struct Text {
+pub struct TextArg {
     /// The words; - reads stdin
     #[arg(allow_hyphen_values = true)]
     text: String,
@@ -20,7 +20,7 @@ pub struct Text {
 
 pub fn line(
     globals: &Globals,
-    words: &Text,
+    words: &TextArg,
     add: fn(&mut Tx, &Actor, &str) -> Result<()>,
 ) -> Result<Reply> {
     let text = text_arg(&words.text)?;
@@ -35,7 +35,7 @@ pub fn line(
 pub enum QuestionCommand {
     /// Add an open question
     #[command(after_help = "Example: banyan question add \"Which database is the target?\"")]
-    Add(Text),
+    Add(TextArg),
     /// Move an open question to the log
     #[command(after_help = "Example: banyan question resolve Q1 \"Postgres 16\"")]
     Resolve {

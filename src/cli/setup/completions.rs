@@ -5,18 +5,19 @@ use serde_json::json;
 
 use crate::cli::output::Reply;
 
+/// A shell for which there is a completion script.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Shell {
+pub enum CompletionShell {
     Bash,
     Zsh,
     Fish,
 }
 
-pub fn completions(mut cli: clap::Command, shell: Shell) -> Reply {
+pub fn completions(mut cli: clap::Command, shell: CompletionShell) -> Reply {
     let shell = match shell {
-        Shell::Bash => clap_complete::Shell::Bash,
-        Shell::Zsh => clap_complete::Shell::Zsh,
-        Shell::Fish => clap_complete::Shell::Fish,
+        CompletionShell::Bash => clap_complete::Shell::Bash,
+        CompletionShell::Zsh => clap_complete::Shell::Zsh,
+        CompletionShell::Fish => clap_complete::Shell::Fish,
     };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut cli, "banyan", &mut script);

@@ -8,14 +8,14 @@ use serde_json::json;
 use crate::cli::globals::Globals;
 use crate::cli::output::{self, Reply};
 use crate::cli::render;
-use crate::hosts::install::{self, Homes, Target};
+use crate::hosts::install::{self, Homes, InstallTarget};
 use crate::model::{Error, Result, failed, text};
 
 #[derive(Args)]
 pub struct InstallArgs {
     /// pi, claude, codex, cursor or antigravity [default: the shared .agents/skills, with no hooks]
-    #[arg(long, value_name = "HOST", value_parser = text::from_word::<Target>)]
-    target: Option<Target>,
+    #[arg(long, value_name = "HOST", value_parser = text::from_word::<InstallTarget>)]
+    target: Option<InstallTarget>,
     /// Install in this repository, not for the user
     #[arg(long)]
     local: bool,
@@ -44,20 +44,22 @@ fn user_homes() -> Result<Homes> {
 }
 
 /// What the person must still do, or know.
-fn remark(target: Target, local: bool) -> &'static str {
+fn remark(target: InstallTarget, local: bool) -> &'static str {
     match target {
-        Target::Codex => {
+        InstallTarget::Codex => {
             "Restart Codex with `--add-dir .git`, since Banyan keeps snapshots there.\n\
              Trust the hooks with /hooks; until then Codex skips them."
         }
-        Target::Pi if local => "Restart Pi and trust this project; until then it skips these.",
-        Target::Pi | Target::Claude => "Restart the agent to load them.",
+        InstallTarget::Pi if local => {
+            "Restart Pi and trust this project; until then it skips these."
+        }
+        InstallTarget::Pi | InstallTarget::Claude => "Restart the agent to load them.",
         _ => "These are skills alone. The guard comes with --target pi, claude or codex.",
     }
 }
 
 pub fn install_skill(globals: &Globals, args: &InstallArgs) -> Result<Reply> {
-    let target = args.target.unwrap_or(Target::Agents);
+    let target = args.target.unwrap_or(InstallTarget::Agents);
     let homes =
         if args.local { Homes::of_project(&globals.workspace()?.worktree) } else { user_homes()? };
     let work = if args.uninstall { install::uninstall } else { install::install };

@@ -9,22 +9,22 @@ use crate::cli::output::Reply;
 use crate::markdown;
 
 /// A term and what it means.
-type Row = (String, String);
+type Term = (String, String);
 
 /// A command that has no commands under it.
-struct Entry {
+struct Leaf {
     name: String,
     about: String,
     usage: String,
-    arguments: Vec<Row>,
+    arguments: Vec<Term>,
     example: String,
 }
 
 struct Manual {
     about: String,
     /// What holds for all commands, under its title and the heading of its terms.
-    tables: [(&'static str, &'static str, Vec<Row>); 3],
-    groups: Vec<(&'static str, Vec<Entry>)>,
+    tables: [(&'static str, &'static str, Vec<Term>); 3],
+    groups: Vec<(&'static str, Vec<Leaf>)>,
 }
 
 const EXITS: [(&str, &str); 5] = [
@@ -59,7 +59,7 @@ fn about(command: &Command) -> String {
     command.get_about().map(ToString::to_string).unwrap_or_default()
 }
 
-fn argument(arg: &Arg) -> Row {
+fn argument(arg: &Arg) -> Term {
     let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default();
     let mut note = |label: &str, values: Vec<String>| {
         if !values.is_empty() {
@@ -77,14 +77,14 @@ fn argument(arg: &Arg) -> Row {
     (arg.to_string(), meaning)
 }
 
-fn entries(command: &Command, parent: &str) -> Vec<Entry> {
+fn entries(command: &Command, parent: &str) -> Vec<Leaf> {
     let name = format!("{parent} {}", command.get_name());
     if command.has_subcommands() {
         let shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
         return shown.flat_map(|inner| entries(inner, &name)).collect();
     }
     let own = |arg: &&Arg| !arg.is_hide_set() && !arg.is_global_set() && arg.get_id() != "help";
-    vec![Entry {
+    vec![Leaf {
         name,
         about: about(command),
         usage: command.clone().render_usage().to_string().replacen("Usage: ", "", 1),
@@ -116,8 +116,8 @@ impl Manual {
     }
 
     fn markdown(&self) -> String {
-        let table = |heading: &str, rows: &[Row]| {
-            let row = |(term, meaning): &Row| {
+        let table = |heading: &str, rows: &[Term]| {
+            let row = |(term, meaning): &Term| {
                 format!(
                     "\n| {} | {} |",
                     markdown::cell(&markdown::code(term)),
@@ -129,7 +129,7 @@ impl Manual {
                 rows.iter().map(row).collect::<String>()
             )
         };
-        let link = |entry: &Entry| {
+        let link = |entry: &Leaf| {
             let short = entry.name.trim_start_matches("banyan ");
             format!("[{short}](#{})", entry.name.replace(' ', "-"))
         };
@@ -163,7 +163,7 @@ impl Manual {
     }
 
     fn roff(&self) -> String {
-        let terms = |page: &mut Roff, rows: &[Row]| {
+        let terms = |page: &mut Roff, rows: &[Term]| {
             for (term, meaning) in rows {
                 page.control("TP", []).text([bold(term)]).text([roman(meaning)]);
             }

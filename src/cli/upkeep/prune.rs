@@ -9,7 +9,7 @@ use crate::cli::globals::Globals;
 use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
 use crate::flow::advice::Next;
-use crate::flow::prune::{self, Kept, Survey};
+use crate::flow::prune::{self, SparedRun, Survey};
 use crate::model::{Result, text};
 use crate::run::{self, Intent};
 
@@ -71,7 +71,7 @@ fn listing(survey: &Survey, age: &str) -> String {
     text
 }
 
-fn kept(kept: &[Kept]) -> String {
+fn kept(kept: &[SparedRun]) -> String {
     let rows = kept.iter().map(|it| vec![it.run_id.clone(), it.reason.clone()]);
     if kept.is_empty() { String::new() } else { format!("Kept:\n{}", render::table("  ", rows)) }
 }

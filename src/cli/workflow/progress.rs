@@ -15,6 +15,7 @@ use crate::run::{Event, Run};
 
 const TICK: Duration = Duration::from_millis(120);
 
+/// Follows one execution's events, and prints them.
 #[derive(Clone)]
 pub struct Progress(Arc<Mutex<Screen>>);
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::launch::Launch;
 use super::models::Catalogue;
-use super::wire::{self, Answer, Dialog, LARGEST_RECORD_MB, Line, MARKER, Record, Response};
+use super::wire::{self, Answer, Dialog, Incoming, LARGEST_RECORD_MB, MARKER, Record, Response};
 use crate::driver::Stop;
 use crate::model::{Code, Error, Result};
 use crate::process::{CANNOT_START, Kept, ProcessId, Stopwatch, TICK};
@@ -21,11 +21,12 @@ pub const INSTALL: &str = "npm install -g @earendil-works/pi-coding-agent@latest
 pub const LONGEST_START: Duration = Duration::from_secs(60);
 const STDERR_TAIL: usize = 2000;
 
+/// The pipes to one Pi process.
 pub struct Connection {
     kept: Kept,
     commands: Sender<Value>,
-    waker: SyncSender<Line>,
-    lines: Receiver<Line>,
+    waker: SyncSender<Incoming>,
+    lines: Receiver<Incoming>,
     stderr: Receiver<String>,
     /// When Pi last wrote a line.
     pub heard: Stopwatch,
@@ -74,24 +75,24 @@ impl Connection {
     pub fn waker(&self) -> impl Fn() + Send + use<> {
         let lines = self.waker.clone();
         // A full queue wakes it just as well.
-        move || drop(lines.try_send(Line::Skipped))
+        move || drop(lines.try_send(Incoming::Skipped))
     }
 
     /// The next record, or `None` after a tick or a line of no interest. An error is final.
     pub fn next(&mut self) -> Result<Option<Record>, Stop> {
         match self.lines.recv_timeout(TICK) {
-            Ok(Line::Record(record)) => {
+            Ok(Incoming::Record(record)) => {
                 self.heard = Stopwatch::start();
                 Ok(Some(*record))
             }
-            Ok(Line::Skipped) => {
+            Ok(Incoming::Skipped) => {
                 self.heard = Stopwatch::start();
                 Ok(None)
             }
-            Ok(Line::TooLarge) => Err(failure(format!(
+            Ok(Incoming::TooLarge) => Err(failure(format!(
                 "the agent sent a message of more than {LARGEST_RECORD_MB} MB"
             ))),
-            Ok(Line::End) | Err(RecvTimeoutError::Disconnected) => Err(self.exited()),
+            Ok(Incoming::End) | Err(RecvTimeoutError::Disconnected) => Err(self.exited()),
             Err(RecvTimeoutError::Timeout) => {
                 // Noticing a killed keeper ends its group, which closes the pipe.
                 self.kept.has_ended();
@@ -165,11 +166,11 @@ pub fn missing(reason: &str) -> Error {
         .hint(format!("Install Node 22 or later, then Pi with `{INSTALL}`."))
 }
 
-fn forward(stdout: ChildStdout, lines: &SyncSender<Line>) {
+fn forward(stdout: ChildStdout, lines: &SyncSender<Incoming>) {
     let mut source = BufReader::with_capacity(64 * 1024, stdout);
     loop {
-        let line = wire::read(&mut source).unwrap_or(Line::End);
-        let is_last = matches!(line, Line::End | Line::TooLarge);
+        let line = wire::read(&mut source).unwrap_or(Incoming::End);
+        let is_last = matches!(line, Incoming::End | Incoming::TooLarge);
         if lines.send(line).is_err() || is_last {
             return;
         }

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use super::{AgentDriver, Host, Readiness, Stop, Task};
 use crate::model::{Profile, Result};
 
+/// The `AgentDriver` for Pi: the command that starts it, and where.
 pub struct Pi {
     command: String,
     /// Where `check` starts Pi; a task names its own directory.

@@ -10,21 +10,22 @@ use crate::model::{Code, Error, Profile, Result};
 const UNGUARDED_TOOL: &str = "powershell";
 const MOST_LISTED: usize = 12;
 
+/// The models and tools that one started Pi has.
 pub struct Catalogue {
     /// The model that this Pi would prompt, if it is one of those available.
-    selected: Option<Entry>,
-    available: Vec<Entry>,
+    selected: Option<CatalogueEntry>,
+    available: Vec<CatalogueEntry>,
     tools: Vec<String>,
 }
 
 #[derive(Clone)]
-struct Entry {
+struct CatalogueEntry {
     provider: String,
     id: String,
     model: Model,
 }
 
-impl Entry {
+impl CatalogueEntry {
     fn new(model: &Value) -> Option<Self> {
         let (provider, id) = (model["provider"].as_str()?, model["id"].as_str()?);
         let costs = |kind| model["cost"][kind].as_f64().is_some_and(|price| price > 0.0);
@@ -44,9 +45,9 @@ impl Entry {
 
 impl Catalogue {
     pub fn new(selected: &Value, available: &Value, mut tools: Vec<String>) -> Self {
-        let available: Vec<Entry> =
-            available.as_array().into_iter().flatten().filter_map(Entry::new).collect();
-        let selected = Entry::new(selected).filter(|selected| {
+        let available: Vec<CatalogueEntry> =
+            available.as_array().into_iter().flatten().filter_map(CatalogueEntry::new).collect();
+        let selected = CatalogueEntry::new(selected).filter(|selected| {
             available.iter().any(|entry| entry.model.name == selected.model.name)
         });
         tools.retain(|tool| tool != UNGUARDED_TOOL);
@@ -107,7 +108,7 @@ impl Catalogue {
     }
 }
 
-fn list(entries: &[&Entry]) -> String {
+fn list(entries: &[&CatalogueEntry]) -> String {
     let names = Vec::from_iter(entries.iter().take(MOST_LISTED).map(|entry| &*entry.model.name));
     match entries.len() - names.len() {
         0 => names.join(", "),

@@ -16,6 +16,7 @@ pub const MARKER: &str = "banyan-supervisor";
 /// Many times the longest response that a model can give.
 pub const LARGEST_RECORD_MB: u64 = 4;
 
+/// One message from Pi, of a kind that Banyan acts on.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Record {
@@ -38,6 +39,7 @@ pub enum Record {
     },
 }
 
+/// Pi's answer to a command.
 #[derive(Deserialize)]
 pub struct Response {
     pub command: String,
@@ -48,6 +50,7 @@ pub struct Response {
     pub error: String,
 }
 
+/// A request to Pi's user interface, which is how the extension speaks to Banyan.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Dialog {
@@ -59,6 +62,7 @@ pub struct Dialog {
     pub status_text: Option<String>,
 }
 
+/// A finished message of the conversation.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Message {
@@ -80,11 +84,13 @@ impl Message {
     }
 }
 
+/// The result of Pi shortening its context, which costs tokens too.
 #[derive(Deserialize)]
 pub struct Compaction {
     pub usage: Option<Spent>,
 }
 
+/// Tokens and cost, as Pi counts them.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spent {
@@ -122,6 +128,7 @@ pub enum Question {
     Call { name: String, arguments: Value },
 }
 
+/// What Banyan says back to the extension.
 #[derive(Serialize)]
 pub struct Answer {
     pub ok: bool,
@@ -142,7 +149,8 @@ impl Answer {
     }
 }
 
-pub enum Line {
+/// What came of reading one line from Pi.
+pub enum Incoming {
     Record(Box<Record>),
     Skipped,
     /// A record that Banyan needs is past `LARGEST_RECORD_MB`.
@@ -160,25 +168,25 @@ static NEEDED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Reads one line. Only LF ends it.
-pub fn read(source: &mut impl BufRead) -> io::Result<Line> {
+pub fn read(source: &mut impl BufRead) -> io::Result<Incoming> {
     let mut line = Vec::new();
     if source.take(64 * 1024).read_until(b'\n', &mut line)? == 0 {
-        return Ok(Line::End);
+        return Ok(Incoming::End);
     }
     if !line.ends_with(b"\n") {
         if !NEEDED.is_match(&line) {
             source.skip_until(b'\n')?;
-            return Ok(Line::Skipped);
+            return Ok(Incoming::Skipped);
         }
         let mut rest = source.take(LARGEST_RECORD_MB << 20);
         rest.read_until(b'\n', &mut line)?;
         if rest.limit() == 0 {
-            return Ok(Line::TooLarge);
+            return Ok(Incoming::TooLarge);
         }
     }
     // Streaming deltas are nearly all of the traffic.
     if line.starts_with(br#"{"type":"message_update""#) {
-        return Ok(Line::Skipped);
+        return Ok(Incoming::Skipped);
     }
     // Read as a `Record`, a tool call's arguments would be held, and deep ones would hide the usage.
     if line.starts_with(br#"{"type":"message_end""#) {
@@ -187,9 +195,9 @@ pub fn read(source: &mut impl BufRead) -> io::Result<Line> {
             message: Message,
         }
         let record = parse(&line).map(|Ended { message }| Record::MessageEnd { message });
-        return Ok(record.map(Box::new).map_or(Line::Skipped, Line::Record));
+        return Ok(record.map(Box::new).map_or(Incoming::Skipped, Incoming::Record));
     }
-    Ok(parse(&line).map_or(Line::Skipped, Line::Record))
+    Ok(parse(&line).map_or(Incoming::Skipped, Incoming::Record))
 }
 
 /// JavaScript writes half of a character that was cut in two as an escape, which is not Unicode.
@@ -227,10 +235,10 @@ mod tests {
 
     fn all(mut source: impl BufRead) -> Vec<String> {
         let next = || match read(&mut source).unwrap() {
-            Line::End => None,
-            Line::Skipped => Some("skipped".into()),
-            Line::TooLarge => Some("too large".into()),
-            Line::Record(record) => Some(match *record {
+            Incoming::End => None,
+            Incoming::Skipped => Some("skipped".into()),
+            Incoming::TooLarge => Some("too large".into()),
+            Incoming::Record(record) => Some(match *record {
                 Record::Response(response) => response.data.to_string(),
                 Record::ExtensionUiRequest(dialog) => dialog.placeholder.unwrap_or_default(),
                 Record::MessageEnd { message } => {

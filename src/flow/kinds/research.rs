@@ -4,7 +4,7 @@ use super::{Form, Kind, Output};
 use crate::flow::outputs::{self, pass, refuse};
 use crate::fs;
 use crate::gate::brief::{self, Brief, Citation};
-use crate::gate::document::Fault;
+use crate::gate::document::Unfinished;
 use crate::gate::review::Subject;
 use crate::model::{Actor, Result};
 use crate::run::{Context, Tx};
@@ -37,7 +37,7 @@ pub fn check(context: &Context, name: &str, source: &str) -> Result<String> {
     pass(name, &source, citation_faults(context, &source))
 }
 
-fn citation_faults(context: &Context, source: &str) -> Vec<Fault> {
+fn citation_faults(context: &Context, source: &str) -> Vec<Unfinished> {
     let top = fs::resolve(context.git.top());
     let fault = |citation: Citation| {
         let path = fs::resolve(&top.join(&citation.path));
@@ -51,7 +51,7 @@ fn citation_faults(context: &Context, source: &str) -> Vec<Fault> {
                 format!("it cites {}:{cited}, but that file has {lines} lines", citation.path)
             })?
         };
-        Some(Fault { line: citation.line, message })
+        Some(Unfinished { line: citation.line, message })
     };
     brief::citations(source).into_iter().filter_map(fault).collect()
 }

@@ -7,15 +7,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::marks::{self, Kind};
-use super::source::{Language, Source};
+use super::marks::{self, MarkKind};
+use super::source::{Language, MaskedSource};
 use crate::gate::pattern;
 use crate::model::{Argv, Result};
 
 /// Gives the text of a file in one tree.
 pub type Read<'a> = &'a dyn Fn(&str) -> Result<Option<String>>;
 
-pub struct Step {
+/// One program with its arguments, and the line of the script that runs it.
+pub struct SimpleCommand {
     pub path: String,
     pub line: usize,
     pub words: Vec<String>,
@@ -23,9 +24,10 @@ pub struct Step {
     pub escapes: bool,
 }
 
+/// All that a command leads to.
 #[derive(Default)]
 pub struct Behind {
-    pub steps: Vec<Step>,
+    pub steps: Vec<SimpleCommand>,
     /// Files of code that are run as checks.
     pub checks: BTreeSet<String>,
 }
@@ -179,13 +181,13 @@ impl Walk<'_> {
         }
         self.found.checks.insert(path.clone());
         // A file that asserts is judged by its tests and assertions, not line by line.
-        if !marks::of(&path, &text, true).iter().any(|it| it.kind != Kind::Skip) {
-            self.code(&path, &Source::new(&text, language));
+        if !marks::of(&path, &text, true).iter().any(|it| it.kind != MarkKind::Skip) {
+            self.code(&path, &MaskedSource::new(&text, language));
         }
         Ok(())
     }
 
-    fn code(&mut self, path: &str, source: &Source) {
+    fn code(&mut self, path: &str, source: &MaskedSource) {
         static INERT: LazyLock<Regex> = LazyLock::new(|| {
             pattern(r#"^(?:import|from|print|console\.log)\b|\brequire\(|^[\W\s]*$"#)
         });
@@ -204,7 +206,7 @@ impl Walk<'_> {
                 let key = source.key(range.clone());
                 let escapes = EXIT.is_match(&key) && !source.mask[range.end..].trim().is_empty();
                 let (path, line) = (path.into(), source.line(start));
-                self.found.steps.push(Step { path, line, words: vec![key], escapes });
+                self.found.steps.push(SimpleCommand { path, line, words: vec![key], escapes });
             }
             start = range.end;
         }
@@ -235,7 +237,8 @@ impl Walk<'_> {
             let only_prints =
                 ["echo", "printf"].contains(&words[0].as_str()) && !text.contains(['|', '>']);
             if let Some(path) = path.filter(|_| !only_prints) {
-                let step = Step { path: path.into(), line: *line, words: words.clone(), escapes };
+                let step =
+                    SimpleCommand { path: path.into(), line: *line, words: words.clone(), escapes };
                 self.found.steps.push(step);
             }
             match &words[..] {

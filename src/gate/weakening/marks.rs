@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::source::{Language, Source};
+use super::source::{Language, MaskedSource};
 use crate::gate::pattern;
 use crate::model::text;
 
+/// What a `Mark` stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum MarkKind {
     Test,
     Assertion,
     Skip,
@@ -18,8 +19,9 @@ pub enum Kind {
     Module,
 }
 
+/// A place in test code whose coming or going can weaken the tests.
 pub struct Mark<'a> {
-    pub kind: Kind,
+    pub kind: MarkKind,
     pub path: &'a str,
     pub line: usize,
     /// What is compared: a test's body, a module's name, or else the statement.
@@ -116,7 +118,7 @@ struct Test {
     body: Range<usize>,
 }
 
-fn tests(source: &Source, language: Language) -> Vec<Test> {
+fn tests(source: &MaskedSource, language: Language) -> Vec<Test> {
     let test = |found: regex::Captures| {
         let name = group(&found);
         let is_call =
@@ -148,7 +150,7 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
     let Some(language) = Language::of(path).filter(|_| is_run || may_hold_tests(path)) else {
         return Vec::new();
     };
-    let source = Source::new(text, language);
+    let source = MaskedSource::new(text, language);
     let mut tests = tests(&source, language);
     // These runners collect tests by the file's name.
     if matches!(language, Language::Python | Language::Go) && !is_run && !has_test_name(path) {
@@ -177,10 +179,10 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
     let mut marks = Vec::new();
     for test in &tests {
         let name = test.declared..test.body.start;
-        marks.push(mark(Kind::Test, name, source.key(test.body.clone())));
+        marks.push(mark(MarkKind::Test, name, source.key(test.body.clone())));
         if let Some(found) = RETURN.captures(&source.mask[test.body.clone()]) {
             let at = test.body.start + group(&found).start();
-            marks.push(mark(Kind::Skip, at..at + "return".len(), "return".into()));
+            marks.push(mark(MarkKind::Skip, at..at + "return".len(), "return".into()));
         }
     }
     for found in syntax(language).assertion.captures_iter(&source.mask) {
@@ -188,24 +190,24 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         let lead = &source.mask[source.line_start(start)..start];
         if is_test_code(start) && !NOT_A_CALL.is_match(lead) {
             let range = assertion(&source, language, start);
-            marks.push(mark(Kind::Assertion, range.clone(), source.key(range)));
+            marks.push(mark(MarkKind::Assertion, range.clone(), source.key(range)));
         }
     }
     for found in syntax(language).skip.captures_iter(&source.mask) {
         let at = group(&found);
         if is_test_code(at.start()) {
             let end = text[at.start()..].find('\n').map_or(text.len(), |end| at.start() + end);
-            marks.push(mark(Kind::Skip, at.start()..end, source.key(at.range())));
+            marks.push(mark(MarkKind::Skip, at.start()..end, source.key(at.range())));
         }
     }
     for found in MODULE.captures_iter(&source.mask).filter(|it| is_test_code(group(it).start())) {
-        marks.push(mark(Kind::Module, found.get_match().range(), found[1].to_owned()));
+        marks.push(mark(MarkKind::Module, found.get_match().range(), found[1].to_owned()));
     }
     marks
 }
 
 /// The part of the assertion at `start` that says what is expected.
-fn assertion(source: &Source, language: Language, start: usize) -> Range<usize> {
+fn assertion(source: &MaskedSource, language: Language, start: usize) -> Range<usize> {
     let rest = &source.mask[start..];
     if rest.starts_with("#[") {
         return start..start + rest.find(']').map_or(rest.len(), |end| end + 1);

@@ -14,22 +14,22 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub use self::commands::Read;
-use self::commands::{Behind, Step};
-use self::marks::{Kind, Mark};
+use self::commands::{Behind, SimpleCommand};
+use self::marks::{Mark, MarkKind};
 use super::pattern;
 use crate::model::{Argv, Result, text};
 
 const MOST_SHOWN: usize = 30;
 
 /// A changed path, with its text on each side where it exists.
-struct File<'a> {
+struct ChangedFile<'a> {
     path: &'a str,
     old: Option<String>,
     new: Option<String>,
 }
 
 /// Path, line and what happened there.
-type Finding<'a> = (&'a str, usize, String);
+type Weakness<'a> = (&'a str, usize, String);
 
 /// The lines to show a person. What was lost is numbered as in the old tree.
 pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Result<Vec<String>> {
@@ -37,7 +37,7 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     let mut files = Vec::new();
     for path in changed {
         if marks::may_hold_tests(path) || ran.checks.contains(path) || runs.checks.contains(path) {
-            files.push(File { path, old: old(path)?, new: new(path)? });
+            files.push(ChangedFile { path, old: old(path)?, new: new(path)? });
         }
     }
     let mut gone = BTreeSet::new();
@@ -55,7 +55,7 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     found.extend(in_scripts.filter(|(path, line, _)| !reported.contains(&(*path, *line))));
     found.sort();
     found.dedup();
-    let show = |(path, line, what): &Finding| {
+    let show = |(path, line, what): &Weakness| {
         text::escape_controls(&format!("{path}:{line}: {what}"), &[])
     };
     let mut lines: Vec<String> = found.iter().take(MOST_SHOWN).map(show).collect();
@@ -94,11 +94,11 @@ fn pair<T>(old: &mut Vec<&T>, new: &mut Vec<&T>, replaces: impl Fn(&T, &T) -> bo
 }
 
 fn in_tests<'a>(
-    files: &'a [File],
+    files: &'a [ChangedFile],
     ran: &BTreeSet<String>,
     runs: &BTreeSet<String>,
-) -> Vec<Finding<'a>> {
-    let read = |file: &File<'a>, text: &Option<String>| {
+) -> Vec<Weakness<'a>> {
+    let read = |file: &ChangedFile<'a>, text: &Option<String>| {
         let is_run = ran.contains(file.path) || runs.contains(file.path);
         marks::of(file.path, text.as_deref().unwrap_or_default(), is_run)
     };
@@ -112,14 +112,14 @@ fn in_tests<'a>(
         (old, new)
     };
 
-    let (mut lost, mut gained) = unmatched(Kind::Assertion);
+    let (mut lost, mut gained) = unmatched(MarkKind::Assertion);
     cancel(&mut lost, &mut gained, |it| &it.key);
     pair(&mut lost, &mut gained, |old, new| {
         let gained_message = |call| new.key.starts_with(&format!("{call},\""));
         old.key.strip_suffix(')').is_some_and(gained_message)
     });
 
-    let (mut deleted, mut added) = unmatched(Kind::Test);
+    let (mut deleted, mut added) = unmatched(MarkKind::Test);
     cancel(&mut deleted, &mut added, |it| (it.path, &it.test));
     cancel(&mut deleted, &mut added, |it| &it.test);
     cancel(&mut deleted, &mut added, |it| &it.key);
@@ -128,15 +128,17 @@ fn in_tests<'a>(
         after.iter().filter(|it| !it.test.is_empty()).map(|it| &it.key).collect();
     // A test whose every assertion lives on was renamed, split or merged.
     deleted.retain(|test| {
-        let mut own =
-            before.iter().filter(|it| it.kind == Kind::Assertion && within(it, test)).peekable();
+        let mut own = before
+            .iter()
+            .filter(|it| it.kind == MarkKind::Assertion && within(it, test))
+            .peekable();
         own.peek().is_none()
             || lost.iter().any(|it| within(it, test))
             || !own.any(|it| in_a_test.contains(&it.key))
     });
     lost.retain(|mark| !deleted.iter().any(|test| within(mark, test)));
 
-    let (mut unskipped, mut skipped) = unmatched(Kind::Skip);
+    let (mut unskipped, mut skipped) = unmatched(MarkKind::Skip);
     let names: HashSet<&str> = before.iter().map(|it| it.test.as_str()).collect();
     pair(&mut unskipped, &mut skipped, |old, new| {
         old.key == new.key && !names.contains(new.test.as_str())
@@ -146,7 +148,7 @@ fn in_tests<'a>(
         |it: &&Mark| it.key.starts_with("#[should_panic") && names.contains(it.test.as_str());
     skipped.extend(gained.into_iter().filter(now_panics));
 
-    let (mut dropped, _) = unmatched(Kind::Module);
+    let (mut dropped, _) = unmatched(MarkKind::Module);
     let is_touched = |name: &str| {
         files
             .iter()
@@ -157,7 +159,7 @@ fn in_tests<'a>(
     let mut found = Vec::new();
     for file in files.iter().filter(|file| file.new.is_none() && marks::has_test_name(file.path)) {
         let tests =
-            before.iter().filter(|it| it.kind == Kind::Test && it.path == file.path).count();
+            before.iter().filter(|it| it.kind == MarkKind::Test && it.path == file.path).count();
         let all_deleted = deleted.iter().filter(|it| it.path == file.path).count() == tests;
         let is_moved =
             files.iter().any(|other| other.new == file.old && marks::has_test_name(other.path));
@@ -181,16 +183,22 @@ fn in_tests<'a>(
 }
 
 /// `gone` holds the files that no longer exist: what became of those is judged by their content.
-fn in_commands<'a>(old: &'a [Step], new: &'a [Step], gone: &BTreeSet<String>) -> Vec<Finding<'a>> {
+fn in_commands<'a>(
+    old: &'a [SimpleCommand],
+    new: &'a [SimpleCommand],
+    gone: &BTreeSet<String>,
+) -> Vec<Weakness<'a>> {
     let (mut removed, mut added) = (old.iter().collect(), new.iter().collect());
-    cancel(&mut removed, &mut added, |step: &Step| (&step.path, &step.words, step.escapes));
+    cancel(&mut removed, &mut added, |step: &SimpleCommand| {
+        (&step.path, &step.words, step.escapes)
+    });
     cancel(&mut removed, &mut added, |step| (&step.words, step.escapes));
     pair(&mut removed, &mut added, |old, new| !new.escapes && extends(old, new, gone));
     added.retain(|step| step.escapes);
     removed
         .retain(|old| !old.escapes && !added.iter().any(|new| new.words.starts_with(&old.words)));
     let show = |what: &'static str| {
-        move |step: &'a Step| {
+        move |step: &'a SimpleCommand| {
             (
                 step.path.as_str(),
                 step.line,
@@ -203,7 +211,7 @@ fn in_commands<'a>(old: &'a [Step], new: &'a [Step], gone: &BTreeSet<String>) ->
 }
 
 /// Whether `new` is `old` with more files, or with options that select nothing.
-fn extends(old: &Step, new: &Step, gone: &BTreeSet<String>) -> bool {
+fn extends(old: &SimpleCommand, new: &SimpleCommand, gone: &BTreeSet<String>) -> bool {
     static NARROWS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)^[|&]|^-[kmtgnp]$|^--?(?:.*(?:skip|ignore|exclude|select|filter|grep|pattern|only|pass|shard|dry)|(?:no-)?run|list|help|version|lib|doc|co\b|lf)",

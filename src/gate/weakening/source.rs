@@ -8,6 +8,7 @@ use regex::Regex;
 
 use crate::gate::pattern;
 
+/// A family of languages that write comments and strings alike.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     Rust,
@@ -73,14 +74,15 @@ impl Language {
     }
 }
 
-pub struct Source<'a> {
+/// Source text beside a copy in which only the code can match a pattern.
+pub struct MaskedSource<'a> {
     pub text: &'a str,
     /// As long as `text`, with spaces for comments, and `"` for every byte of a literal.
     pub mask: String,
     line_ends: Vec<usize>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> MaskedSource<'a> {
     pub fn new(text: &'a str, language: Language) -> Self {
         let mask = language.lexer().replace_all(text, |found: &regex::Captures| {
             let code = found.get(2).map_or("", |code| code.as_str());

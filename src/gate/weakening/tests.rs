@@ -3,11 +3,11 @@
 use super::find;
 use crate::fuzz::{self, Shown};
 
-type Files<'a> = &'a [(&'a str, &'a str)];
+type Sources<'a> = &'a [(&'a str, &'a str)];
 
-fn between(old: Files, new: Files, command: &str) -> Vec<String> {
+fn between(old: Sources, new: Sources, command: &str) -> Vec<String> {
     let text =
-        |files: Files, path: &str| files.iter().find(|it| it.0 == path).map(|it| it.1.to_owned());
+        |files: Sources, path: &str| files.iter().find(|it| it.0 == path).map(|it| it.1.to_owned());
     let mut changed: Vec<String> = old.iter().chain(new).map(|it| it.0.to_owned()).collect();
     changed.retain(|path| text(old, path) != text(new, path));
     changed.sort();
@@ -148,7 +148,7 @@ fn python_go_java_and_ruby_are_read_alike() {
 #[test]
 fn tests_may_move_anywhere_that_a_runner_still_finds_them() {
     let (both, swapped) = (format!("{ADDS}{THROWS}"), format!("{THROWS}{ADDS}"));
-    let after = |new: Files| between(&[("a.test.js", &both)], new, "npm test");
+    let after = |new: Sources| between(&[("a.test.js", &both)], new, "npm test");
     assert_eq!(after(&[("a.test.js", &swapped)]), [""; 0]);
     assert_eq!(after(&[("b.test.js", ADDS), ("c.test.js", THROWS)]), [""; 0]);
     assert_eq!(after(&[("a.test.js.bak", &both)]), ["a.test.js:1: deleted a test file"]);

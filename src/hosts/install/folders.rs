@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
 use super::bundles::Bundle;
-use super::{Action, Item, remove_made};
+use super::{InstallAction, InstallItem, remove_made};
 use crate::fs;
 use crate::model::{Result, sha256};
 
@@ -26,9 +26,9 @@ pub fn sync(
     known: &mut Hashes,
     shipped: &Bundle,
     wanted: &Bundle,
-) -> Result<Option<Item>> {
+) -> Result<Option<InstallItem>> {
     if folder.is_symlink() {
-        return Ok(Some(Item::kept(folder, "it is a link of yours")));
+        return Ok(Some(InstallItem::kept(folder, "it is a link of yours")));
     }
     let shipped = hashes(shipped);
     let stays_inside = |file: &&String| {
@@ -42,7 +42,7 @@ pub fn sync(
         let found = hash(&bytes);
         if ![known.get(file), shipped.get(file)].contains(&Some(&found)) {
             let reason = format!("{file} was edited; remove the folder to give up your version");
-            return Ok(Some(Item::kept(folder, &reason)));
+            return Ok(Some(InstallItem::kept(folder, &reason)));
         }
         present.insert(file.clone(), found);
     }
@@ -58,11 +58,11 @@ pub fn sync(
     }
     let action = match (present.is_empty(), target.is_empty()) {
         (true, true) => None,
-        (true, false) => Some(Action::Installed),
-        (false, true) => Some(Action::Removed),
-        _ if present == target => Some(Action::Unchanged),
-        _ => Some(Action::Updated),
+        (true, false) => Some(InstallAction::Installed),
+        (false, true) => Some(InstallAction::Removed),
+        _ if present == target => Some(InstallAction::Unchanged),
+        _ => Some(InstallAction::Updated),
     };
     *known = target;
-    Ok(action.map(|action| Item::new(folder, action)))
+    Ok(action.map(|action| InstallItem::new(folder, action)))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Action, Target, json, missing, remove_made};
+use super::{InstallAction, InstallTarget, json, missing, remove_made};
 use crate::fs;
 use crate::model::{Code, Error, Result, text};
 
@@ -16,20 +16,20 @@ const BLANK: &str = "{}\n";
 /// How the settings were before the install.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Found {
+pub struct Preexisting {
     /// How many of the last parts of their path did not exist.
     made: usize,
     /// The keys that were there already, which stay even when empty.
     keys: Vec<String>,
 }
 
-fn guard(target: Target) -> String {
+fn guard(target: InstallTarget) -> String {
     format!("banyan guard --host {}", text::word(&target))
 }
 
 /// Each event, with the one group that Banyan adds to it.
-fn ours(target: Target) -> Vec<(String, Value)> {
-    let hooks = HOOKS.replace(&guard(Target::Claude), &guard(target));
+fn ours(target: InstallTarget) -> Vec<(String, Value)> {
+    let hooks = HOOKS.replace(&guard(InstallTarget::Claude), &guard(target));
     let hooks: Value = serde_json::from_str(&hooks).unwrap_or_default();
     let events = hooks["hooks"].as_object().into_iter().flatten();
     events.map(|(event, groups)| (event.clone(), groups[0].clone())).collect()
@@ -75,7 +75,7 @@ fn edited(
     Ok((old, new))
 }
 
-pub fn add(path: &Path, target: Target, found: &mut Found) -> Result<Action> {
+pub fn add(path: &Path, target: InstallTarget, found: &mut Preexisting) -> Result<InstallAction> {
     let (mut keys, mut is_first) = (Vec::new(), true);
     let (old, new) = edited(path, |settings| {
         let hooks = parse(settings)?;
@@ -103,16 +103,20 @@ pub fn add(path: &Path, target: Target, found: &mut Found) -> Result<Action> {
         Ok(())
     })?;
     if new == old {
-        return Ok(Action::Unchanged);
+        return Ok(InstallAction::Unchanged);
     }
     if is_first {
-        *found = Found { made: missing(path), keys };
+        *found = Preexisting { made: missing(path), keys };
     }
     fs::replace(&fs::resolve(path), new.as_bytes())?;
-    Ok(if is_first { Action::Installed } else { Action::Updated })
+    Ok(if is_first { InstallAction::Installed } else { InstallAction::Updated })
 }
 
-pub fn remove(path: &Path, target: Target, found: &Found) -> Result<Option<Action>> {
+pub fn remove(
+    path: &Path,
+    target: InstallTarget,
+    found: &Preexisting,
+) -> Result<Option<InstallAction>> {
     let was_added = |key: &str| !found.keys.iter().any(|kept| kept == key);
     let (old, new) = edited(path, |settings| {
         let before = parse(settings)?;
@@ -144,5 +148,5 @@ pub fn remove(path: &Path, target: Target, found: &Found) -> Result<Option<Actio
         true => remove_made(path, found.made)?,
         false => fs::replace(&fs::resolve(path), new.as_bytes())?,
     }
-    Ok(Some(Action::Removed))
+    Ok(Some(InstallAction::Removed))
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::value::RawValue;
 
-type Result<T, E = serde_json::Error> = std::result::Result<T, E>;
+type JsonResult<T, E = serde_json::Error> = std::result::Result<T, E>;
 
 /// Members in source order, repeated keys included. An array's keys are its indices.
 struct Members;
@@ -22,11 +22,11 @@ impl<'a> Visitor<'a> for Members {
         f.write_str("an object or an array")
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> JsonResult<Self::Value, A::Error> {
         std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> JsonResult<Self::Value, A::Error> {
         let items = std::iter::from_fn(|| items.next_element().transpose()).enumerate();
         items.map(|(at, item)| Ok((at.to_string(), item?))).collect()
     }
@@ -40,7 +40,7 @@ struct Container {
 }
 
 impl Container {
-    fn at(text: &str, path: &[&str]) -> Result<Self> {
+    fn at(text: &str, path: &[&str]) -> JsonResult<Self> {
         let mut found = Self::read(text, text.trim_start_matches('\u{feff}').trim())?;
         for key in path {
             found = Self::read(text, &text[found.members[found.position(key)?].1.clone()])?;
@@ -48,7 +48,7 @@ impl Container {
         Ok(found)
     }
 
-    fn read(text: &str, part: &str) -> Result<Self> {
+    fn read(text: &str, part: &str) -> JsonResult<Self> {
         let range = |part: &str| {
             let start = part.as_ptr() as usize - text.as_ptr() as usize;
             start..start + part.len()
@@ -61,7 +61,7 @@ impl Container {
     }
 
     /// Of a repeated key the last counts, as it does for the hosts.
-    fn position(&self, key: &str) -> Result<usize> {
+    fn position(&self, key: &str) -> JsonResult<usize> {
         let found = self.members.iter().rposition(|(name, _)| name == key);
         found.ok_or_else(|| serde::de::Error::custom(format!("{key} is missing")))
     }
@@ -74,7 +74,7 @@ fn indentation(text: &str, at: usize) -> &str {
 }
 
 /// Appends to the object (with `key`) or the array at `path`, in the layout around it.
-pub fn push(text: &mut String, path: &[&str], key: Option<&str>, value: &Value) -> Result<()> {
+pub fn push(text: &mut String, path: &[&str], key: Option<&str>, value: &Value) -> JsonResult<()> {
     let (top, Container { inside, members }) =
         (Container::at(text, &[])?, Container::at(text, path)?);
     let key = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
@@ -104,7 +104,7 @@ pub fn push(text: &mut String, path: &[&str], key: Option<&str>, value: &Value) 
 }
 
 /// Removes the member `key` of the object or array at `path`.
-pub fn remove(text: &mut String, path: &[&str], key: &str) -> Result<()> {
+pub fn remove(text: &mut String, path: &[&str], key: &str) -> JsonResult<()> {
     let container = Container::at(text, path)?;
     let at = container.position(key)?;
     let Container { inside, members } = container;

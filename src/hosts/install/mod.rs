@@ -20,9 +20,10 @@ use crate::model::{Code, Error, Result, failed};
 /// committed.
 const RECORD: &str = "skills/.banyan-install.json";
 
+/// The agent program to install for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Target {
+pub enum InstallTarget {
     Agents,
     Pi,
     Claude,
@@ -50,27 +51,30 @@ impl Homes {
     }
 
     /// The folder that holds the target's `skills`.
-    fn base(&self, target: Target) -> PathBuf {
+    fn base(&self, target: InstallTarget) -> PathBuf {
         match target {
-            Target::Pi => self.pi.clone(),
-            Target::Claude => self.claude.clone(),
-            Target::Cursor => self.top.join(".cursor"),
-            Target::Agents | Target::Codex | Target::Antigravity => self.top.join(".agents"),
+            InstallTarget::Pi => self.pi.clone(),
+            InstallTarget::Claude => self.claude.clone(),
+            InstallTarget::Cursor => self.top.join(".cursor"),
+            InstallTarget::Agents | InstallTarget::Codex | InstallTarget::Antigravity => {
+                self.top.join(".agents")
+            }
         }
     }
 
-    fn settings(&self, target: Target) -> Option<PathBuf> {
+    fn settings(&self, target: InstallTarget) -> Option<PathBuf> {
         match target {
-            Target::Claude => Some(self.claude.join("settings.json")),
-            Target::Codex => Some(self.codex.join("hooks.json")),
+            InstallTarget::Claude => Some(self.claude.join("settings.json")),
+            InstallTarget::Codex => Some(self.codex.join("hooks.json")),
             _ => None,
         }
     }
 }
 
+/// What became of one path.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub enum InstallAction {
     Installed,
     Updated,
     Unchanged,
@@ -78,37 +82,39 @@ pub enum Action {
     Kept,
 }
 
+/// A path that an install or an uninstall looked at.
 #[derive(Serialize)]
-pub struct Item {
+pub struct InstallItem {
     pub path: String,
-    pub action: Action,
+    pub action: InstallAction,
     /// Why it was kept.
     pub reason: Option<String>,
 }
 
-impl Item {
-    fn new(path: &Path, action: Action) -> Self {
+impl InstallItem {
+    fn new(path: &Path, action: InstallAction) -> Self {
         Self { path: path.display().to_string(), action, reason: None }
     }
 
     fn kept(path: &Path, reason: &str) -> Self {
-        Self { reason: Some(reason.into()), ..Self::new(path, Action::Kept) }
+        Self { reason: Some(reason.into()), ..Self::new(path, InstallAction::Kept) }
     }
 }
 
+/// All that an install or an uninstall did.
 #[derive(Default)]
-pub struct Report {
-    pub items: Vec<Item>,
+pub struct InstallReport {
+    pub items: Vec<InstallItem>,
     /// Why the hooks were not changed. The rest was.
     pub error: Option<Error>,
 }
 
-impl Report {
-    fn hooks(&mut self, path: &Path, outcome: Result<Option<Action>>) {
+impl InstallReport {
+    fn hooks(&mut self, path: &Path, outcome: Result<Option<InstallAction>>) {
         match outcome {
-            Ok(action) => self.items.extend(action.map(|action| Item::new(path, action))),
+            Ok(action) => self.items.extend(action.map(|action| InstallItem::new(path, action))),
             Err(error) => {
-                self.items.push(Item::kept(path, "its hooks could not be changed"));
+                self.items.push(InstallItem::kept(path, "its hooks could not be changed"));
                 self.error = Some(error);
             }
         }
@@ -117,14 +123,14 @@ impl Report {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Record {
+struct Manifest {
     /// How many of the last parts of the record's own path the first install made.
     made: usize,
-    targets: BTreeMap<Target, hooks::Found>,
+    targets: BTreeMap<InstallTarget, hooks::Preexisting>,
     folders: BTreeMap<String, Hashes>,
 }
 
-impl Record {
+impl Manifest {
     fn load(path: &Path) -> Result<Self> {
         let Some(bytes) = fs::read_if_present(path, fs::MIB)? else {
             return Ok(Self { made: missing(path), ..Self::default() });
@@ -144,7 +150,7 @@ impl Record {
     }
 
     /// Brings one folder to `wanted`, which is empty for a folder that should go.
-    fn sync(&mut self, base: &Path, name: &str, wanted: &Bundle) -> Result<Option<Item>> {
+    fn sync(&mut self, base: &Path, name: &str, wanted: &Bundle) -> Result<Option<InstallItem>> {
         let known = self.folders.entry(name.into()).or_default();
         let item = folders::sync(&base.join(name), known, &bundles::named(name), wanted);
         self.folders.retain(|_, known| !known.is_empty());
@@ -152,7 +158,7 @@ impl Record {
     }
 
     /// The target's folders: today's, and the skills that an earlier version installed.
-    fn names(&self, target: Target) -> Vec<String> {
+    fn names(&self, target: InstallTarget) -> Vec<String> {
         let is_skill = |name: &&String| {
             name.strip_prefix("skills/banyan-").is_some_and(|rest| !rest.contains('/'))
         };
@@ -160,15 +166,15 @@ impl Record {
         let mut names: Vec<String> = bundles::skills().chain(earlier).collect();
         names.sort();
         names.dedup();
-        names.extend((target == Target::Pi).then(|| bundles::PI_EXTENSION.into()));
+        names.extend((target == InstallTarget::Pi).then(|| bundles::PI_EXTENSION.into()));
         names
     }
 }
 
-pub fn install(homes: &Homes, target: Target) -> Result<Report> {
+pub fn install(homes: &Homes, target: InstallTarget) -> Result<InstallReport> {
     let base = homes.base(target);
-    let mut record = Record::load(&base.join(RECORD))?;
-    let mut report = Report::default();
+    let mut record = Manifest::load(&base.join(RECORD))?;
+    let mut report = InstallReport::default();
     // Saved first too, so that an install that fails half-way can be undone.
     record.targets.entry(target).or_default();
     record.save(&base.join(RECORD))?;
@@ -183,11 +189,11 @@ pub fn install(homes: &Homes, target: Target) -> Result<Report> {
     Ok(report)
 }
 
-pub fn uninstall(homes: &Homes, target: Target) -> Result<Report> {
+pub fn uninstall(homes: &Homes, target: InstallTarget) -> Result<InstallReport> {
     let base = homes.base(target);
     let path = base.join(RECORD);
-    let mut record = Record::load(&path)?;
-    let mut report = Report::default();
+    let mut record = Manifest::load(&path)?;
+    let mut report = InstallReport::default();
     let found = record.targets.remove(&target).unwrap_or_default();
     if let Some(settings) = homes.settings(target) {
         report.hooks(&settings, hooks::remove(&settings, target, &found));
@@ -196,14 +202,14 @@ pub fn uninstall(homes: &Homes, target: Target) -> Result<Report> {
     if shared {
         let others = record.targets.keys().map(crate::model::text::word);
         let reason = format!("still installed for {}", crate::model::text::list(others, 6));
-        report.items.push(Item::kept(&base.join("skills"), &reason));
+        report.items.push(InstallItem::kept(&base.join("skills"), &reason));
     }
     for name in record.names(target) {
         if !shared || name == bundles::PI_EXTENSION {
             report.items.extend(record.sync(&base, &name, &Bundle::new())?);
         }
     }
-    if target == Target::Pi {
+    if target == InstallTarget::Pi {
         prune(&base.join(bundles::PI_EXTENSION), 2);
     }
     if report.error.is_some() {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDateTime};
 
-use super::{Finding, Place, Rule};
-use crate::envelope::parse::{self, Block};
+use super::{Breach, Convention, Place};
+use crate::envelope::parse::{self, EnvelopeBlock};
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::model::{Actor, Result, Time};
@@ -22,22 +22,24 @@ pub struct Said {
     pub place: Place,
 }
 
-pub struct Progress {
+/// One agent's file under `progress/`.
+pub struct ProgressFile {
     pub file: String,
     /// `None` when the file cannot be read.
-    pub blocks: Option<Vec<Block>>,
+    pub blocks: Option<Vec<EnvelopeBlock>>,
     pub modified: Option<Time>,
 }
 
-pub struct Evidence {
+/// All that a run's files say, for the audit to judge.
+pub struct Testimony {
     pub state: Arc<State>,
     pub rows: Vec<(Row, Place)>,
     pub said: Vec<Said>,
     /// Whoever wrote the log's first line, when that line opens the run.
     pub opener: Option<String>,
-    pub progress: BTreeMap<String, Progress>,
+    pub progress: BTreeMap<String, ProgressFile>,
     pub ledger_modified: Option<Time>,
-    pub unreadable: Vec<Finding>,
+    pub unreadable: Vec<Breach>,
 }
 
 /// How an actor is compared: without letter case, or the marks that prose puts around a name.
@@ -52,7 +54,7 @@ pub fn owner(row: &Row) -> Option<String> {
 }
 
 /// With `activity`, that text is taken for `activity.log`.
-pub fn gather(run: &Run, activity: Option<&str>) -> Result<Evidence> {
+pub fn gather(run: &Run, activity: Option<&str>) -> Result<Testimony> {
     // The ledger is written after the state, so in this order no row is ahead of its receipt.
     let (source, state) = (run.ledger()?, run.state()?);
     let ledger = Ledger::parse(&source);
@@ -62,7 +64,7 @@ pub fn gather(run: &Run, activity: Option<&str>) -> Result<Evidence> {
     let said: Vec<Said> =
         log.iter().map(|item| log_line(&item.text(), place(item.range.start))).collect();
     let opens = |line: &&Said| line.message.starts_with("run ");
-    let mut evidence = Evidence {
+    let mut evidence = Testimony {
         state,
         rows: ledger.rows().iter().map(|row| (row.clone(), place(row.range.start))).collect(),
         opener: said.first().filter(opens).and_then(|line| line.actor.clone()),
@@ -78,7 +80,7 @@ pub fn gather(run: &Run, activity: Option<&str>) -> Result<Evidence> {
     Ok(evidence)
 }
 
-impl Evidence {
+impl Testimony {
     /// An absent file is empty, and one that cannot be read is a finding.
     fn text(&mut self, run: &Run, file: &str) -> Option<String> {
         let read = file.parse().and_then(|path| {
@@ -87,7 +89,8 @@ impl Evidence {
             Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
         });
         read.map_err(|error| {
-            self.unreadable.push(Place::new(file, 1).finding(Rule::Unreadable, error.message));
+            self.unreadable
+                .push(Place::new(file, 1).finding(Convention::Unreadable, error.message));
         })
         .ok()
     }
@@ -123,7 +126,7 @@ impl Evidence {
             }
         }
         let modified = modified(&run.dir.join(&file));
-        self.progress.insert(actor, Progress { file, blocks, modified });
+        self.progress.insert(actor, ProgressFile { file, blocks, modified });
     }
 }
 

@@ -13,36 +13,40 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::evidence::{Evidence, name, owner};
+use self::evidence::{Testimony, name, owner};
 pub use self::roll::{Presence, roll};
-use self::tree::{Node, TRUNK, Tree};
+use self::tree::{Lineage, Node, TRUNK};
 use crate::ledger::Row;
 use crate::model::{self, Budget, Result, RowStatus, RunStatus, Time, text};
 use crate::run::{AgentStatus, Phase, Run, State};
 use crate::workspace::Workspace;
 
+/// The result of checking one run against the conventions.
 #[derive(Serialize, JsonSchema)]
 pub struct Audit {
     pub run_id: String,
     /// How many delegated agents the files show.
     pub agents: usize,
     pub units: usize,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Breach>,
 }
 
+/// A place where a run breaks a convention.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[schemars(rename = "AuditFinding")]
-pub struct Finding {
+pub struct Breach {
     /// From the top of the main checkout.
     pub file: String,
     pub line: usize,
-    pub rule: Rule,
+    pub rule: Convention,
     pub message: String,
 }
 
+/// Names the convention that was broken.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[schemars(rename = "Rule")]
 #[serde(rename_all = "kebab-case")]
-pub enum Rule {
+pub enum Convention {
     MissingEcho,
     BadEnvelope,
     OverspentBudget,
@@ -71,8 +75,8 @@ impl Place {
         Self::new("state.json", 1)
     }
 
-    fn finding(&self, rule: Rule, message: String) -> Finding {
-        Finding {
+    fn finding(&self, rule: Convention, message: String) -> Breach {
+        Breach {
             file: self.file.clone(),
             line: self.line,
             rule,
@@ -108,7 +112,7 @@ pub fn audit(workspace: &Workspace, run: &Run, silent_after: Duration) -> Result
 }
 
 /// Where an artifact's path may start, other than in the run's directory.
-fn roots<'a>(workspace: &'a Workspace, evidence: &'a Evidence) -> Vec<&'a Path> {
+fn roots<'a>(workspace: &'a Workspace, evidence: &'a Testimony) -> Vec<&'a Path> {
     let mut roots = vec![workspace.main.as_path(), &workspace.worktree];
     roots.extend(evidence.state.flow.as_ref().and_then(|flow| flow.worktree.as_deref()));
     roots
@@ -118,8 +122,8 @@ struct Auditor<'a> {
     run: &'a Run,
     roots: Vec<&'a Path>,
     budget: Budget,
-    evidence: &'a Evidence,
-    tree: &'a Tree<'a>,
+    evidence: &'a Testimony,
+    tree: &'a Lineage<'a>,
     silent_after: Duration,
 }
 
@@ -166,7 +170,7 @@ impl Auditor<'_> {
         }
     }
 
-    fn echo(&self, name: &str, node: &Node) -> Option<Finding> {
+    fn echo(&self, name: &str, node: &Node) -> Option<Breach> {
         // Banyan admits a host's own subagent without an envelope, so it has none to echo.
         let was_given_none = node.record.is_some_and(|agent| agent.envelope.is_none());
         if was_given_none || !self.is_delegated(name, node) {
@@ -179,7 +183,7 @@ impl Auditor<'_> {
                 None => (node.place(""), "it has no progress file"),
             };
             let message = format!("{name} did not echo its envelope: {why}");
-            return Some(place.finding(Rule::MissingEcho, message));
+            return Some(place.finding(Convention::MissingEcho, message));
         };
         let texts = ["objective", "artifact_path"].into_iter();
         let mut lacks: Vec<String> =
@@ -192,10 +196,10 @@ impl Auditor<'_> {
         lacks.extend((!block.closed).then(|| "its end marker".into()));
         let message = format!("the envelope of {name} lacks {}", lacks.join(", "));
         let place = Place::new(file, *block.lines.start());
-        (!lacks.is_empty()).then(|| place.finding(Rule::BadEnvelope, message))
+        (!lacks.is_empty()).then(|| place.finding(Convention::BadEnvelope, message))
     }
 
-    fn children(&self, name: &str, node: &Node) -> Option<Finding> {
+    fn children(&self, name: &str, node: &Node) -> Option<Breach> {
         let most = self.limits(name, node).0?;
         let mut children: Vec<_> =
             self.tree.iter().filter(|(_, child)| child.parent.as_deref() == Some(name)).collect();
@@ -210,10 +214,10 @@ impl Auditor<'_> {
             text::count(children.len(), "agent"),
             text::list(children.iter().map(|(name, _)| name), 10)
         );
-        Some(place.finding(Rule::OverspentBudget, message))
+        Some(place.finding(Convention::OverspentBudget, message))
     }
 
-    fn depth(&self, name: &str, node: &Node) -> Option<Finding> {
+    fn depth(&self, name: &str, node: &Node) -> Option<Breach> {
         let (parent, above) = self.tree.get_key_value(node.parent.as_ref()?)?;
         let message = match (self.limits(parent, above).1?, self.limits(name, node).1) {
             (0, _) => format!("{name} was started by {parent}, whose depth_remaining is 0"),
@@ -222,14 +226,14 @@ impl Auditor<'_> {
             ),
             _ => return None,
         };
-        Some(node.place("depth_remaining").finding(Rule::DepthDidNotFall, message))
+        Some(node.place("depth_remaining").finding(Convention::DepthDidNotFall, message))
     }
 
-    fn run_budget(&self) -> Vec<Finding> {
+    fn run_budget(&self) -> Vec<Breach> {
         let (budget, used, agents) = (&self.budget, self.evidence.state.usage(), self.delegated());
         let mut findings = Vec::new();
         let mut over = |place: Place, what: String| {
-            findings.push(place.finding(Rule::OverspentBudget, format!("the run {what}")));
+            findings.push(place.finding(Convention::OverspentBudget, format!("the run {what}")));
         };
         if agents as u64 > budget.max_agents.into() {
             let what = format!("has {agents} agents, but max_agents is {}", budget.max_agents);
@@ -244,17 +248,17 @@ impl Auditor<'_> {
         findings
     }
 
-    fn done_row(&self, row: &Row, place: &Place) -> Option<Finding> {
+    fn done_row(&self, row: &Row, place: &Place) -> Option<Breach> {
         row.status().filter(|status| *status == RowStatus::Done)?;
         let id = &row.cells.unit;
         if let Some(unit) = self.evidence.state.units.find(id) {
             let passed = unit.receipts.last().is_some_and(|receipt| receipt.passed);
             let message = format!("{id} says done, but it was not finished with a passing receipt");
             return (!passed || unit.phase != Phase::Complete)
-                .then(|| place.finding(Rule::DoneWithoutReceipt, message));
+                .then(|| place.finding(Convention::DoneWithoutReceipt, message));
         }
         let fault = promise::fault(self.run, &self.roots, &row.cells.artifact)?;
-        Some(place.finding(Rule::DoneWithoutArtifact, format!("{id} says done, but {fault}")))
+        Some(place.finding(Convention::DoneWithoutArtifact, format!("{id} says done, but {fault}")))
     }
 
     /// An agent that waits for its children is as recent as the latest of them.
@@ -288,7 +292,7 @@ impl Auditor<'_> {
     }
 
     /// Silence, and an artifact that is due: its agent has ended or gone silent, or the run is over.
-    fn delivery(&self, name: &str, node: &Node, heard: Option<Time>) -> Vec<Finding> {
+    fn delivery(&self, name: &str, node: &Node, heard: Option<Time>) -> Vec<Breach> {
         if node.record.is_none() && self.is_root(name, node) {
             return Vec::new();
         }
@@ -329,11 +333,12 @@ impl Auditor<'_> {
                 humantime::format_duration(self.silent_after)
             );
             let place = place.cloned().unwrap_or_else(|| node.place(""));
-            findings.push(place.finding(Rule::SilentAgent, message));
+            findings.push(place.finding(Convention::SilentAgent, message));
         }
         if let Some(fault) = fault.filter(|_| ended || over || silent_since.is_some()) {
             let message = format!("{name} owes an artifact, but {fault}");
-            findings.push(node.place("artifact_path").finding(Rule::MissingArtifact, message));
+            findings
+                .push(node.place("artifact_path").finding(Convention::MissingArtifact, message));
         }
         findings
     }

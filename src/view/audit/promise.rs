@@ -10,7 +10,7 @@ use crate::run::Run;
 /// directory or one of `roots`, as links or with remarks.
 pub fn fault(run: &Run, roots: &[&Path], written: &str) -> Option<String> {
     let whole = locate(run, roots, written);
-    if whole != Found::Missing && written.contains(char::is_alphanumeric) {
+    if whole != ArtifactState::Missing && written.contains(char::is_alphanumeric) {
         return whole.fault(written);
     }
     let links = written.split("](").skip(1).filter_map(|rest| rest.split(')').next());
@@ -37,13 +37,13 @@ pub fn fault(run: &Run, roots: &[&Path], written: &str) -> Option<String> {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Found {
+enum ArtifactState {
     Missing,
     Empty,
     Present,
 }
 
-impl Found {
+impl ArtifactState {
     fn fault(&self, path: &str) -> Option<String> {
         match self {
             Self::Missing => Some(format!("{path} does not exist")),
@@ -53,23 +53,23 @@ impl Found {
     }
 }
 
-fn locate(run: &Run, roots: &[&Path], written: &str) -> Found {
+fn locate(run: &Run, roots: &[&Path], written: &str) -> ArtifactState {
     let path = written.replace('\\', "/").replace("<run-id>", run.id.as_str());
     // The repository may have moved since a full path was written.
     if let Some((_, inside)) = path.split_once(&format!("runs/{}/", run.id)) {
         return look(&run.dir.join(inside));
     }
     let elsewhere = roots.iter().map(|root| look(&root.join(&path)));
-    elsewhere.fold(look(&run.dir.join(&path)), Found::max)
+    elsewhere.fold(look(&run.dir.join(&path)), ArtifactState::max)
 }
 
-fn look(path: &Path) -> Found {
+fn look(path: &Path) -> ArtifactState {
     let is_empty = match path.metadata() {
-        Err(_) => return Found::Missing,
+        Err(_) => return ArtifactState::Missing,
         Ok(meta) if meta.is_dir() => path.read_dir().is_ok_and(|mut dir| dir.next().is_none()),
         Ok(meta) => {
             !meta.is_file() || fs::read_text(path, 4096).is_ok_and(|text| text.trim().is_empty())
         }
     };
-    if is_empty { Found::Empty } else { Found::Present }
+    if is_empty { ArtifactState::Empty } else { ArtifactState::Present }
 }

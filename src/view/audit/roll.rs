@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Auditor, Rule, evidence, roots, tree};
+use super::{Auditor, Convention, evidence, roots, tree};
 use crate::model::{Budget, Result, Time};
 use crate::run::Run;
 use crate::workspace::Workspace;
 
+/// One agent, and when it was last heard.
 pub struct Presence {
     /// In lower case, as is `parent`.
     pub name: String,
@@ -31,7 +32,7 @@ pub fn roll(
     let presence = |(name, node): (&String, &tree::Node)| {
         let heard = heard.get(name.as_str()).copied();
         let findings = auditor.delivery(name, node, heard);
-        let owes = findings.iter().any(|finding| finding.rule == Rule::SilentAgent);
+        let owes = findings.iter().any(|finding| finding.rule == Convention::SilentAgent);
         let lines = evidence.said.iter().filter(|line| line.actor.as_ref() == Some(name));
         let said = lines.filter_map(|line| Some((line.time?, &line.message))).max_by_key(|at| at.0);
         Presence {

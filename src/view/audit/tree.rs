@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::Place;
-use super::evidence::{Evidence, Said, name, owner};
-use crate::envelope::parse::Block;
+use super::evidence::{Said, Testimony, name, owner};
+use crate::envelope::parse::EnvelopeBlock;
 use crate::model::{Time, text};
 use crate::run::Agent;
 
@@ -37,11 +37,12 @@ const DOUBTS: [&str; 11] = [
 const ASIDES: [&str; 9] =
     ["for", "with", "after", "because", "from", "since", "no", "nothing", "nobody"];
 
+/// What the files show of one agent.
 #[derive(Default)]
 pub struct Node<'a> {
     pub record: Option<&'a Agent>,
     /// Its own envelope, and the file that holds it.
-    pub echo: Option<(&'a Block, &'a str)>,
+    pub echo: Option<(&'a EnvelopeBlock, &'a str)>,
     pub parent: Option<String>,
     /// Where the files say that it was started.
     pub spawn: Option<Place>,
@@ -49,7 +50,8 @@ pub struct Node<'a> {
     pub heard: Option<(Time, Place)>,
 }
 
-pub type Tree<'a> = BTreeMap<String, Node<'a>>;
+/// Every agent of a run, by name.
+pub type Lineage<'a> = BTreeMap<String, Node<'a>>;
 
 impl Node<'_> {
     fn hear(&mut self, time: Time, place: &Place) {
@@ -59,11 +61,12 @@ impl Node<'_> {
     }
 }
 
-pub fn grow(evidence: &Evidence) -> Tree<'_> {
+pub fn grow(evidence: &Testimony) -> Lineage<'_> {
     let owners = evidence.rows.iter().filter_map(|(row, _)| owner(row));
     let speakers = evidence.said.iter().filter_map(|line| line.actor.clone());
     let names = owners.chain(speakers).chain(evidence.progress.keys().cloned());
-    let mut tree: Tree = names.chain([TRUNK.into()]).map(|name| (name, Node::default())).collect();
+    let mut tree: Lineage =
+        names.chain([TRUNK.into()]).map(|name| (name, Node::default())).collect();
     for agent in &evidence.state.agents {
         let node = tree.entry(name(agent.name.as_str()).unwrap_or_default()).or_default();
         node.record = Some(agent);
@@ -85,7 +88,7 @@ pub fn grow(evidence: &Evidence) -> Tree<'_> {
     tree
 }
 
-fn adopt(tree: &mut Tree, parent: &str, child: &str, place: &Place, time: Option<Time>) {
+fn adopt(tree: &mut Lineage, parent: &str, child: &str, place: &Place, time: Option<Time>) {
     let Some(node) = tree.get_mut(child).filter(|_| child != parent && child != TRUNK) else {
         return;
     };
@@ -100,8 +103,11 @@ fn adopt(tree: &mut Tree, parent: &str, child: &str, place: &Place, time: Option
 
 /// Gives each agent its own block, and returns the parent, child and place of every repeated one.
 /// Of two files that start with the same block, it belongs to the one that has it higher up.
-fn place_echoes<'a>(evidence: &'a Evidence, tree: &mut Tree<'a>) -> Vec<(&'a str, &'a str, Place)> {
-    let identity = |block: &Block| {
+fn place_echoes<'a>(
+    evidence: &'a Testimony,
+    tree: &mut Lineage<'a>,
+) -> Vec<(&'a str, &'a str, Place)> {
+    let identity = |block: &EnvelopeBlock| {
         let value = |key| block.field(key).map(|field| text::fold(&field.value));
         value("objective").zip(value("artifact_path"))
     };
@@ -143,7 +149,7 @@ fn place_echoes<'a>(evidence: &'a Evidence, tree: &mut Tree<'a>) -> Vec<(&'a str
 }
 
 /// The parents and children in `spawned a, b and c`, `lead delegated U2 to a` or `spawned by lead`.
-fn spawns(line: &Said, tree: &Tree) -> Vec<(String, String)> {
+fn spawns(line: &Said, tree: &Lineage) -> Vec<(String, String)> {
     let message = without_remarks(&line.message).to_lowercase();
     let mut found = Vec::new();
     for clause in message.split(';').flat_map(|part| part.split(". ")) {

@@ -1,4 +1,4 @@
-//! A run as one tree of steps, units and agents, for a live view. It only reads, and a `Stamp`
+//! A run as one tree of steps, units and agents, for a live view. It only reads, and a `BoardStamp`
 //! tells cheaply whether reading again could show anything new.
 
 pub mod activity;
@@ -27,7 +27,8 @@ pub enum Key {
     Ledger,
 }
 
-pub struct Row {
+/// One line of the board: the run, a step, a unit or an agent.
+pub struct BoardRow {
     pub key: Key,
     pub level: usize,
     pub name: String,
@@ -42,17 +43,19 @@ pub struct Row {
     quiet_since: Option<Time>,
 }
 
+/// A run at one moment, as the live view shows it.
 pub struct Board {
     pub view: Overview,
     pub state: Arc<State>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<BoardRow>,
     activity: String,
 }
 
+/// Differs from an earlier one when the run is worth reading again.
 #[derive(PartialEq)]
-pub struct Stamp(Vec<Option<(u64, SystemTime)>>, bool);
+pub struct BoardStamp(Vec<Option<(u64, SystemTime)>>, bool);
 
-impl Stamp {
+impl BoardStamp {
     /// Covers what a run's status and objective are read from.
     pub fn of_summary(run: &Run) -> Self {
         Self::of(run, Vec::new())
@@ -78,7 +81,7 @@ impl Stamp {
     }
 }
 
-impl Row {
+impl BoardRow {
     fn new(key: Key, level: usize, name: impl ToString, status: impl ToString) -> Self {
         Self {
             key,
@@ -121,7 +124,7 @@ pub fn board(workspace: &Workspace, run: &Run) -> Result<Board> {
                 || state.agents.iter().any(|agent| agent.name.is(name))
         }
     });
-    let mut tree = Tree { view: &view, state: &state, roll, rows: Vec::new() };
+    let mut tree = RowBuilder { view: &view, state: &state, roll, rows: Vec::new() };
     tree.grow();
     let mut rows = tree.rows;
     if view.status != RunStatus::Running {
@@ -134,15 +137,15 @@ pub fn board(workspace: &Workspace, run: &Run) -> Result<Board> {
     Ok(Board { view, state, rows, activity })
 }
 
-struct Tree<'a> {
+struct RowBuilder<'a> {
     view: &'a Overview,
     state: &'a State,
     /// The agents that have no row yet.
     roll: Vec<Presence>,
-    rows: Vec<Row>,
+    rows: Vec<BoardRow>,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> RowBuilder<'a> {
     fn grow(&mut self) {
         let (view, flow) = (self.view, self.state.flow.as_ref());
         let kind = match &view.workflow {
@@ -150,21 +153,21 @@ impl<'a> Tree<'a> {
             Some(name) => name.to_string(),
             None => "no workflow".into(),
         };
-        self.rows.push(Row {
+        self.rows.push(BoardRow {
             started: flow.and_then(|flow| flow.steps.iter().find_map(|step| step.started)),
             usage: view.usage,
             note: view.waiting.as_ref().map_or(kind, |on| on.reason.clone()),
-            ..Row::new(Key::Run, 0, "run", view.status)
+            ..BoardRow::new(Key::Run, 0, "run", view.status)
         });
         let defined = flow.iter().flat_map(|flow| flow.workflow.steps.iter().zip(&flow.steps));
         let building = defined.clone().position(|(step, _)| step.kind == StepKind::Units);
         for (at, (step, (_, progress))) in view.steps.iter().zip(defined).enumerate() {
-            self.rows.push(Row {
+            self.rows.push(BoardRow {
                 started: progress.started,
                 ended: progress.ended.filter(|_| step.status.is_finished()),
                 usage: step.usage,
                 note: step.output.as_ref().map(ToString::to_string).unwrap_or_default(),
-                ..Row::new(Key::Step(at), 1, &step.id, step.status)
+                ..BoardRow::new(Key::Step(at), 1, &step.id, step.status)
             });
             if building == Some(at) {
                 self.units(2);
@@ -179,7 +182,7 @@ impl<'a> Tree<'a> {
         while let Some(at) = (0..self.roll.len()).min_by_key(|&at| rank(&self.roll[at])) {
             self.agent(at, 1);
         }
-        self.rows.push(Row::new(Key::Ledger, 1, "ledger.md", ""));
+        self.rows.push(BoardRow::new(Key::Ledger, 1, "ledger.md", ""));
     }
 
     fn units(&mut self, level: usize) {
@@ -187,14 +190,14 @@ impl<'a> Tree<'a> {
             let record = self.state.units.find(&unit.id);
             let is_its = |agent: &Agent| agent.unit.as_ref().is_some_and(|id| id.is(&unit.id));
             let agents = self.state.agents.iter().filter(|agent| is_its(agent));
-            self.rows.push(Row {
+            self.rows.push(BoardRow {
                 started: record.and_then(|record| Some(record.start.as_ref()?.time)),
                 ended: record.filter(|record| !record.is_under_way()).and_then(|record| {
                     record.ended.or(record.receipts.last().map(|receipt| receipt.time))
                 }),
                 usage: agents.map(|agent| agent.usage).sum(),
                 note: unit.title.clone().unwrap_or(format!("{}: {}", unit.owner, unit.artifact)),
-                ..Row::new(Key::Unit(unit.id.clone()), level, &unit.id, &unit.status)
+                ..BoardRow::new(Key::Unit(unit.id.clone()), level, &unit.id, &unit.status)
             });
             self.agents_of(level + 1, is_its);
         }
@@ -221,14 +224,14 @@ impl<'a> Tree<'a> {
         let written = view.map_or(name.as_str(), |view| view.name.as_str());
         // Without a state, nothing has counted the trunk's children.
         let counted = view.filter(|_| !self.state.agents.is_empty());
-        self.rows.push(Row {
+        self.rows.push(BoardRow {
             started: record.map(|agent| agent.started),
             ended: record.and_then(|agent| agent.ended),
             usage: view.map(|view| view.usage).unwrap_or_default(),
             children: counted.map(|view| (view.children, view.children_left)),
             note: said.map(|(_, message)| message).unwrap_or_default(),
             quiet_since,
-            ..Row::new(Key::Agent(name.clone()), level, written, status)
+            ..BoardRow::new(Key::Agent(name.clone()), level, written, status)
         });
         while let Some(at) = self.roll.iter().position(|one| one.parent.as_ref() == Some(&name)) {
             self.agent(at, level + 1);

@@ -8,6 +8,7 @@ use crate::proof::{checks, verify};
 use crate::run::{Context, Ran, Run, Waiting};
 use crate::workspace::Workspace;
 
+/// The text that is shown for one row.
 #[derive(Default, PartialEq)]
 pub struct Page {
     pub title: String,

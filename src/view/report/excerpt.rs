@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Paths;
+use super::PathMask;
 use crate::model::text;
 
 const LINE_CHARS: usize = 300;
@@ -12,6 +12,7 @@ const LINE_CHARS: usize = 300;
 static COLOUR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("a valid pattern"));
 
+/// Text that is short enough to show, and a remark on what is missing.
 #[derive(Clone, Default)]
 pub struct Excerpt {
     pub text: String,
@@ -24,20 +25,20 @@ impl Excerpt {
         Self { text: String::new(), remark: Some(why) }
     }
 
-    pub(super) fn head(paths: &Paths, whole: &str, most: usize, more: &str) -> Self {
+    pub(super) fn head(paths: &PathMask, whole: &str, most: usize, more: &str) -> Self {
         let left_out = whole.lines().count().saturating_sub(most);
         Self::of(paths, whole.lines().take(most), (left_out, "later line"), more)
     }
 
     /// The end of a command's output, without its colours.
-    pub(super) fn tail(paths: &Paths, whole: &str, most: usize, more: &str) -> Self {
+    pub(super) fn tail(paths: &PathMask, whole: &str, most: usize, more: &str) -> Self {
         let whole = COLOUR.replace_all(whole.trim_end(), "");
         let left_out = whole.lines().count().saturating_sub(most);
         Self::of(paths, whole.lines().skip(left_out), (left_out, "earlier line"), more)
     }
 
     fn of<'a>(
-        paths: &Paths,
+        paths: &PathMask,
         lines: impl Iterator<Item = &'a str>,
         (left_out, noun): (usize, &str),
         more: &str,

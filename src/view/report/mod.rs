@@ -10,8 +10,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use excerpt::Excerpt;
-pub use paths::Paths;
-pub use timeline::{Bar, Lane, Timeline};
+pub use paths::PathMask;
+pub use timeline::{Bar, Lane, TimeChart};
 
 use super::overview::{self, Overview};
 use crate::ledger::{Ledger, Section};
@@ -27,6 +27,7 @@ const DIFF_LINES_EACH: (usize, usize) = (40, 400);
 const OUTPUT_LINES: usize = 40;
 const PLAN_LINES: usize = 200;
 
+/// All that a report says, before it has a format.
 pub struct Report {
     pub view: Overview,
     pub state: Arc<State>,
@@ -37,20 +38,22 @@ pub struct Report {
     /// The ledger's Plan section, for a run that has no plan of Banyan's.
     pub plan_notes: Excerpt,
     /// One for each of `state.units`.
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<UnitEvidence>,
     /// What ran on the repository as a whole.
     pub checks: Vec<Output>,
-    pub timeline: Timeline,
+    pub timeline: TimeChart,
     /// Every text above must pass through this before anyone sees it.
-    pub paths: Paths,
+    pub paths: PathMask,
 }
 
-pub struct Evidence {
+/// What a report shows for one unit: its checks' output and its diff.
+pub struct UnitEvidence {
     pub stale: bool,
     pub outputs: Vec<Output>,
     pub diff: Excerpt,
 }
 
+/// One check that ran, and what it printed.
 pub struct Output {
     pub label: String,
     pub ran: Ran,
@@ -72,10 +75,10 @@ pub fn gather(
     let (view, state) = (overview::overview(workspace, run)?, run.state()?);
     let source = run.ledger()?;
     let (ledger, flow) = (Ledger::parse(&source), state.flow.as_ref());
-    let paths = Paths::of(workspace, run, &state, home, temp);
+    let paths = PathMask::of(workspace, run, &state, home, temp);
     let config = workspace.config()?;
     let changes = doubts::changes(workspace, &config, run, &state);
-    let evidence = state.units.iter().zip(&changes.stale).map(|(unit, stale)| Evidence {
+    let evidence = state.units.iter().zip(&changes.stale).map(|(unit, stale)| UnitEvidence {
         stale: stale.is_some(),
         outputs: unit_outputs(run, &paths, unit),
         diff: diff(workspace, &paths, unit, state.units.len()),
@@ -89,7 +92,7 @@ pub fn gather(
         plan_notes: Excerpt::head(&paths, &ledger.text(Section::Plan), PLAN_LINES, more),
         evidence: evidence.collect(),
         checks: checks.map(|(label, ran)| output(run, &paths, label, ran)).collect(),
-        timeline: Timeline::of(&state, &view),
+        timeline: TimeChart::of(&state, &view),
         view,
         state,
         paths,
@@ -114,14 +117,14 @@ fn whole_checks(flow: &Flow) -> Vec<(String, &Ran)> {
 }
 
 /// Those of its red receipt, and of its last.
-fn unit_outputs(run: &Run, paths: &Paths, unit: &Unit) -> Vec<Output> {
+fn unit_outputs(run: &Run, paths: &PathMask, unit: &Unit) -> Vec<Output> {
     let mut receipts: Vec<_> = unit.red_receipt().into_iter().chain(unit.receipts.last()).collect();
     receipts.dedup_by_key(|receipt| &receipt.id);
     let commands = receipts.iter().flat_map(|it| it.commands.iter().map(move |ran| (&it.id, ran)));
     commands.map(|(id, ran)| output(run, paths, format!("Output in {id}"), ran)).collect()
 }
 
-fn output(run: &Run, paths: &Paths, label: String, ran: &Ran) -> Output {
+fn output(run: &Run, paths: &PathMask, label: String, ran: &Ran) -> Output {
     let more = format!("{} has all", code(format!("banyan artifact get {}", ran.output)));
     let text = match checks::output(run, ran) {
         _ if !doubts::is_intact(run, &ran.output, &ran.output_sha256) => {
@@ -134,7 +137,7 @@ fn output(run: &Run, paths: &Paths, label: String, ran: &Ran) -> Output {
 }
 
 /// Every worktree shares its objects with the checkout that holds the config, which outlives them.
-fn diff(workspace: &Workspace, paths: &Paths, unit: &Unit, units: usize) -> Excerpt {
+fn diff(workspace: &Workspace, paths: &PathMask, unit: &Unit, units: usize) -> Excerpt {
     let Some(receipt) = unit.receipts.last() else { return Excerpt::default() };
     let command =
         format!("git diff {} {}", receipt.tree_before.short(), receipt.tree_after.short());

@@ -29,13 +29,14 @@ static LEAD_IN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(file://|(^|[\s'"`=])-[A-Za-z]+|\\[nrt]|\[[0-9;]*m)$"#).expect("a valid pattern")
 });
 
-pub struct Paths {
+/// Hides this machine's paths in a report.
+pub struct PathMask {
     /// Each spelling of a known place with its label, longest first.
     places: Vec<(String, &'static str)>,
     tops: BTreeSet<String>,
 }
 
-impl Paths {
+impl PathMask {
     pub(super) fn of(
         workspace: &Workspace,
         run: &Run,

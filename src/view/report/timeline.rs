@@ -6,6 +6,7 @@ use crate::view::overview::Overview;
 
 const MOST_BARS: usize = 80;
 
+/// What a bar stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lane {
     Step,
@@ -13,6 +14,7 @@ pub enum Lane {
     Agent,
 }
 
+/// The time that one step, unit or agent was at work.
 #[derive(Clone)]
 pub struct Bar {
     pub lane: Lane,
@@ -26,15 +28,16 @@ pub struct Bar {
     pub checks: Vec<(f64, bool)>,
 }
 
+/// The bars of a run, on one scale.
 #[derive(Clone, Default)]
-pub struct Timeline {
+pub struct TimeChart {
     pub start: Option<Time>,
     pub seconds: f64,
     pub bars: Vec<Bar>,
     pub left_out: usize,
 }
 
-struct Span<'a> {
+struct Stint<'a> {
     lane: Lane,
     name: String,
     status: String,
@@ -42,7 +45,7 @@ struct Span<'a> {
     receipts: &'a [Receipt],
 }
 
-impl Timeline {
+impl TimeChart {
     pub(super) fn of(state: &State, view: &Overview) -> Self {
         let spans = spans(state, view);
         let times = spans.iter().flat_map(|span| {
@@ -73,23 +76,23 @@ impl Timeline {
     }
 }
 
-fn spans<'a>(state: &'a State, view: &Overview) -> Vec<Span<'a>> {
+fn spans<'a>(state: &'a State, view: &Overview) -> Vec<Stint<'a>> {
     let steps = state.flow.iter().flat_map(|flow| &flow.steps).zip(&view.steps);
     let steps = steps.filter_map(|(step, shown)| {
         let (name, status) = (shown.id.to_string(), shown.status.to_string());
         let times = (step.started?, step.ended.filter(|_| step.status.is_finished()));
-        Some(Span { lane: Lane::Step, name, status, times, receipts: &[] })
+        Some(Stint { lane: Lane::Step, name, status, times, receipts: &[] })
     });
     let units = state.units.iter().filter_map(|unit| {
         let (name, status) = (unit.card.id.to_string(), unit.row_status().to_string());
         let times = (unit.start.as_ref()?.time, unit.ended.filter(|_| !unit.is_under_way()));
-        Some(Span { lane: Lane::Unit, name, status, times, receipts: &unit.receipts })
+        Some(Stint { lane: Lane::Unit, name, status, times, receipts: &unit.receipts })
     });
     let agents = view.agents.iter().filter_map(|shown| {
         let agent = state.agent(&shown.name)?;
         let (name, status) = (agent.name.to_string(), text::word(&shown.status));
         let times = (agent.started, agent.ended.filter(|_| !agent.is_live()));
-        Some(Span { lane: Lane::Agent, name, status, times, receipts: &[] })
+        Some(Stint { lane: Lane::Agent, name, status, times, receipts: &[] })
     });
     steps.chain(units).chain(agents).collect()
 }

@@ -2,10 +2,10 @@
 //! run goes into an attribute.
 
 use super::duration;
-use super::page::{Block, Row, lane, mark};
+use super::page::{Block, TableRow, lane, mark};
 use crate::markdown::split_code;
 use crate::model::text;
-use crate::view::report::{Excerpt, Timeline};
+use crate::view::report::{Excerpt, TimeChart};
 
 const STYLE: &str = include_str!("page.css");
 
@@ -84,7 +84,7 @@ fn tone(good: bool) -> &'static str {
     if good { "good" } else { "bad" }
 }
 
-fn row(row: &Row) -> String {
+fn row(row: &TableRow) -> String {
     format!("<tr class=\"{}\">{}</tr>\n", row.good.map_or("plain", tone), each("td", &row.cells))
 }
 
@@ -110,7 +110,7 @@ fn listing(title: &str, is_diff: bool, body: &Excerpt) -> String {
     format!("<details{open}><summary>{title}</summary>{lines}{remark}</details>")
 }
 
-fn picture(timeline: &Timeline) -> String {
+fn picture(timeline: &TimeChart) -> String {
     let (bottom, x) = (timeline.bars.len() * ROW, |share: f64| LEFT + share * SPAN);
     let mut svg = format!(
         r#"<div class="wide"><svg viewBox="0 0 900 {}" role="img" aria-label="Steps, units and agents over time">"#,

@@ -1,7 +1,7 @@
 //! A report as Markdown for a pull request. Its only HTML is `<br>` in cells and the `<details>`
 //! that fold listings away.
 
-use super::page::{Block, Row, lane, mark};
+use super::page::{Block, TableRow, lane, mark};
 use super::{duration, html};
 use crate::cli::render;
 use crate::markdown::{block, cell, fenced, inline};
@@ -35,7 +35,7 @@ fn spell(it: &Block) -> String {
     }
 }
 
-fn row(row: &Row) -> String {
+fn row(row: &TableRow) -> String {
     let spell = |text: &String| text.lines().map(cell).collect::<Vec<_>>().join("<br>");
     format!("\n| {} |", row.cells.iter().map(spell).collect::<Vec<_>>().join(" | "))
 }

@@ -6,10 +6,11 @@ use crate::markdown::code;
 use crate::markdown::listed;
 use crate::model::{Usage, stamp, text};
 use crate::run::{Judgement, Ran, Receipt, Stage, Unit};
-use crate::view::report::{Evidence, Excerpt, Lane, Output, Report, Timeline, proof};
+use crate::view::report::{Excerpt, Lane, Output, Report, TimeChart, UnitEvidence, proof};
 
 const TITLE_CHARS: usize = 100;
 
+/// One part of a report, which each format spells in its own way.
 pub enum Block {
     Heading(usize, String),
     Text(String),
@@ -18,23 +19,24 @@ pub enum Block {
     /// What is unverified or stale; nothing, if all is well.
     Doubts(&'static str, Vec<String>),
     /// A line break in a cell is kept.
-    Table(&'static [&'static str], Vec<Row>),
+    Table(&'static [&'static str], Vec<TableRow>),
     Listing {
         title: String,
         is_diff: bool,
         body: Excerpt,
     },
-    Picture(Timeline),
+    Picture(TimeChart),
 }
 
-pub struct Row {
+/// One row of a table in a report.
+pub struct TableRow {
     /// Whether it is good news or bad, if either.
     pub good: Option<bool>,
     pub cells: Vec<String>,
 }
 
-fn row<const N: usize>(good: Option<bool>, cells: [String; N]) -> Row {
-    Row { good, cells: cells.into() }
+fn row<const N: usize>(good: Option<bool>, cells: [String; N]) -> TableRow {
+    TableRow { good, cells: cells.into() }
 }
 
 pub fn blocks(report: &Report) -> Vec<Block> {
@@ -128,7 +130,10 @@ fn overrides(report: &Report) -> Vec<Block> {
     table(&["Who", "What", "Reason", "When"], rows).unwrap_or_default()
 }
 
-fn table(head: &'static [&'static str], rows: impl Iterator<Item = Row>) -> Option<Vec<Block>> {
+fn table(
+    head: &'static [&'static str],
+    rows: impl Iterator<Item = TableRow>,
+) -> Option<Vec<Block>> {
     let rows: Vec<_> = rows.collect();
     (!rows.is_empty()).then(|| vec![Block::Table(head, rows)])
 }
@@ -155,7 +160,7 @@ fn lines<T: ToString>(items: impl IntoIterator<Item = T>, otherwise: &str) -> St
     if lines.is_empty() { otherwise.into() } else { lines.join("\n") }
 }
 
-fn unit((unit, evidence): (&Unit, &Evidence)) -> Vec<Block> {
+fn unit((unit, evidence): (&Unit, &UnitEvidence)) -> Vec<Block> {
     let card = &unit.card;
     let title = [card.id.as_str(), &card.title].join(": ");
     let files = text::list(card.files.iter().map(code), 20);
@@ -195,7 +200,7 @@ fn unit((unit, evidence): (&Unit, &Evidence)) -> Vec<Block> {
     blocks
 }
 
-fn receipt(receipt: &Receipt) -> Row {
+fn receipt(receipt: &Receipt) -> TableRow {
     let (good, result) = match (receipt.passed, receipt.stage) {
         (true, Stage::Red) => (None, "red, as it should be"),
         (true, Stage::Green) => (Some(true), "green"),
@@ -214,7 +219,7 @@ fn receipt(receipt: &Receipt) -> Row {
 
 const VERDICTS: &[&str] = &["Review of", "Verdict", "By", "Reasons"];
 
-fn verdict(subject: &str, it: &Judgement) -> Row {
+fn verdict(subject: &str, it: &Judgement) -> TableRow {
     let word = if it.passed { "pass" } else { "flag" };
     let cells = [subject.into(), word.into(), it.reviewer.to_string(), lines(&it.reasons, "")];
     row(Some(it.passed), cells)
@@ -254,7 +259,7 @@ fn cost(report: &Report) -> Vec<Block> {
     vec![Block::Table(&["Step", "Models", "Time", "Tokens", "Cost"], rows)]
 }
 
-fn picture(timeline: &Timeline) -> Vec<Block> {
+fn picture(timeline: &TimeChart) -> Vec<Block> {
     let Some(start) = timeline.start else { return Vec::new() };
     let mut about =
         format!("{} from {}, waiting included.", duration(timeline.seconds), stamp(start));

@@ -4,7 +4,7 @@ use crate::run::Offer;
 
 /// One thing that a key does to a run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Act {
+pub enum KeyAction {
     Approve,
     Reject,
     Answer,
@@ -16,14 +16,14 @@ pub enum Act {
 }
 
 /// An act that waits for a yes, or for its words.
-pub struct Prompt {
-    pub act: Act,
+pub struct PendingAction {
+    pub act: KeyAction,
     /// Of the page that was on the screen when the prompt opened.
     pub seal: Option<String>,
     pub typed: String,
 }
 
-impl From<Offer> for Act {
+impl From<Offer> for KeyAction {
     fn from(offer: Offer) -> Self {
         match offer {
             Offer::Approve => Self::Approve,
@@ -33,7 +33,7 @@ impl From<Offer> for Act {
     }
 }
 
-impl Act {
+impl KeyAction {
     /// Its key, its name and its question.
     pub fn words(self) -> (char, &'static str, &'static str) {
         match self {

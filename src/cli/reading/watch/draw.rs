@@ -176,7 +176,7 @@ fn rows(frame: &mut Frame, area: Rect, open: &mut Open, silent_after: Duration) 
     let widths = [name, 12, 6, 6, 6];
     let rest = area.width.saturating_sub(widths.iter().map(|width| width + 1).sum());
     let right = |words: String| Line::raw(words).right_aligned();
-    let cells = |row: &board::Row| {
+    let cells = |row: &board::BoardRow| {
         let indent = (row.level as u16).min(name / 2);
         let state = match row.silence(silent_after) {
             Some(time) => format!("silent {}", span(time)).fg(Color::Red),

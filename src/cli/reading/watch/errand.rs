@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::model::{Code, Error, Result};
 
+/// A command that the view has started, and the file that takes its output.
 pub struct Errand {
     child: Child,
     /// A file with no name. A pipe would fill, or break when the view leaves.

@@ -2,7 +2,7 @@
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers};
 
-use super::act::{Act, Prompt};
+use super::act::{KeyAction, PendingAction};
 use super::leave::Leave;
 use super::view::View;
 use crate::view::board::Key;
@@ -37,7 +37,7 @@ pub fn handle(view: &mut View, event: Event) -> Option<Leave> {
     None
 }
 
-fn reply(view: &mut View, mut prompt: Prompt, code: KeyCode) {
+fn reply(view: &mut View, mut prompt: PendingAction, code: KeyCode) {
     match (code, prompt.act.takes_text()) {
         (KeyCode::Esc, _) | (KeyCode::Char('n' | 'N' | 'q'), false) => return,
         (KeyCode::Char('y' | 'Y'), false) => return view.carry_out(prompt),
@@ -94,9 +94,11 @@ fn in_run(view: &mut View, code: KeyCode) {
     }
 }
 
-fn begin(view: &mut View, act: Act) {
-    let mut prompt = Prompt { act, seal: None, typed: String::new() };
-    if let (Act::Approve | Act::Reject | Act::Answer, Some(open)) = (act, &mut view.open) {
+fn begin(view: &mut View, act: KeyAction) {
+    let mut prompt = PendingAction { act, seal: None, typed: String::new() };
+    if let (KeyAction::Approve | KeyAction::Reject | KeyAction::Answer, Some(open)) =
+        (act, &mut view.open)
+    {
         if open.selected != Key::Run {
             open.select(&view.workspace, Key::Run);
         }
@@ -108,7 +110,7 @@ fn begin(view: &mut View, act: Act) {
         }
     }
     match act {
-        Act::Resume | Act::Recheck => view.carry_out(prompt),
+        KeyAction::Resume | KeyAction::Recheck => view.carry_out(prompt),
         _ => view.prompt = Some(prompt),
     }
 }

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use crate::model::text;
 use crate::view::board::Page;
 
+/// A page as it lies on the screen.
 #[derive(Default)]
 pub struct Pane {
     pub page: Page,

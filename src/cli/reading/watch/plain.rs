@@ -12,7 +12,7 @@ use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
 use crate::model::{Result, RunStatus};
 use crate::run::Intent;
-use crate::view::board::{self, Board, Stamp, activity};
+use crate::view::board::{self, Board, BoardStamp, activity};
 
 pub fn follow(globals: &Globals, silent_after: Duration) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;
@@ -21,14 +21,14 @@ pub fn follow(globals: &Globals, silent_after: Duration) -> Result<Reply> {
             output::say(lines.trim_end());
         }
     };
-    let mut stamp = Stamp::of_board(&workspace, &run, None);
+    let mut stamp = BoardStamp::of_board(&workspace, &run, None);
     let mut board = board::board(&workspace, &run)?;
     let (mut read, mut silent) = (0, BTreeSet::new());
     if is_moving(&board) {
         say(&format!("Run {}: {}", run.id, board.view.status));
     }
     while is_moving(&board) && reader_stays() {
-        let now = Stamp::of_board(&workspace, &run, None);
+        let now = BoardStamp::of_board(&workspace, &run, None);
         if now != stamp {
             (stamp, board) = (now, board::board(&workspace, &run)?);
         }

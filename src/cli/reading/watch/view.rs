@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::{Duration, SystemTime};
 
-use super::act::{Act, Prompt};
+use super::act::{KeyAction, PendingAction};
 use super::errand::Errand;
 use super::leave::Signals;
 use super::pane::Pane;
@@ -13,10 +13,11 @@ use crate::cli::globals::Globals;
 use crate::model::{self, Code, Error, Result, RunId, RunStatus};
 use crate::process::TICK;
 use crate::run::{self, Offer, Run};
-use crate::view::board::{self, Board, Key, Page, Stamp};
+use crate::view::board::{self, Board, BoardStamp, Key, Page};
 use crate::view::overview::{self, Summary};
 use crate::workspace::Workspace;
 
+/// All that the live view holds between two frames.
 pub struct View {
     globals: Globals,
     pub workspace: Workspace,
@@ -24,21 +25,23 @@ pub struct View {
     pub list: List,
     /// `None` while the list of runs is shown.
     pub open: Option<Open>,
-    pub prompt: Option<Prompt>,
+    pub prompt: Option<PendingAction>,
     pub notice: Option<String>,
     pub errands: Vec<(RunId, Errand)>,
     second: i64,
 }
 
+/// The list of runs, and where the cursor is in it.
 #[derive(Default)]
 pub struct List {
     pub runs: Vec<Run>,
     pub selected: usize,
     pub top: usize,
     listed: Option<SystemTime>,
-    in_sight: BTreeMap<RunId, (Stamp, Summary)>,
+    in_sight: BTreeMap<RunId, (BoardStamp, Summary)>,
 }
 
+/// The run that is being looked at, and where the cursor is in it.
 pub struct Open {
     pub run: Run,
     pub board: Result<Board>,
@@ -47,7 +50,7 @@ pub struct Open {
     pub pane: Pane,
     /// The page has the whole screen.
     pub zoomed: bool,
-    stamp: Stamp,
+    stamp: BoardStamp,
 }
 
 impl View {
@@ -62,7 +65,7 @@ impl View {
     }
 
     pub fn open(&mut self, run: Run) {
-        let stamp = Stamp::of_board(&self.workspace, &run, None);
+        let stamp = BoardStamp::of_board(&self.workspace, &run, None);
         let (board, pane) = (board::board(&self.workspace, &run), Pane::default());
         let open = Open { run, board, selected: Key::Run, top: 0, pane, zoomed: false, stamp };
         self.open.insert(open).select(&self.workspace, Key::Run);
@@ -131,35 +134,39 @@ impl View {
     }
 
     /// What can be done to the open run now.
-    pub fn offers(&self) -> Vec<Act> {
+    pub fn offers(&self) -> Vec<KeyAction> {
         let Some(Open { run, board: Ok(board), .. }) = &self.open else { return Vec::new() };
         let (status, is_busy) =
             (board.view.status, self.errands.iter().any(|(id, _)| *id == run.id));
         let mut acts = match board.state.waiting.as_ref().map(|on| on.kind) {
             _ if status.is_final() => return Vec::new(),
-            None if status == RunStatus::Running && board.state.is_driven() => vec![Act::Stop],
+            None if status == RunStatus::Running && board.state.is_driven() => {
+                vec![KeyAction::Stop]
+            }
             _ if is_busy => Vec::new(),
             Some(kind) => {
                 let offers = kind.offers();
-                let recheck = offers.contains(&Offer::Approve).then_some(Act::Recheck);
-                offers.iter().copied().map(Act::from).chain(recheck).collect()
+                let recheck = offers.contains(&Offer::Approve).then_some(KeyAction::Recheck);
+                offers.iter().copied().map(KeyAction::from).chain(recheck).collect()
             }
-            None if status.is_stopped() => vec![Act::Resume],
+            None if status.is_stopped() => vec![KeyAction::Resume],
             None => Vec::new(),
         };
-        acts.push(Act::Kill);
+        acts.push(KeyAction::Kill);
         acts
     }
 
-    pub fn carry_out(&mut self, Prompt { act, seal, typed }: Prompt) {
+    pub fn carry_out(&mut self, PendingAction { act, seal, typed }: PendingAction) {
         let Some(run) = self.run() else { return };
         let words: &[&str] = match act {
-            Act::Approve => &["approve"],
-            Act::Reject => &["reject", "--feedback", "-"],
-            Act::Answer => &["answer", "-"],
-            Act::Resume | Act::Recheck => &["resume"],
-            Act::Kill => &["kill", "--reason", "-"],
-            Act::Stop => return run.executor().iter().for_each(|process| process.interrupt()),
+            KeyAction::Approve => &["approve"],
+            KeyAction::Reject => &["reject", "--feedback", "-"],
+            KeyAction::Answer => &["answer", "-"],
+            KeyAction::Resume | KeyAction::Recheck => &["resume"],
+            KeyAction::Kill => &["kill", "--reason", "-"],
+            KeyAction::Stop => {
+                return run.executor().iter().for_each(|process| process.interrupt());
+            }
         };
         let mut args: Vec<OsString> = words.iter().map(Into::into).collect();
         let flags = [
@@ -181,7 +188,7 @@ impl View {
 impl Open {
     fn refresh(&mut self, workspace: &Workspace) -> bool {
         // Taken before the reading, so that a change during it is seen next time.
-        let stamp = Stamp::of_board(workspace, &self.run, self.board.as_ref().ok());
+        let stamp = BoardStamp::of_board(workspace, &self.run, self.board.as_ref().ok());
         if stamp == self.stamp {
             return false;
         }
@@ -190,7 +197,7 @@ impl Open {
         true
     }
 
-    pub fn rows(&self) -> &[board::Row] {
+    pub fn rows(&self) -> &[board::BoardRow] {
         self.board.as_ref().map_or(&[], |board| &board.rows)
     }
 
@@ -233,7 +240,9 @@ impl List {
         }
         let mut sighted = self.runs.iter().skip(self.top).take(self.in_sight.len());
         let is_stale = |run: &Run| {
-            self.in_sight.get(&run.id).is_none_or(|(stamp, _)| *stamp != Stamp::of_summary(run))
+            self.in_sight
+                .get(&run.id)
+                .is_none_or(|(stamp, _)| *stamp != BoardStamp::of_summary(run))
         };
         Ok(moved || sighted.any(is_stale))
     }
@@ -242,7 +251,7 @@ impl List {
     pub fn summaries(&mut self, height: usize) -> impl Iterator<Item = &Summary> {
         let mut known = std::mem::take(&mut self.in_sight);
         for run in self.runs.iter().skip(self.top).take(height) {
-            let stamp = Stamp::of_summary(run);
+            let stamp = BoardStamp::of_summary(run);
             let kept = known.remove(&run.id).filter(|(was, _)| *was == stamp);
             let entry = kept.unwrap_or_else(|| (stamp, overview::summary(run)));
             self.in_sight.insert(run.id.clone(), entry);
