@@ -10,6 +10,7 @@ import { jobs } from "./jobs.ts";
 import { longPlan } from "./long-plan.ts";
 import { memory } from "./memory.ts";
 import type { Place } from "./place.ts";
+import { rollback } from "./rollback.ts";
 import { run } from "./run.ts";
 import { scale } from "./scale.ts";
 import { search } from "./search.ts";
@@ -18,6 +19,7 @@ import { type Row, tables } from "./tables.ts";
 const SECTIONS: Record<string, (place: Place) => Promise<Row[]>> = {
   calls,
   boundary,
+  rollback,
   search,
   run,
   jobs,

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Engine;
-use super::assignment::{Assignment, Duty, BlockerReport, Ending, Submission};
+use super::assignment::{Assignment, BlockerReport, Duty, Ending, Submission};
 use super::delegate::Delegate;
 use super::schemas::tool;
 use crate::driver::{Tool, ToolReply};

@@ -5,7 +5,11 @@ use crate::gate::document::{self, Unfinished};
 use crate::model::{Actor, Code, Error, Result, RunStatus, StepStatus};
 use crate::run::{Context, Flow, Tx};
 
-pub fn pass(name: &str, source: &str, more: impl IntoIterator<Item = Unfinished>) -> Result<String> {
+pub fn pass(
+    name: &str,
+    source: &str,
+    more: impl IntoIterator<Item = Unfinished>,
+) -> Result<String> {
     let faults = document::check(source).into_iter().chain(more).take(40);
     let lines: Vec<String> =
         faults.map(|fault| format!("{name}:{}: {}", fault.line, fault.message)).collect();

@@ -37,6 +37,7 @@ mod offers;
 mod own_workflows;
 mod package;
 mod parallel;
+mod persons_work;
 mod plan_build;
 mod pre_commit;
 mod proof;
