@@ -3,9 +3,7 @@
 
 use std::process::Command;
 
-use serde_json::Value;
-
-use super::{Action, AgentDriver, Event, Host, Permit, Readiness, Stop, Task, ToolReply};
+use super::{Action, AgentDriver, Event, Host, Permit, Readiness, Stop, Task};
 use crate::model::{Profile, Result};
 
 pub struct Fake<F>(pub F);
@@ -43,10 +41,6 @@ impl Hands<'_> {
             Command::new("sh").args(["-c", command]).current_dir(&self.task.cwd).output().unwrap();
             meanwhile();
         })
-    }
-
-    pub fn call(&self, tool: &str, arguments: Value) -> ToolReply {
-        (self.host.call)(tool, arguments, &self.task.cancel)
     }
 
     fn act(&self, action: &Action, act: impl FnOnce()) -> bool {

@@ -109,6 +109,12 @@ impl Judge {
         self.timeline.get(path).into_iter().flatten().any(|edit| edit.owner.is_person())
     }
 
+    /// Whether the run has seen `path` change only while it waited or was stopped.
+    pub fn is_edited_in_waits(&self, path: &RepoPath) -> bool {
+        let mut edits = self.timeline.get(path).into_iter().flatten();
+        edits.all(|edit| matches!(edit.owner, Owner::Outside(Occasion::Before | Occasion::Wait)))
+    }
+
     /// What has changed since the unit's last receipt, by-products aside.
     pub fn since_receipt(&self, unit: &Unit) -> Vec<RepoPath> {
         let Some(at) = unit.start.as_ref().and_then(|start| start.verified_at) else {

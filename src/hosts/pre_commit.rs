@@ -28,8 +28,11 @@ pub fn strays(context: &Context) -> Result<Vec<RepoPath>> {
     let mut staged = context.git.staged()?;
     staged.retain(|change| {
         let path = &change.path;
-        !(files.contains(path) || history::is_config(path) || judge.is_by_product(change))
-            && !units().any(|unit| unit.accepted.contains(path))
+        let is_accepted = units().any(|unit| unit.accepted.contains(path));
+        !(files.contains(path)
+            || is_accepted
+            || history::is_config(path)
+            || judge.is_by_product(change))
     });
     Ok(crate::git::paths(&staged))
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::git::{Content, Ignored};
+use crate::git::{Content, Contents, Ignored};
 use crate::markdown::listed;
 use crate::model::{RepoPath, Result};
 use crate::run::{Context, Receipt, Unit};
@@ -60,11 +60,11 @@ pub fn bring_home(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt)
     let mut files = own.git.read_files(&receipt.ignored)?;
     let there = home.git.read_files(&receipt.ignored)?;
     files.retain(|path, content| *content != Content::Nothing && *content != there[path]);
-    let is_taken = |path: &RepoPath, content: &mut Content| {
+    let is_taken = |(path, content): &(RepoPath, Content)| {
         there[path] != Content::Nothing
             || home.git.obstacle(&[(path.clone(), content.clone())].into()).is_some()
     };
-    let taken = crate::git::Contents::from_iter(files.extract_if(.., is_taken));
+    let (taken, files): (Contents, Contents) = files.into_iter().partition(is_taken);
     home.git.write_files(&files)?;
     if taken.is_empty() {
         return Ok(());

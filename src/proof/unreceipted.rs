@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::weakening;
 use crate::git::{Change, paths};
-use crate::history::{Judge, Loose};
+use crate::history::{Judge, Loose, is_config};
 use crate::model::{RepoPath, Result, sha256};
 use crate::run::{self, Context};
 
@@ -32,7 +32,10 @@ pub fn weakened(context: &Context, judge: &Judge, loose: &[Loose]) -> Result<Vec
 pub fn concerns(context: &Context, judge: &Judge) -> Result<(Vec<String>, String)> {
     let mut loose = judge.unreceipted();
     let is_auto = judge.state.flow()?.options.auto;
-    let sensitive = context.config.sensitive().among(paths_of(&loose).iter().filter(|_| is_auto));
+    // A stopped run asks the person to edit its config, as for a higher budget.
+    let is_unseen =
+        |path: &&RepoPath| is_auto && !(is_config(path) && judge.is_edited_in_waits(path));
+    let sensitive = context.config.sensitive().among(paths_of(&loose).iter().filter(is_unseen));
     loose.append(&mut judge.during_other_checks());
     let lines = [weakened(context, judge, &loose)?, sensitive].concat();
     let hash = weakening::hash_of_named(&lines, loose.iter().map(|it| &it.change));

@@ -171,7 +171,7 @@ fn a_rollback_that_is_cut_short_at_any_write_is_finished_by_the_next() {
         act(&s, "start", "U1").exits(0);
         ["src/link", "src/private"].iter().for_each(|path| s.remove(path));
         ["src/add.mjs", "src/link", "src/new/deep/a"].iter().for_each(|path| s.write(path, "x\n"));
-        act(&s, "verify", "U1").exits(0);
+        act(&s, "verify", "U1").exits(3).says("discarded");
 
         let faults = sweep(&s, fault, 1.., &["unit", "rollback", "U1"], || {
             let is_recorded = s.state()["units"][0]["phase"] == "pending";

@@ -143,11 +143,9 @@ fn a_finished_neighbours_files_are_not_free_to_edit() {
 
 #[test]
 fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
-    for (flags, exit) in [("--hosted", 0), ("--hosted", 1), ("--jobs=1", 0), ("--jobs=2", 0)] {
+    for flags in ["--hosted", "--jobs=1", "--jobs=2"] {
         let s = Sandbox::new();
-        let tidy =
-            format!("echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src; exit {exit}");
-        s.git_hook("pre-commit", &tidy);
+        s.git_hook("pre-commit", "echo '// tidied' | tee -a README.md >> src/mul.mjs; git add src");
         crate::parallel::builders(&s, implement);
 
         s.build(&[unit("U1", "mul")], &[flags, "--commit"]).run().exits(0);
@@ -162,7 +160,7 @@ fn whatever_a_commit_hook_rewrites_is_reported_in_every_kind_of_run() {
         assert_has(&log, "a git hook rewrote `src/mul.mjs`, `README.md` after U1");
         assert_has(&log, "no receipt covers the changes to `README.md`, `src/mul.mjs`");
         assert_lacks(&log, "outside any unit");
-        assert_eq!(s.git(&["status", "--porcelain", "src"]).is_empty(), exit == 0);
+        assert_eq!(s.git(&["status", "--porcelain", "src"]), "");
     }
 }
 

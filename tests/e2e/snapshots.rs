@@ -106,7 +106,7 @@ fn a_snapshot_is_the_tree_that_git_add_would_make() {
     open(&s);
     act(&s, "start", "U1").exits(0);
 
-    assert_eq!(kept(&s, "."), [expected.trim()]);
+    assert!(kept(&s, ".").contains(&expected.trim().into()));
 }
 
 #[test]

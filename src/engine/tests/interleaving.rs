@@ -84,7 +84,10 @@ impl World<'_> {
     }
 
     fn build(&mut self, hands: &Hands) -> Result<(), Stop> {
-        for _ in 0..=self.dice.below(4) {
+        // The agent that is asked for a lesson may write nothing.
+        let acts =
+            if hands.task.prompt.contains("# Your unit") { 1 + self.dice.below(4) } else { 0 };
+        for _ in 0..acts {
             let choice = self.dice.below(12);
             match choice {
                 0..=2 => self.write(Writer::Person),
@@ -220,6 +223,7 @@ fn play(dice: &mut Dice, options: Options, turn: impl Fn(&Mutex<World>, &Rig)) {
     first["checkpoint"] = "done".into();
     let rig = repo.run_with(&[first, card("U2", &["lib/**"])], options);
     history::take_over(&rig.context).unwrap();
+    crate::flow::steps::advance(&rig.context).unwrap();
     history::pause(&rig.context).unwrap();
     let world = Mutex::new(world);
     for _ in 0..14 {
@@ -276,6 +280,9 @@ fn a_hosted_run_loses_nothing_and_owns_everything() {
             let (mut world, context, trunk) =
                 (shared.lock().unwrap(), &rig.context, Actor::trunk());
             refused_in_order(hosted::go_on(context));
+            if rig.is_completed() {
+                return;
+            }
             let state = context.run.state().unwrap();
             let open = state.units.under_way().next().map(|unit| unit.card.id.clone());
             match (world.dice.below(10), open) {
