@@ -26,6 +26,10 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
       # One fixed version, so that a new lint does not fail a change that has nothing to do with it.
       - name: Install Rust
         run: |
