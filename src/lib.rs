@@ -24,6 +24,7 @@ mod process;
 mod proof;
 mod references;
 mod run;
+mod scratch;
 mod team;
 mod view;
 mod workspace;

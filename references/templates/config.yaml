@@ -4,10 +4,12 @@
 # test_command: [cargo, test]    # detected when left out
 # verify_timeout: 10m            # for each check
 # worktree_setup: [npm, ci]      # prepares each worktree of a run with --jobs
+# worktree_dir: ../trees         # under your state directory when left out
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
 # read_only_commands: [just --list]   # more that a read-only step may run
 # sandbox: true                  # Landlock for driven read-only steps
+# writable: [~/.m2]              # more that a sandboxed command may write
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]
 # pre_commit: warn               # or block, for the hook of `banyan init --hook`

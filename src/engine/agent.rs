@@ -1,10 +1,6 @@
 //! Runs one agent through the driver: records it, counts what it uses, holds it to its files, and
 //! retries the driver.
 
-use std::path::Path;
-
-use tempfile::TempDir;
-
 use super::Engine;
 use super::assignment::{Assignment, Duty, Ending, Submission};
 use super::tools::Toolbox;
@@ -12,9 +8,11 @@ use crate::driver::{Action, Event, Host, Permit, Stop, Task};
 use crate::guard::shell;
 use crate::history;
 use crate::hosts::permissions::Seat;
-use crate::model::{Actor, Code, RepoPath, Result, Usage, failed, text};
-use crate::process::sandbox;
+use crate::model::{Actor, Code, RepoPath, Result, Usage, text};
+use crate::process::Variables;
+use crate::process::sandbox::Sandbox;
 use crate::run::{self, Agent, AgentStatus, Call, Tx};
+use crate::scratch;
 use crate::team::delegation;
 
 const UNPRICED: &str =
@@ -87,6 +85,9 @@ impl Engine<'_> {
     ) -> Result<String, Stop> {
         let context = self.context;
         let state = context.run.state().map_err(Stop::Halted)?;
+        let (sandbox, mut env) = self.surroundings(assignment).map_err(Stop::Halted)?;
+        env.push(("BANYAN_RUN".into(), context.run.id.to_string()));
+        env.push(("BANYAN_ACTOR".into(), assignment.name.to_string()));
         let task = Task {
             profile: assignment.profile.clone(),
             cwd: context.git.top().into(),
@@ -98,27 +99,27 @@ impl Engine<'_> {
             },
             prompt: crate::flow::prompt::with_answers(prompt, &state, &assignment.name),
             tools: toolbox.offered(&state),
-            env: vec![
-                ("BANYAN_RUN".into(), context.run.id.to_string()),
-                ("BANYAN_ACTOR".into(), assignment.name.to_string()),
-            ],
+            env,
             cancel: assignment.cancel.clone(),
         };
-        let confined = assignment.writable().entries().is_empty() && context.config.sandboxed();
-        let scratch = confined
-            .then(tempfile::tempdir)
-            .transpose()
-            .map_err(failed("create a folder in", Path::new("TMPDIR")))
-            .map_err(Stop::Halted)?;
         let host = Host {
             observe: &|event| self.observe(&assignment.name, event),
-            permit: &|action| {
-                self.permit(assignment, &state, scratch.as_ref().map(TempDir::path), action)
-            },
+            permit: &|action| self.permit(assignment, &state, sandbox.as_ref(), action),
             call: &|name, arguments, cancel| toolbox.call(name, arguments, cancel),
         };
         let outcome = self.driver.run(&task, &host);
         history::end_calls(context, &assignment.name).map_err(Stop::Halted).and(outcome)
+    }
+
+    /// The sandbox for the agent's shell, if it is to have one, and its variables.
+    fn surroundings(&self, assignment: &Assignment) -> Result<(Option<Sandbox>, Variables)> {
+        let context = self.context;
+        let variables = context.scratch()?.map(|worktree| worktree.variables()).unwrap_or_default();
+        if !assignment.writable().entries().is_empty() || !context.config.sandboxed() {
+            return Ok((None, variables));
+        }
+        let (sandbox, moved) = scratch::read_only_sandbox(&context.workspace, &context.config)?;
+        Ok((Some(sandbox), [variables, moved].concat()))
     }
 
     fn observe(&self, name: &Actor, event: Event) -> Result<()> {
@@ -156,13 +157,13 @@ impl Engine<'_> {
         }
     }
 
-    /// A read-only agent's shell runs in the sandbox when it has a `scratch` directory. A builder's
+    /// A read-only agent's shell runs in its `sandbox`, where there is one. A builder's
     /// shell may stray, since it must be able to undo that, and the check afterwards finds it.
     fn permit(
         &self,
         assignment: &Assignment,
         state: &run::State,
-        scratch: Option<&Path>,
+        sandbox: Option<&Sandbox>,
         action: &Action,
     ) -> Permit {
         let context = self.context;
@@ -177,10 +178,10 @@ impl Engine<'_> {
                 _ => format!("the task of {}", assignment.name),
             },
         };
-        let verdict = match (action, scratch) {
+        let verdict = match (action, sandbox) {
             (Action::Write(path), _) => seat.write(context.git.top(), path),
-            (Action::Shell(command), Some(scratch)) => {
-                return Permit::Instead(sandbox::wrap(scratch, command));
+            (Action::Shell(command), Some(sandbox)) => {
+                return Permit::Instead(sandbox.wrap(&["bash", "-c", command]));
             }
             (Action::Shell(command), None) => {
                 seat.shell(&context.config, context.git.top(), command, &|_, _| false)

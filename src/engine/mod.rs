@@ -22,7 +22,7 @@ use crate::flow::steps::{self, Need};
 use crate::history;
 use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
 use crate::process::Cancel;
-use crate::proof::worktrees;
+use crate::proof::{places, rehearsal, worktrees};
 use crate::run::{Context, Flow};
 use crate::workspace::Config;
 
@@ -80,7 +80,7 @@ impl<'a> Engine<'a> {
             // If even this cannot be written, the run reads as interrupted, which resumes the same way.
             let _ = lifecycle::stop(self.context, error);
         }
-        outcome.and(history::pause(self.context))
+        outcome.and(history::pause(self.context)).and(places::remove_spares(self.context))
     }
 
     fn drive(&self) -> Result<()> {
@@ -93,6 +93,10 @@ impl<'a> Engine<'a> {
                 worktrees::sweep(context)?;
             }
             let need = steps::advance(context)?;
+            let pays = need.unit().is_some() || matches!(need, Need::Output(_) | Need::Review(_));
+            if side_by_side && pays {
+                rehearsal::rehearse(context)?;
+            }
             match (&need, need.unit()) {
                 (_, Some(_)) if side_by_side => self.build_side_by_side()?,
                 (_, Some(id)) => self.serve(&need, id, &mut shift)?,

@@ -42,6 +42,9 @@ impl Request {
             approved_unreceipted: None,
             together: Vec::new(),
             combined_on: None,
+            before_worktrees: None,
+            worktrees: None,
+            rehearsed: false,
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };
         if let Some(plan) = &self.plan {

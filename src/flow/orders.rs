@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{lifecycle, steps};
 use crate::model::{Result, UnitId};
-use crate::proof::worktrees;
+use crate::proof::places;
 use crate::run::Tx;
 use crate::team::delegation;
 use crate::team::person::Person;
@@ -14,8 +14,11 @@ pub fn kill(tx: &mut Tx, person: &Person, reason: &str) -> Result<Vec<(UnitId, P
     let name = delegation::caller(&tx.state, person.name().clone());
     lifecycle::kill(tx, &name, reason)?;
     let ids = tx.state.units.iter().map(|unit| &unit.card.id);
-    let places = ids.map(|id| (id.clone(), worktrees::path(tx.run, id)));
-    Ok(places.filter(|(_, place)| place.exists()).collect())
+    let found = |id: &UnitId| {
+        let place = places::of_unit(tx.run, &tx.state, id).into_iter().find(|it| it.exists())?;
+        Some((id.clone(), place))
+    };
+    Ok(ids.filter_map(found).collect())
 }
 
 pub fn skip(tx: &mut Tx, person: &Person, step: &str, reason: &str) -> Result<()> {

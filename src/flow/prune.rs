@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::lessons::solutions;
 use crate::model::{Code, Error, Result, RunStatus, Time, text};
-use crate::proof::worktrees;
+use crate::proof::places;
 use crate::run::{Bin, Run};
 use crate::team::artifacts;
 use crate::workspace::Workspace;
@@ -73,12 +73,14 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
     if !lessons.is_empty() {
         return stays(format!("it has an unpromoted lesson: {}", text::list(lessons, 3)));
     }
-    let is_empty = match worktrees::folder(run).read_dir() {
-        Ok(mut entries) => entries.next().is_none(),
-        Err(cause) => cause.kind() == ErrorKind::NotFound,
-    };
-    if !is_empty {
-        return stays(format!("work may be left in .banyan/runs/.worktrees/{}", run.id));
+    for folder in places::folders(run, &*run.state()?) {
+        let is_empty = match folder.read_dir() {
+            Ok(mut entries) => entries.next().is_none(),
+            Err(cause) => cause.kind() == ErrorKind::NotFound,
+        };
+        if !is_empty {
+            return stays(format!("work may be left in {}", folder.display()));
+        }
     }
     Ok(Some(Old { run_id: run.id.to_string(), status, changed: changed.into(), run: run.clone() }))
 }
@@ -101,8 +103,9 @@ impl Survey {
                 judge(&old.run, age)?.ok_or_else(|| {
                     Error::new(Code::WrongState, "it changed after it was listed")
                 })?;
-                // It is empty, if it is there at all.
-                let _ = std::fs::remove_dir(worktrees::folder(&old.run));
+                for empty in places::folders(&old.run, &*old.run.state()?) {
+                    let _ = std::fs::remove_dir(empty);
+                }
                 git.as_ref().map_or(Ok(()), |git| git.release(&old.run_id))
             });
             match taken {

@@ -32,6 +32,17 @@ impl Lock {
         Ok(None)
     }
 
+    /// Waits for a lock that others may share.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock_shared().map_err(failed("lock", path))?;
+        Ok(Self(file))
+    }
+
+    pub fn is_shared(path: &Path) -> bool {
+        File::open(path).map(Self).is_ok_and(|probe| probe.0.try_lock().is_err())
+    }
+
     /// Leaves a note on who holds the lock. The lock holds just as well without one.
     pub fn sign(&self, note: &[u8]) {
         let _ = self.0.set_len(0).and_then(|()| (&self.0).write_all(note));

@@ -3,6 +3,7 @@
 
 mod branch;
 mod change;
+mod checkout;
 mod command;
 mod commit;
 mod content;

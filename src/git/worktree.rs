@@ -1,21 +1,11 @@
-//! Linked worktrees that hold a snapshot.
+//! Removes linked worktrees.
 
 use std::path::Path;
 
-use super::{Git, Tree, line};
+use super::{Git, line};
 use crate::model::{Result, failed};
 
 impl Git {
-    /// Checks out `tree` at `path`, on the current commit and on no branch.
-    pub fn add_worktree(&self, path: &Path, tree: &Tree) -> Result<()> {
-        line(
-            self.command(["worktree", "add", "--force", "--force", "--detach", "--no-checkout"])
-                .arg(path)
-                .arg("HEAD"),
-        )?;
-        line(self.command(["read-tree", "-u", "--reset", tree.id()]).current_dir(path)).map(drop)
-    }
-
     /// Also removes one that was only half made or half removed. No other worktree is pruned.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
         // Git refuses a path that it never registered, or one that is half there.

@@ -48,6 +48,7 @@ pub enum Code {
     Held,
     ArtifactMissing,
     Blocked,
+    WorktreeUnfit,
     Cancelled,
     CommitRefused,
 }
@@ -63,7 +64,8 @@ impl Code {
             AuditFailed | FindingsInvalid | GateFailed => 1,
             RunBusy | CheckoutBusy | WrongState | NotOwner | PlanInvalid | AgentFailed
             | LimitReached | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent
-            | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked | CommitRefused => 1,
+            | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked | CommitRefused
+            | WorktreeUnfit => 1,
             Held => 3,
             Cancelled => 130,
         }

@@ -19,6 +19,8 @@ const RUN_VARIABLES: [&str; 3] = ["BANYAN_RUN", "BANYAN_ACTOR", "BANYAN_ROOT"];
 pub struct Check<'a> {
     pub argv: &'a [String],
     pub cwd: &'a Path,
+    /// Set on top of what Banyan inherited.
+    pub variables: &'a [(String, String)],
     /// Receives stdout and stderr, interleaved.
     pub output: &'a Path,
     pub timeout: Duration,
@@ -54,6 +56,7 @@ impl Check<'_> {
         let mut kept = Kept::spawn(self.argv, self.cwd, |command| {
             let command =
                 RUN_VARIABLES.iter().fold(command, |command, name| command.env_remove(name));
+            command.envs(self.variables.iter().cloned());
             command.stdin(Stdio::null()).stdout(stdout).stderr(stderr)
         })?;
 

@@ -4,6 +4,7 @@
 mod cancel;
 mod capture;
 mod check;
+mod environment;
 mod id;
 mod interactive;
 mod keeper;
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 pub use cancel::Cancel;
 pub use check::{Check, Exit};
+pub use environment::{Environment, Variables};
 pub use id::ProcessId;
 pub use interactive::{Interactive, share_terminal};
 pub use keeper::{CANNOT_START, KEEP_COMMAND, keep};

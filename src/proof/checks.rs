@@ -1,39 +1,21 @@
 //! Runs checks, and holds the repository's own tests to one rule: what passed before the first
 //! unit passes after the last.
 
+use super::execute::execute;
+use super::places;
 use crate::gate::runner;
 use crate::git::paths;
 use crate::history;
 use crate::markdown::listed;
-use crate::model::{Argv, Code, Error, Result, RunPath, sha256, text};
-use crate::process::{CANNOT_START, Check, Exit};
-use crate::run::{Context, Event, Flow, Owner, Ran, Reach, Run, SuiteRun};
+use crate::model::{Argv, Code, Error, Result, text};
+use crate::process::CANNOT_START;
+use crate::run::{Context, Flow, Owner, Ran, Reach, Run, SuiteRun};
 
 pub const NO_TEST_COMMAND: &str = "UNVERIFIED (no test command)";
 
-/// Runs `argv` in the worktree and stores what it prints as `receipts/<name>.log`.
+/// Runs `argv` on the context's files and stores what it prints as `receipts/<name>.log`.
 pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
-    let output: RunPath = format!("receipts/{name}.log").parse()?;
-    crate::fs::create_dir(&context.run.dir.join("receipts"))?;
-    context.run.emit(&Event::Check { command: argv.to_string() });
-    let check = Check {
-        argv: &argv.0,
-        cwd: context.git.top(),
-        output: &context.run.path(&output)?,
-        timeout: context.config.verify_timeout(),
-        cancel: &context.cancel,
-    };
-    let finished = check.run()?;
-    Ok(Ran {
-        argv: argv.clone(),
-        exit_code: match finished.exit {
-            Exit::Code(code) => Some(code),
-            Exit::TimedOut => None,
-        },
-        duration_ms: finished.duration.as_millis() as u64,
-        output_sha256: sha256(context.run.read(&output)?.unwrap_or_default()),
-        output,
-    })
+    execute(places::stand_in(context)?.as_ref().unwrap_or(context), argv, name)
 }
 
 pub fn output(run: &Run, ran: &Ran) -> Result<String> {

@@ -23,9 +23,16 @@ pub fn attempt(context: &Context, state: &State, unit: &Unit, receipt: &Receipt)
     let title = Some(text::clip(&unit.card.title, 72)).filter(|title| !title.is_empty());
     let title = title.unwrap_or(id.to_string());
     let message = format!("{title}\n\nUnit {id} of run {}, verified by {proof}.", context.run.id);
+    // A lock file is a by-product, but a manifest that is committed without it does not install.
+    let (locks, mut files) = (context.config.lock_files(), receipt.changed.clone());
+    if files.iter().any(|path| crate::scratch::is_manifest(path.as_path())) {
+        let is_theirs = |path| unit.start.iter().any(|start| start.dirty.contains(path));
+        let own = receipt.by_products.iter().filter(|it| locks.is_match(it.as_path()));
+        files.extend(own.filter(|path| !is_theirs(path)).cloned());
+    }
     let ((before, made), after) =
         history::during(context, Owner::Hook, Reach::Everything, |now| {
-            Ok((now.clone(), context.git.commit_only(&receipt.changed, &text::printable(&message))))
+            Ok((now.clone(), context.git.commit_only(&files, &text::printable(&message))))
         })?;
     let mut rewritten = paths(&context.git.diff(&before, &after)?);
     rewritten.retain(|path| receipt.changed.contains(path) || !is_litter(&context.generated, path));

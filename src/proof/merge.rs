@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{holds, ignored};
+use super::{holds, ignored, places};
 use crate::git::{Change, Content, Contents, new_sides, old_sides, paths};
 use crate::history::{self, undo};
 use crate::markdown::listed;
-use crate::model::{Code, Error, RepoPath, Result};
+use crate::model::{Code, Error, RepoPath, Result, UnitId};
 use crate::run::{Context, Owner, Reach, Receipt, Unit};
 
 /// Returns the unit as it then stands in the user's tree. Applying it twice is harmless.
@@ -50,6 +50,8 @@ pub fn apply(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt) -> R
     let untracked = paths(&Vec::from_iter(missing.extract_if(.., is_kept)));
     undo::write(home, Owner::Merge(id.clone()), &now, &new_sides(&missing), &contents)?;
     ignored::bring_home(home, own, unit, receipt)?;
+    let has_manifest = receipt.changed.iter().any(|it| crate::scratch::is_manifest(it.as_path()));
+    let locks = if has_manifest { renew_lock_files(home, id, locks)? } else { locks };
     for (files, what) in [
         (
             locks,
@@ -67,6 +69,32 @@ pub fn apply(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt) -> R
         }
     }
     at_home(home, unit)
+}
+
+/// Has the package manager bring `locks` up to the merged manifests. Returns those that it did not.
+fn renew_lock_files(
+    home: &Context,
+    id: &UnitId,
+    mut locks: Vec<RepoPath>,
+) -> Result<Vec<RepoPath>> {
+    if locks.is_empty() {
+        return Ok(locks);
+    }
+    let before = history::take_over(home)?;
+    let copy = match places::copy_of(home) {
+        Err(error) if error.code == Code::UnitFailed => return Ok(locks),
+        copy => copy?,
+    };
+    let mut behind = home.git.diff(&before, &copy.git.snapshot()?)?;
+    behind.retain(|change| locks.contains(&change.path));
+    let contents = copy.git.read_files(&paths(&behind))?;
+    undo::write(home, Owner::Merge(id.clone()), &before, &new_sides(&behind), &contents)?;
+    if !behind.is_empty() {
+        let files = listed(&paths(&behind));
+        home.run.note(format!("{files} changed in {id} too, and was generated again"))?;
+    }
+    locks.retain(|path| !contents.contains_key(path));
+    Ok(locks)
 }
 
 /// The files that hold lines which a filter hides from git, and which `contents` lacks.

@@ -47,8 +47,9 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let home = context.home()?;
     let mut theirs = home.git.uncommitted_over()?;
-    let dirty =
-        theirs.keys().filter(|path| state.commits() && files.contains(path)).cloned().collect();
+    let locks = context.config.lock_files();
+    let may_commit = |path: &&RepoPath| files.contains(path) || locks.is_match(path.as_path());
+    let dirty = theirs.keys().filter(|_| state.commits()).filter(may_commit).cloned().collect();
     theirs.retain(|path, _| files.contains(path) || knowledge::is_stored_here(path.as_path()));
     if !theirs.is_empty() {
         let judge = history::judge(&home)?;

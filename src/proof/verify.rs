@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{branch, checks, holds, ignored, weakening};
+use super::{branch, checks, holds, ignored, places, weakening};
 use crate::boundary::Boundary;
 use crate::gate::runner;
 use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
@@ -54,6 +54,8 @@ pub fn verify(
     }
     let mut faults = boundary_faults(git, unit, &work, &tree_before, checked.was_idle);
     faults.extend(command_faults(&context.run, unit.stage(), &checked.commands)?);
+    let uninstalled = checked.uninstalled;
+    faults.extend(uninstalled.iter().map(|ran| format!("installing failed: {}", ran.describe())));
     let (passed, change_sha256) = (faults.is_empty(), work.hash());
     let is_green = passed && unit.stage() == Stage::Green;
     let same_change = |earlier: &&Receipt| {
@@ -78,7 +80,7 @@ pub fn verify(
         ignored: checked.ignored,
         ignored_but_needed: Vec::new(),
         review: earlier_verdict.filter(|verdict| verdict.passed && is_green),
-        commands: checked.commands,
+        commands: checked.commands.into_iter().chain(uninstalled).collect(),
         tree_before,
         tree_after,
         change_sha256,
@@ -99,6 +101,8 @@ pub fn verify(
 /// What running a card's commands showed.
 struct Checked {
     commands: Vec<Ran>,
+    /// The install that the unit's manifests called for, if it failed.
+    uninstalled: Option<Ran>,
     /// Before the commands, the unit had made no change, or none since its red.
     was_idle: bool,
     /// The strays that turned out to be the commands' own, each with the span that first wrote it.
@@ -128,6 +132,7 @@ fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Resul
     let stamps =
         BTreeMap::from_iter(suspects.iter().chain(&ignored).map(|it| (it.clone(), stamp_of(it))));
 
+    let uninstalled = places::refresh(context, name)?;
     let run = |(at, argv)| checks::check(context, argv, &format!("{name}-{}", at + 1));
     let commands = unit.card.verify.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
 
@@ -138,7 +143,7 @@ fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Resul
     ignored.retain(|path| !is_rewritten(path) || files.names(path));
     let outputs = suspects.into_iter().filter(is_rewritten);
     let outputs = outputs.filter_map(|path| Some((path.clone(), judge.first_edit(unit, &path)?)));
-    Ok(Some(Checked { commands, was_idle, outputs: outputs.collect(), ignored }))
+    Ok(Some(Checked { commands, uninstalled, was_idle, outputs: outputs.collect(), ignored }))
 }
 
 fn boundary_faults(git: &Git, unit: &Unit, work: &Work, before: &Tree, idle: bool) -> Vec<String> {

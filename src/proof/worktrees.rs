@@ -1,26 +1,12 @@
 //! With `--jobs`, each unit is built in a worktree of its own and then applied to the user's tree.
 //! A worktree goes only once its work is there, or a person has sent the work back.
 
-use std::path::PathBuf;
-
-use super::{checks, units};
-use crate::fs::{self, Lock};
+use super::{branch, places, units};
+use crate::fs::Lock;
 use crate::git::{Content, is_repository};
-use crate::history;
-use crate::model::{Argv, Code, Error, Result, UnitId};
+use crate::model::Result;
 use crate::run::{Context, Phase, Run, Unit};
-
-pub fn folder(run: &Run) -> PathBuf {
-    run.dir.with_file_name(".worktrees").join(run.id.as_str())
-}
-
-pub fn path(run: &Run, id: &UnitId) -> PathBuf {
-    fs::resolve(&folder(run).join(id.as_str()))
-}
-
-fn is_isolated(run: &Run, unit: &Unit) -> bool {
-    unit.start.as_ref().is_some_and(|start| start.worktree == Some(path(run, &unit.card.id)))
-}
+use crate::{history, scratch};
 
 /// Held while the user's tree is read or written, so that no unit sees half of another.
 pub fn lock_tree(run: &Run) -> Result<Lock> {
@@ -29,44 +15,31 @@ pub fn lock_tree(run: &Run) -> Result<Lock> {
 
 /// Starts the unit in a new worktree that holds the user's tree as it is, uncommitted work included.
 pub fn start(home: &Context, unit: &Unit) -> Result<()> {
-    let (id, place) = (&unit.card.id, path(&home.run, &unit.card.id));
-    {
-        let _lock = lock_tree(&home.run)?;
-        home.git.remove_worktree(&place)?;
-        fs::create_dir(&folder(&home.run))?;
-        let tree = history::take_over(home)?;
-        home.git.add_worktree(&place, &tree)?;
-        home.git.copy_unstored(&place)?;
-        // A filter or a mode hides part of a file from git, and the unit's version will replace it whole.
-        let (files, own) = (unit.files()?, home.at(&place)?);
-        let mut listed = home.git.entries(tree.id())?;
-        listed.retain(|path, side| files.contains(path) && !side.is_submodule());
-        let (mut raw, there) =
-            (home.git.read_files(listed.keys())?, own.git.read_files(listed.keys())?);
-        raw.retain(|path, content| *content != there[path] && *content != Content::Nothing);
-        own.git.write_files(&raw)?;
-        home.run.update(|tx| {
-            history::forget(tx, &own.workspace.place());
-            Ok(())
-        })?;
-    }
-    let own = home.at(&place)?;
-    if let Some(setup) = home.config.worktree_setup() {
-        let checkout =
-            ["env".into(), format!("BANYAN_CHECKOUT={}", home.workspace.worktree.display())];
-        let ran =
-            checks::check(&own, &Argv([&checkout, &setup.0[..]].concat()), &format!("{id}-setup"))?;
-        if !ran.passed() {
-            let failed = crate::run::Ran { argv: setup.clone(), ..ran };
-            return Err(Error::new(
-                Code::UnitFailed,
-                format!("the worktree of {id} could not be set up: {}", failed.describe()),
-            )
-            .hint(format!(
-                "Read `banyan artifact get {}`, mend worktree_setup, then run `banyan resume`.",
-                failed.output
-            )));
+    let id = &unit.card.id;
+    let (files, lock) = (unit.files()?, lock_tree(&home.run)?);
+    branch::require_same(home)?;
+    let tree = history::take_over(home)?;
+    // A filter or a mode hides part of a file from git, and the unit's version will replace it whole.
+    let mut listed = home.git.entries(tree.id())?;
+    listed.retain(|path, side| files.contains(path) && !side.is_submodule());
+    let mut raw = home.git.read_files(listed.keys())?;
+    home.run.update(|tx| {
+        for place in places::of_unit(tx.run, &tx.state, id) {
+            history::forget(tx, &Some(place));
         }
+        tx.state.flow_mut()?.before_worktrees.get_or_insert(tree.clone());
+        Ok(())
+    })?;
+    drop(lock);
+
+    let own = places::open(home, id.as_str(), &format!("the worktree of {id}"), &tree)?;
+    let (there, set_up) =
+        (own.git.read_files(raw.keys())?, own.git.diff(&tree, &own.git.snapshot()?)?);
+    raw.retain(|path, content| *content != there[path] && *content != Content::Nothing);
+    raw.retain(|path, _| set_up.iter().all(|change| change.path != *path));
+    own.git.write_files(&raw)?;
+    if let Some(worktree) = own.scratch()? {
+        worktree.probe(&unit.card.verify, &unit.boundary()?, &home.cancel)?;
     }
     units::start(&own, &unit.owner, id)
 }
@@ -74,19 +47,20 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
 /// Removes the worktrees that hold no work, and starts afresh a unit whose worktree is gone.
 pub fn sweep(home: &Context) -> Result<()> {
     let _lock = lock_tree(&home.run)?;
-    for unit in home.run.state()?.units.iter() {
-        let (id, place) = (&unit.card.id, path(&home.run, &unit.card.id));
-        if unit.is_under_way() && is_isolated(&home.run, unit) && !is_repository(&place) {
+    let state = home.run.state()?;
+    for unit in state.units.iter() {
+        let (id, found) = (&unit.card.id, places::of_unit(&home.run, &state, &unit.card.id));
+        let is_gone =
+            |place: &std::path::PathBuf| unit.is_in(&Some(place.clone())) && !is_repository(place);
+        if unit.is_under_way() && found.iter().any(is_gone) {
             home.run.update(|tx| {
                 tx.note(format!("the worktree of {id} is gone, so the unit starts again"));
                 tx.state.unit_mut(id).map(Unit::unstart)
             })?;
-        } else if (unit.phase == Phase::Complete || unit.start.is_none()) && place.exists() {
-            home.git.remove_worktree(&place)?;
+        } else if unit.phase == Phase::Complete || unit.start.is_none() {
+            let mut left = found.iter().filter(|place| place.exists());
+            left.try_for_each(|place| scratch::remove(&home.git, place))?;
         }
     }
-    for emptied in folder(&home.run).ancestors().take(2) {
-        let _ = std::fs::remove_dir(emptied);
-    }
-    Ok(())
+    places::remove_spares(home)
 }

@@ -6,6 +6,7 @@ use super::{Flow, Run, State, Unit};
 use crate::git::{Git, Tree};
 use crate::model::{Argv, Code, Error, Result};
 use crate::process::Cancel;
+use crate::scratch::Worktree;
 use crate::workspace::{Config, Workspace};
 
 /// What work on a run's source needs.
@@ -75,6 +76,11 @@ impl Context {
     pub fn at(&self, worktree: &std::path::Path) -> Result<Self> {
         let Self { config, run, cancel, .. } = self.clone();
         Self::within(Workspace::discover(worktree)?, config, run, cancel)
+    }
+
+    /// `None` in a checkout that Banyan did not furnish.
+    pub fn scratch(&self) -> Result<Option<Worktree>> {
+        Worktree::at(&self.git, &self.config)
     }
 
     /// Has `tree` outlive git's garbage collection.

@@ -74,6 +74,13 @@ pub struct Flow {
     pub together: Vec<(UnitId, Ran)>,
     /// The tree on which that last passed, under this plan and these receipts.
     pub combined_on: Option<Tree>,
+    /// The run's tree before any unit was built in a worktree of its own.
+    pub before_worktrees: Option<Tree>,
+    /// The folder of the run's scratch worktrees.
+    pub worktrees: Option<PathBuf>,
+    /// Whether the checks have been seen to work in a scratch worktree.
+    #[serde(default)]
+    pub rehearsed: bool,
     /// The hash of what a person was shown of the changes with no receipt, and let pass.
     pub approved_unreceipted: Option<String>,
     /// What the ledger's Plan section was last given.

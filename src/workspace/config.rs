@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use globset::{Glob, GlobBuilder, GlobSet};
@@ -47,8 +47,12 @@ pub struct Config {
     generated: Option<Vec<Pattern>>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
-    /// Prepares each worktree of a run with `--jobs`.
+    /// Prepares each scratch worktree, and runs again when a manifest changes there.
     worktree_setup: Option<Command>,
+    /// Where scratch worktrees go; under the user's state directory when left out.
+    worktree_dir: Option<String>,
+    /// More places that a sandboxed command may write.
+    writable: Option<Vec<String>>,
     /// More commands that a read-only step may run, each by its first words.
     read_only_commands: Option<Vec<Command>>,
     /// Whether driven read-only agents run under Landlock where it exists; on when left out.
@@ -205,6 +209,14 @@ impl Config {
         self.worktree_setup.as_ref().map(|command| &command.0)
     }
 
+    pub fn worktree_dir(&self, checkout: &Path) -> Option<PathBuf> {
+        self.worktree_dir.as_deref().map(|typed| located(typed, checkout))
+    }
+
+    pub fn writable(&self, checkout: &Path) -> Vec<PathBuf> {
+        self.writable.iter().flatten().map(|typed| located(typed, checkout)).collect()
+    }
+
     pub fn budget(&self) -> Budget {
         let set = self.budget.clone().unwrap_or_default();
         Budget {
@@ -264,6 +276,12 @@ impl Config {
             retries: set.retries.unwrap_or(1),
         })
     }
+}
+
+/// `~` is the home directory, and a relative path starts at the checkout that holds the config.
+fn located(typed: &str, checkout: &Path) -> PathBuf {
+    let at_home = Path::new(typed).strip_prefix("~").ok().zip(std::env::home_dir());
+    fs::resolve(&at_home.map_or_else(|| checkout.join(typed), |(rest, home)| home.join(rest)))
 }
 
 fn glob(pattern: &str) -> Result<Glob, globset::Error> {

@@ -21,7 +21,7 @@ const LAYERS: &[&[&str]] = &[
     &["flow"],
     &["proof", "lessons"],
     &["team", "history"],
-    &["run", "knowledge", "driver", "workspace"],
+    &["run", "knowledge", "driver", "workspace", "scratch"],
     &["ledger", "envelope", "gate", "boundary", "guard", "git"],
     &["fs", "process", "markdown"],
     &["model", "references", "fuzz"],
@@ -138,8 +138,9 @@ impl<'a> Crate<'a> {
             if row(top).is_none() {
                 faults.push(format!("`{name}` is not in the layer table"));
             }
-            // `fuzz` is compiled for tests alone.
-            for found in outside.find_iter(code).filter(|_| !["cli", "fuzz"].contains(&top)) {
+            // `fuzz` is compiled for tests alone, and what a child inherits is read in one file.
+            let may = ["cli", "fuzz"].contains(&top) || name == "process/environment";
+            for found in outside.find_iter(code).filter(|_| !may) {
                 faults.push(format!("`{name}` uses `{}`, which only `cli` may", found.as_str()));
             }
         }

@@ -78,7 +78,7 @@ fn a_failed_unit_blocks_only_what_depends_on_it_and_keeps_its_worktree() {
         unit("U3", "sub"),
     ];
 
-    s.build(&units, &["--jobs", "2"]).run().exits(1).says(".worktrees");
+    s.build(&units, &["--jobs", "2"]).run().exits(1).says("banyan/worktrees");
 
     assert_eq!(["U1", "U2", "U3"].map(|id| s.unit_status(id)), ["blocked", "pending", "done"]);
     assert!(!s.exists("src/mul.mjs") && s.exists("src/sub.mjs"));
@@ -96,7 +96,7 @@ fn a_file_that_the_user_edited_meanwhile_is_never_overwritten() {
     run.until("the builder is at work", || s.model.calls("builder") == 1);
     s.write("src/mul.mjs", "// mine\n");
     edited.open();
-    run.wait().exits(3).says(".worktrees").says("src/mul.mjs");
+    run.wait().exits(3).says("banyan/worktrees").says("src/mul.mjs");
 
     s.banyan(&["approve"]).exits(3);
     assert_eq!(s.read("src/mul.mjs"), "// mine\n");

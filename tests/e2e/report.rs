@@ -290,6 +290,6 @@ fn units_built_side_by_side_are_not_stale_and_name_no_worktree() {
     for part in [CLEAN, "+export const mul", "+export const sub", "```text\n<repo>\n```"] {
         assert_has(&markdown, part);
     }
-    assert_lacks(&markdown, ".worktrees");
+    assert_lacks(&markdown, "worktrees/");
     s.banyan(&["prune", "--older-than", "0s", "--yes"]).exits(0).says("Removed 1 run");
 }

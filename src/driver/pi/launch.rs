@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::driver::{Task, Tool};
 use crate::model::{Code, Error, Result, failed};
-use crate::process::Kept;
+use crate::process::{Environment, Kept};
 
 const EXTENSION: &str = include_str!("../../../plugin/pi/extension.ts");
 /// Nothing of the repository's or the user's is loaded unless a profile names it.
@@ -39,6 +39,9 @@ impl Launch {
         let own = task.tools.iter().map(|tool| tool.name);
         let allowed: Vec<&str> = profile.tools.iter().map(String::as_str).chain(own).collect();
         let setup = setup(&allowed, &task.tools, &task.env);
+        // The task's own `PATH` is for the agent's commands, and may not lead to Pi.
+        let found = Environment::inherited().find(command, &task.cwd);
+        let command = found.as_deref().and_then(Path::to_str).unwrap_or(command);
         let mut launch = Self::new(command, &task.cwd, &profile.extensions, setup)?;
         let env = task.env.iter().map(|(name, value)| (name.into(), value.into()));
         launch.env.splice(..0, env);

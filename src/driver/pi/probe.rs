@@ -54,6 +54,7 @@ fn version(pi: &Pi) -> Result<String> {
     let check = Check {
         argv: &[pi.command.clone(), "--version".into()],
         cwd: &pi.cwd,
+        variables: &[],
         output: file.path(),
         timeout: LONGEST_START,
         cancel: &Cancel::default(),

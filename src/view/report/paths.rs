@@ -8,7 +8,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::fs;
-use crate::proof::worktrees;
 use crate::run::{Run, State};
 use crate::workspace::Workspace;
 
@@ -48,7 +47,7 @@ impl PathMask {
         checkouts.extend(state.flow.iter().filter_map(|flow| flow.worktree.clone()));
         for unit in state.units.iter() {
             checkouts.extend(unit.start.iter().filter_map(|start| start.worktree.clone()));
-            checkouts.push(worktrees::path(run, &unit.card.id));
+            checkouts.extend(crate::proof::places::of_unit(run, state, &unit.card.id));
         }
         let known = checkouts.into_iter().map(|place| (place, REPO));
         let known = known.chain(home.map(|home| (home.into(), HOME))).chain([(temp.into(), TEMP)]);

@@ -30,15 +30,26 @@ pub const BANYAN: &str = env!("CARGO_BIN_EXE_banyan");
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
 static PATH: LazyLock<String> = LazyLock::new(|| {
-    // Test runners that use a process for each test would otherwise install side by side.
-    let lock =
-        fs::File::create(Path::new(env!("CARGO_TARGET_TMPDIR")).join("install-pi.lock")).unwrap();
-    lock.lock().unwrap();
-    let installed = Command::new(format!("{PROJECT}/scripts/install-pi")).status().unwrap();
-    lock.unlock().unwrap();
-    assert!(installed.success(), "scripts/install-pi failed");
+    install("install-pi");
     format!("{PROJECT}/target/pi/node_modules/.bin:{}", std::env::var("PATH").unwrap())
 });
+
+/// A `PATH` that also has Cargo, Go, and a Python with pytest. Rustup's proxies need the real home.
+pub static TOOLCHAINS: LazyLock<String> = LazyLock::new(|| {
+    install("install-toolchains");
+    let cargo = Path::new(env!("CARGO")).parent().unwrap().display();
+    format!("{cargo}:{PROJECT}/target/python/bin:{}:{PROJECT}/target/go/bin", *PATH)
+});
+
+fn install(script: &str) {
+    // Test runners that use a process for each test would otherwise install side by side.
+    let lock = Path::new(env!("CARGO_TARGET_TMPDIR")).join(script).with_extension("lock");
+    let lock = fs::File::create(lock).unwrap();
+    lock.lock().unwrap();
+    let installed = Command::new(format!("{PROJECT}/scripts/{script}")).status().unwrap();
+    lock.unlock().unwrap();
+    assert!(installed.success(), "scripts/{script} failed");
+}
 
 pub struct Sandbox {
     pub model: Model,

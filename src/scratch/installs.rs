@@ -1,0 +1,145 @@
+//! Keeps a worktree's dependencies and lock files in step with its manifests.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::copy::name;
+use super::manifest::{Manager, NODE_LOCKS, NPM, changed_manifests};
+use super::python;
+use super::redirect::folded;
+use super::worktree::Worktree;
+use crate::model::{Argv, Result};
+
+/// Runs a command at the top of the worktree, with its variables, and tells whether it passed.
+pub(super) type Runner<'a> = &'a mut dyn FnMut(&Argv) -> Result<bool>;
+
+impl Worktree {
+    /// Makes the worktree fit for a check after anything has worked in it: mends its dependency
+    /// folders, and installs again if a manifest has changed. False when an install failed.
+    pub fn refresh(&mut self, run: Runner) -> Result<bool> {
+        self.mend()?;
+        let changed = self.uninstalled()?;
+        if changed.is_empty() { Ok(true) } else { self.install(&changed, run) }
+    }
+
+    /// Runs the usual installs for the `changed` manifests, and then `worktree_setup`.
+    pub(super) fn install(&mut self, changed: &[PathBuf], run: Runner) -> Result<bool> {
+        let mut commands = self.usual_installs(changed);
+        if let Some(setup) = self.setup().filter(|_| !self.record.setup_needs_bare) {
+            // `npm ci` and its like refuse a lock file that is behind. Whether these can run at all
+            // is for the user's own command to say.
+            for command in &commands {
+                run(command)?;
+            }
+            commands = vec![setup];
+        }
+        for command in &commands {
+            if !run(command)? {
+                return Ok(false);
+            }
+        }
+        if !commands.is_empty() {
+            self.mend()?;
+            self.record.installed_for = self.git.snapshot()?;
+            self.save()?;
+        }
+        Ok(true)
+    }
+
+    /// `worktree_setup`, told where the user's checkout is.
+    pub(super) fn setup(&self) -> Option<Argv> {
+        let checkout = format!("BANYAN_CHECKOUT={}", self.record.checkout.display());
+        Some(Argv([&["env".into(), checkout], &self.config.worktree_setup()?.0[..]].concat()))
+    }
+
+    pub(super) fn uninstalled(&self) -> Result<Vec<PathBuf>> {
+        let now = self.git.snapshot()?;
+        // No ref keeps that tree, so after some weeks git may have dropped it.
+        changed_manifests(&self.git, &self.record.installed_for, &now)
+            .or_else(|_| changed_manifests(&self.git, &self.git.tree_of("HEAD")?, &now))
+    }
+
+    /// What a person would type after changing these files. A tool that is not installed is skipped.
+    fn usual_installs(&self, changed: &[PathBuf]) -> Vec<Argv> {
+        let commands: BTreeSet<Vec<String>> =
+            changed.iter().filter_map(|manifest| self.usual_install(manifest)).collect();
+        let environment = self.environment();
+        let can_start = |words: &Vec<String>| environment.find(&words[0], self.path()).is_some();
+        commands.into_iter().filter(can_start).map(Argv).collect()
+    }
+
+    fn usual_install(&self, manifest: &Path) -> Option<Vec<String>> {
+        let has = |folder: &Path, file: &str| self.path().join(folder).join(file).exists();
+        let above = || manifest.ancestors().skip(1);
+        let nearest = |file: &str| above().find(|folder| has(folder, file));
+        match Manager::of(manifest)? {
+            Manager::Node => {
+                let mut packages = above().filter(|folder| has(folder, "package.json"));
+                let locked = packages.clone().find_map(|folder| {
+                    let (_, install, option) = NODE_LOCKS.iter().find(|it| has(folder, it.0))?;
+                    Some(command(install, option, folder))
+                });
+                let root = packages.find(|it| has(it, "node_modules") || *it == Path::new(""));
+                let unlocked = format!("{NPM} --no-package-lock");
+                locked.or_else(|| Some(command(&unlocked, "--prefix", root?)))
+            }
+            Manager::Python => match (nearest("uv.lock"), nearest("poetry.lock")) {
+                (Some(root), _) => Some(command("uv sync --inexact", "--directory", root)),
+                // Poetry would install into an environment of its own choosing.
+                (_, Some(_)) => None,
+                _ => self.pip_install(manifest),
+            },
+            Manager::Cargo => {
+                let root = nearest("Cargo.lock")?;
+                let root =
+                    if root == Path::new("") { root.into() } else { root.join("Cargo.toml") };
+                Some(command("cargo update --workspace", "--manifest-path", &root))
+            }
+            // This adds what `go.sum` lacks, and unlike `go mod tidy` takes nothing away.
+            Manager::Go => {
+                let root = nearest("go.mod").filter(|root| !has(root, "vendor"))?;
+                let list = command("go list -mod=mod -e -test ./...", "-C", root);
+                nearest("go.work").is_none().then_some(list)
+            }
+            Manager::Other => None,
+        }
+    }
+
+    /// Only ever into the worktree's own environment.
+    fn pip_install(&self, manifest: &Path) -> Option<Vec<String>> {
+        let active = python::active(&self.environment(), self.path());
+        let environment = active.into_iter().chain(self.dependency_folders()).find(|folder| {
+            python::is_environment(folder) && crate::fs::resolve(folder).starts_with(self.path())
+        })?;
+        let shown = |path: &Path| Path::new(".").join(path).display().to_string();
+        let what = if name(manifest).ends_with(".txt") {
+            self.path().join(manifest).exists().then(|| ["-r".into(), shown(manifest)])?
+        } else {
+            let project = folded(&self.path().join(manifest.parent()?));
+            let url = format!("file://{}\"", project.display());
+            let names_it = |file: &PathBuf| {
+                name(file) == "direct_url.json"
+                    && std::fs::read_to_string(file).is_ok_and(|text| text.contains(&url))
+            };
+            python::leads(&environment).into_iter().find(names_it)?;
+            ["-e".into(), shown(manifest.parent()?)]
+        };
+        let python = shown(&environment.strip_prefix(self.path()).ok()?.join("bin/python"));
+        let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
+        // An environment that uv made has no pip.
+        let install: &[&str] = match settings.contains("\nuv = ") {
+            true => &["uv", "pip", "install", "--python", &python],
+            false => &[&python, "-m", "pip", "install", "--disable-pip-version-check"],
+        };
+        Some(install.iter().map(|&word| word.into()).chain(what).collect())
+    }
+}
+
+/// `line` as words. Unless `folder` is the top, `option` and `folder` follow the verb.
+fn command(line: &str, option: &str, folder: &Path) -> Vec<String> {
+    let mut words: Vec<String> = line.split(' ').map(Into::into).collect();
+    if folder != Path::new("") {
+        words.splice(2..2, [option.into(), format!("./{}", folder.display())]);
+    }
+    words
+}

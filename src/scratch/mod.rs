@@ -1,0 +1,23 @@
+//! Scratch worktrees: checkouts of Banyan's own, outside the user's, in which commands behave as
+//! they do in the user's. A command there tests the code that is there, and nothing that it does to
+//! its dependencies reaches the user's. This module knows git, the config and processes, but no run.
+
+mod copy;
+mod furnish;
+mod installs;
+mod manifest;
+mod open;
+mod place;
+mod probe;
+mod python;
+mod redirect;
+mod siblings;
+mod variables;
+mod worktree;
+mod writable;
+
+pub use manifest::{dependencies_differ, is_manifest};
+pub use open::Contents;
+pub use place::{new_folder, remove};
+pub use worktree::Worktree;
+pub use writable::read_only_sandbox;

@@ -1,0 +1,58 @@
+//! Keeps Python from importing the checkout's code. An editable install names the checkout by its
+//! full path, so a virtual environment is copied and those paths are turned. An interpreter that
+//! cannot be copied, such as conda's or the system's, turns them as it starts.
+
+use std::path::{Path, PathBuf};
+
+use super::copy::{entries, name};
+use super::worktree::Worktree;
+use crate::fs;
+use crate::model::Result;
+use crate::process::Environment;
+
+const HOOK: &str = include_str!("sitecustomize.py");
+pub(super) const INTERPRETERS: [&str; 2] = ["python3", "python"];
+
+pub(super) fn is_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file()
+}
+
+/// The files of a virtual environment that can name a place outside it.
+pub(super) fn leads(environment: &Path) -> Vec<PathBuf> {
+    if !is_environment(environment) {
+        return Vec::new();
+    }
+    let mut leads = entries(&environment.join("bin"));
+    let versions = entries(&environment.join("lib"));
+    for path in versions.iter().flat_map(|version| entries(&version.join("site-packages"))) {
+        let is_path_file = [".pth", ".egg-link"].iter().any(|end| name(&path).ends_with(end));
+        if name(&path).ends_with(".dist-info") {
+            leads.extend(Some(path.join("direct_url.json")).filter(|file| file.exists()));
+        } else if is_path_file || name(&path).contains("_editable_") || path.is_symlink() {
+            leads.push(path);
+        }
+    }
+    leads
+}
+
+/// The virtual environment that a plain `python` uses in `cwd`.
+pub(super) fn active(environment: &Environment, cwd: &Path) -> Option<PathBuf> {
+    let on_path = INTERPRETERS.iter().find_map(|program| environment.find(program, cwd));
+    let around = on_path.and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+    around.into_iter().chain(environment.path("VIRTUAL_ENV")).find(|it| is_environment(it))
+}
+
+impl Worktree {
+    /// The folder to put on `PYTHONPATH`, in a Python project.
+    pub(super) fn python_hook(&self) -> Option<PathBuf> {
+        self.record.has_python.then(|| self.own_folder().join("python"))
+    }
+
+    pub(super) fn write_python_hook(&self) -> Result<()> {
+        let Some(folder) = self.python_hook() else { return Ok(()) };
+        // A JSON list of strings is Python too.
+        let moves = serde_json::to_string(self.record.redirect.pairs()).unwrap_or_default();
+        let hook = HOOK.replacen("]] = []", &format!("]] = {moves}"), 1);
+        fs::replace(&folder.join("sitecustomize.py"), hook.as_bytes())
+    }
+}
