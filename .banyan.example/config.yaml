@@ -2,13 +2,16 @@
 
 # pi: pi                         # Pi's command or path
 # test_command: [cargo, test]    # detected when left out
+# test_files: ["spec/**"]        # more tests, fixtures and runner config
+# test_report: out/junit.xml     # JUnit XML, for a runner that Banyan does not know
 # verify_timeout: 10m            # for each check
-# worktree_setup: [npm, ci]      # prepares each worktree of a run with --jobs
+# isolate: false                 # true: every run works on a branch of its own
+# worktree_setup: [npm, ci]      # prepares each worktree that Banyan makes
 # worktree_dir: ../trees         # under your state directory when left out
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
 # read_only_commands: [just --list]   # more that a read-only step may run
-# sandbox: true                  # Landlock for driven read-only steps
+# sandbox: true                  # Landlock for read-only steps and isolated runs
 # writable: [~/.m2]              # more that a sandboxed command may write
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]

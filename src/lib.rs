@@ -6,6 +6,7 @@ mod cli;
 mod driver;
 mod engine;
 mod envelope;
+mod evidence;
 mod flow;
 mod fs;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod guard;
 mod history;
 mod hosts;
 mod knowledge;
+mod land;
 mod ledger;
 mod lessons;
 mod markdown;

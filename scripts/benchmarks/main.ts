@@ -6,6 +6,7 @@ import { availableParallelism, cpus, loadavg, release, totalmem } from "node:os"
 import { join, resolve } from "node:path";
 import { boundary } from "./boundary.ts";
 import { calls } from "./calls.ts";
+import { isolate } from "./isolate.ts";
 import { jobs } from "./jobs.ts";
 import { longPlan } from "./long-plan.ts";
 import { memory } from "./memory.ts";
@@ -20,6 +21,7 @@ const SECTIONS: Record<string, (place: Place) => Promise<Row[]>> = {
   calls,
   boundary,
   rollback,
+  isolate,
   search,
   run,
   jobs,

@@ -42,6 +42,15 @@ pub enum Command {
     /// Plan, build and prove a change
     #[command(after_help = "Example: banyan run \"Add mul to the calculator\"")]
     Run(workflow::execute::RunArgs),
+    /// Prove the merge of a run or a branch with the current branch, then move that branch
+    #[command(after_help = "Example: banyan land add-mul --squash")]
+    Land(workflow::land::LandArgs),
+    /// A run's whole change, as git prints one
+    #[command(after_help = "Example: banyan diff add-mul")]
+    Diff(RunName),
+    /// Judge any change by running the tests both ways, with no run and no model
+    #[command(after_help = "Example: banyan prove --base main")]
+    Prove(gates::prove::ProveArgs),
     /// Go on after Ctrl-C, a limit, a failure or a crash
     #[command(after_help = "Example: banyan resume")]
     Resume {

@@ -3,11 +3,11 @@
 /// Every command, in the order that the help and the manual give them.
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Set-up", &["init", "doctor", "install-skill", "completions", "man"]),
-    ("Workflow", &["run", "approve", "reject", "answer", "resume", "kill", "workflows"]),
+    ("Workflow", &["run", "approve", "reject", "answer", "resume", "land", "kill", "workflows"]),
     ("Hosted", &["next", "plan", "review", "skip"]),
-    ("Reading", &["status", "show", "watch", "runs", "report", "audit", "findings"]),
+    ("Reading", &["status", "show", "diff", "watch", "runs", "report", "audit", "findings"]),
     ("Ledger", &["log", "fact", "progress", "question", "artifact", "unit", "envelope", "close"]),
-    ("Gates", &["gate", "assess", "eval", "pre-commit"]),
+    ("Gates", &["prove", "gate", "assess", "eval", "pre-commit"]),
     ("Knowledge", &["solutions", "lesson"]),
     ("For agents", &["inspect", "schema", "guard"]),
     ("Drop-ins", &["new-run", "check-boundary", "heartbeat"]),

@@ -29,16 +29,16 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use self::agents::{guard, inspect, schema};
 use self::args::{Cli, Command};
 use self::drop_ins::{check_boundary, heartbeat, new_run};
-use self::gates::{assess, eval, gate, pre_commit};
+use self::gates::{assess, eval, gate, pre_commit, prove};
 use self::globals::Globals;
 use self::input::text_arg;
 use self::knowledge::{lesson, solutions};
 use self::ledger::{artifact, close, envelope, journal, unit};
 use self::output::{Format, Reply};
-use self::reading::{audit, findings, report, runs, status, watch};
+use self::reading::{audit, diff, findings, report, runs, status, watch};
 use self::setup::{completions, init, install, manual};
 use self::upkeep::{prune, restore};
-use self::workflow::{execute, kill, workflows};
+use self::workflow::{execute, kill, land, workflows};
 use crate::flow::decide::Ruling;
 use crate::model::{Error, Result};
 use crate::{process, team};
@@ -112,6 +112,9 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
             execute::decide(&globals.with(run), Ruling::Reject(text_arg(&feedback)?))
         }
         Command::Answer { text } => execute::decide(globals, Ruling::Answer(text_arg(&text)?)),
+        Command::Land(args) => land::land(globals, args),
+        Command::Diff(run) => diff::diff(&globals.with(run)),
+        Command::Prove(args) => prove::prove(globals, &args),
         Command::Close(run) => close::close(&globals.with(run)),
         Command::Log(text) => journal::line(globals, &text, team::journal::log),
         Command::Fact(text) => journal::line(globals, &text, team::journal::fact),

@@ -119,6 +119,20 @@ fn overrides(view: &Overview) -> String {
     )
 }
 
+/// Where an isolated run's work is, and what `land` will ask.
+fn whereabouts(view: &Overview) -> String {
+    let mut lines =
+        Vec::from_iter(view.interrupted_landing.iter().map(|words| format!("Note: {words}")));
+    lines.extend(view.branch.iter().map(|branch| format!("Branch: {branch}")));
+    lines.extend(view.worktree.iter().map(|path| format!("Worktree: {}", path.display())));
+    lines.extend(
+        view.landed.iter().map(|it| format!("Landed on {} as {:.10}", it.branch, it.commit)),
+    );
+    let deferred = Vec::from_iter(view.deferred.iter().map(|it| text::clip(&it.message, 240)));
+    String::from_iter(lines.iter().map(|line| format!("{line}\n")))
+        + &section("Deferred", bullets(&deferred))
+}
+
 fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {
     let Some(on) = &view.waiting else { return String::new() };
     format!("\n{}\n{}\n", waiting(on, shown), on.kind.how_to_reply())
@@ -126,10 +140,11 @@ fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {
 
 pub fn status(view: &Overview) -> String {
     let mut out = format!(
-        "Run {}: {}\n{}\n{}{}",
+        "Run {}: {}\n{}\n{}{}{}",
         view.run_id,
         view.status,
         view.objective,
+        whereabouts(view),
         steps(view),
         units(view)
     );
@@ -163,5 +178,9 @@ pub fn outcome(view: &Overview, shown: Option<&str>) -> String {
     } else {
         steps(view) + &units(view) + &overrides(view) + &candidates(view)
     };
-    format!("Run {}: {}\n{body}\nLedger: {}/ledger.md", view.run_id, view.status, view.run_dir)
+    let place = whereabouts(view);
+    format!(
+        "Run {}: {}\n{place}{body}\nLedger: {}/ledger.md",
+        view.run_id, view.status, view.run_dir
+    )
 }

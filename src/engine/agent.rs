@@ -88,6 +88,7 @@ impl Engine<'_> {
         let (sandbox, mut env) = self.surroundings(assignment).map_err(Stop::Halted)?;
         env.push(("BANYAN_RUN".into(), context.run.id.to_string()));
         env.push(("BANYAN_ACTOR".into(), assignment.name.to_string()));
+        let limits = sandbox.as_ref().filter(|_| !assignment.is_read_only()).map(limits);
         let task = Task {
             profile: assignment.profile.clone(),
             cwd: context.git.top().into(),
@@ -95,7 +96,12 @@ impl Engine<'_> {
             session_id: format!("{}-{attempt}", assignment.name),
             system: match assignment.duty == Duty::Lesson {
                 true => assignment.system.into(),
-                false => format!("{}\n{}", assignment.system, crate::flow::prompt::WAYS_OUT),
+                false => format!(
+                    "{}\n{}{}",
+                    assignment.system,
+                    crate::flow::prompt::WAYS_OUT,
+                    limits.unwrap_or_default()
+                ),
             },
             prompt: crate::flow::prompt::with_answers(prompt, &state, &assignment.name),
             tools: toolbox.offered(&state),
@@ -115,8 +121,8 @@ impl Engine<'_> {
     fn surroundings(&self, assignment: &Assignment) -> Result<(Option<Sandbox>, Variables)> {
         let context = self.context;
         let variables = context.scratch()?.map(|worktree| worktree.variables()).unwrap_or_default();
-        if !assignment.writable().entries().is_empty() || !context.config.sandboxed() {
-            return Ok((None, variables));
+        if !assignment.is_read_only() || !context.config.sandboxed() {
+            return Ok((context.sandbox()?, variables));
         }
         let (sandbox, moved) = scratch::read_only_sandbox(&context.workspace, &context.config)?;
         Ok((Some(sandbox), [variables, moved].concat()))
@@ -180,16 +186,23 @@ impl Engine<'_> {
         };
         let verdict = match (action, sandbox) {
             (Action::Write(path), _) => seat.write(context.git.top(), path),
-            (Action::Shell(command), Some(sandbox)) => {
+            (Action::Shell(command), Some(sandbox)) if assignment.is_read_only() => {
                 return Permit::Instead(sandbox.wrap(&["bash", "-c", command]));
             }
-            (Action::Shell(command), None) => {
+            (Action::Shell(command), _) => {
                 seat.shell(&context.config, context.git.top(), command, &|_, _| false)
             }
             (Action::Other, _) => Ok(()),
         };
         let announce = || self.announce(assignment, action).map_err(|error| error.message);
-        let Err(reason) = verdict.and_then(|()| announce()) else { return Permit::Allow };
+        let Err(reason) = verdict.and_then(|()| announce()) else {
+            return match (action, sandbox) {
+                (Action::Shell(command), Some(it)) => {
+                    Permit::Instead(it.wrap(&["bash", "-c", command]))
+                }
+                _ => Permit::Allow,
+            };
+        };
         // The call is denied whether or not the denial can be logged.
         let _ =
             context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
@@ -213,6 +226,17 @@ impl Engine<'_> {
             history::begin_call(context, &assignment.owner, &assignment.name, call)
         })
     }
+}
+
+/// What an agent that may write is told of its sandbox.
+fn limits(sandbox: &Sandbox) -> String {
+    let places = text::list(
+        sandbox.places().map(|place| crate::markdown::code(place.display())),
+        usize::MAX,
+    );
+    format!(
+        "\nYour shell is in a sandbox. It can write only in `$TMPDIR` and under {places}. Git's refs, hooks and config are read-only: Banyan commits for you.\n"
+    )
 }
 
 fn record_end(

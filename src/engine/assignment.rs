@@ -38,6 +38,10 @@ pub enum Duty {
 }
 
 impl Assignment {
+    pub fn is_read_only(&self) -> bool {
+        self.writable().entries().is_empty()
+    }
+
     pub fn writable(&self) -> Boundary {
         if self.profile.workspace == Access::ReadWrite {
             self.files.clone()

@@ -8,6 +8,7 @@ use crate::flow::{config_watch, lifecycle};
 use crate::fs::Lock;
 use crate::model::{Code, Error, Result, RunStatus, StepKind};
 use crate::process::Cancel;
+use crate::proof::isolation;
 use crate::run::{self, CheckoutLock, Context, Intent, Phase, Run, State, WaitKind};
 use crate::team::person::Person;
 use crate::workspace::{Config, Workspace};
@@ -18,7 +19,8 @@ pub struct Execution {
     person: Person,
     opening: Opening,
     held: Option<Lock>,
-    /// Only a driven run takes its checkout.
+    is_driven: bool,
+    /// Only a driven run takes its checkout, and an isolated one only once it has entered its own.
     checkout: Option<CheckoutLock>,
 }
 
@@ -41,13 +43,15 @@ impl Execution {
         let mut checkout = None;
         if !request.options.hosted {
             preflight(&doctor::driver(workspace, config), config, &flow, request.plan.is_some())?;
-            checkout = Some(CheckoutLock::claim(workspace)?);
+            checkout =
+                flow.isolation.is_none().then(|| CheckoutLock::claim(workspace)).transpose()?;
         }
         let run = lifecycle::open(workspace, config, person.name(), flow)?;
         checkout.iter().for_each(|checkout| checkout.sign(&run));
-        let hold = || Ok((Context::new(workspace, run.clone(), cancel)?, run.claim()?));
+        let hold = || Ok((context_for(workspace, run.clone(), cancel)?, run.claim()?));
         let (context, held) = hold().map_err(|error| take_back(workspace, &run, error))?;
-        Ok(Self { context, person, opening: Opening::Start, held: Some(held), checkout })
+        let is_driven = !request.options.hosted;
+        Ok(Self { context, person, opening: Opening::Start, held: Some(held), is_driven, checkout })
     }
 
     /// `named` is as for `run::select`. A deleted run that is named in full is put back first.
@@ -96,11 +100,13 @@ impl Execution {
         let held = run.claim()?;
         let state = run.state()?;
         run::require_open(&run, &state)?;
-        let context = Context::new(workspace, run, cancel)?;
+        let context = context_for(workspace, run, cancel)?;
         config_watch::require_kept(&context.workspace, &context.run)?;
         let mut checkout = None;
         if let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) {
-            checkout.insert(CheckoutLock::claim(&context.workspace)?).sign(&context.run);
+            if flow.isolation.is_none() {
+                checkout.insert(CheckoutLock::claim(&context.workspace)?).sign(&context.run);
+            }
             let rejects = matches!(opening, Opening::Decide { ruling: Ruling::Reject(_), .. });
             let has_plan = flow.current().is_some_and(|at| {
                 flow.workflow.steps[at].kind == StepKind::Plan
@@ -109,15 +115,38 @@ impl Execution {
             let driver = doctor::driver(&context.workspace, &context.config);
             preflight(&driver, &context.config, flow, has_plan && !rejects)?;
         }
-        Ok(Self { context, person, opening, held: Some(held), checkout })
+        Ok(Self {
+            context,
+            person,
+            opening,
+            held: Some(held),
+            is_driven: state.is_driven(),
+            checkout,
+        })
     }
 
     pub fn is_driven(&self) -> bool {
-        self.checkout.is_some()
+        self.is_driven
+    }
+
+    /// Moves into an isolated run's worktree, which may first have to be made.
+    fn enter(&mut self) -> Result<()> {
+        if self.is_driven && self.checkout.is_none() {
+            let entered = isolation::enter(&self.context);
+            self.context =
+                entered.inspect_err(|error| drop(lifecycle::stop(&self.context, error)))?;
+            self.checkout
+                .insert(CheckoutLock::claim(&self.context.workspace)?)
+                .sign(&self.context.run);
+        }
+        Ok(())
     }
 
     /// Makes the change that was asked for. It stands apart so that a caller can listen to it.
-    pub fn begin(&self) -> Result<()> {
+    pub fn begin(&mut self) -> Result<()> {
+        if !matches!(self.opening, Opening::Start) {
+            self.enter()?;
+        }
         match &self.opening {
             Opening::Start => return Ok(()),
             Opening::Resume => self.recheck()?,
@@ -159,7 +188,8 @@ impl Execution {
         })
     }
 
-    fn drive(&self) -> Result<()> {
+    fn drive(&mut self) -> Result<()> {
+        self.enter()?;
         let driver = doctor::driver(&self.context.workspace, &self.context.config);
         Engine::new(&self.context, &driver).execute()
     }
@@ -168,6 +198,14 @@ impl Execution {
         // Each hosted move holds the run for itself.
         self.held = None;
         if self.context.run.state()?.is_hosted() { hosted::go_on(&self.context) } else { Ok(None) }
+    }
+}
+
+/// An isolated run's begins where the command was given, until `enter`.
+fn context_for(workspace: &Workspace, run: Run, cancel: Cancel) -> Result<Context> {
+    match run.state()?.isolation() {
+        Some(_) => Context::within(workspace.clone(), workspace.config()?, run, cancel),
+        None => Context::new(workspace, run, cancel),
     }
 }
 
@@ -182,7 +220,10 @@ fn is_false_start(state: &State, error: &Error) -> bool {
     (state.is_hosted() || could_not_ask)
         && state.agents.iter().all(|agent| agent.profile.is_none())
         && state.units.iter().all(|unit| unit.phase == Phase::Pending && unit.start.is_none())
-        && state.flow.as_ref().is_some_and(|flow| flow.baseline.is_none())
+        && state
+            .flow
+            .as_ref()
+            .is_some_and(|flow| flow.baseline.is_none() && flow.worktrees.is_none())
 }
 
 fn take_back(workspace: &Workspace, run: &Run, mut error: Error) -> Error {

@@ -22,7 +22,7 @@ use crate::flow::steps::{self, Need};
 use crate::history;
 use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
 use crate::process::Cancel;
-use crate::proof::{places, rehearsal, worktrees};
+use crate::proof::{checks, places, rehearsal, worktrees};
 use crate::run::{Context, Flow};
 use crate::workspace::Config;
 
@@ -94,7 +94,8 @@ impl<'a> Engine<'a> {
             }
             let need = steps::advance(context)?;
             let pays = need.unit().is_some() || matches!(need, Need::Output(_) | Need::Review(_));
-            if side_by_side && pays {
+            if pays && context.run.state()?.flow()?.builds() {
+                checks::baseline(context)?;
                 rehearsal::rehearse(context)?;
             }
             match (&need, need.unit()) {

@@ -8,14 +8,13 @@ use super::build::Shift;
 use crate::flow::steps;
 use crate::flow::steps::Need;
 use crate::model::{Code, Error, Result, UnitId};
-use crate::proof::{checks, worktrees};
+use crate::proof::worktrees;
 use crate::run::{Phase, State, Unit};
 use crate::team::{consults, delegation};
 
 impl Engine<'_> {
     pub(super) fn build_side_by_side(&self) -> Result<()> {
         let context = self.context;
-        checks::baseline(context)?;
         let (sender, receiver) = mpsc::channel();
         let (mut running, mut tried, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         let mut errors: Vec<Error> = Vec::new();

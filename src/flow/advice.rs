@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::steps::{self, Need};
+use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
 use crate::model::{RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
@@ -56,6 +57,17 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
             advice(run, Verb::Wait, &["answer", "-"], &on.reason)
         }
         (Some(on), _) => advice(run, Verb::Wait, &["approve"], &on.reason),
+        _ if awaits_landing(state) => {
+            let argv = ["banyan", "land", run.id.as_str()].map(Into::into).into();
+            (
+                Verb::None,
+                Some(Next {
+                    argv,
+                    reason: "its work is on a branch of its own".into(),
+                    human: true,
+                }),
+            )
+        }
         (_, RunStatus::Completed | RunStatus::Killed) => (Verb::None, None),
         (_, status) if status.is_stopped() => {
             advice(run, Verb::Resume, &["resume"], format!("the run is {status}"))

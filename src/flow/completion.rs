@@ -1,10 +1,12 @@
 //! The end of a run: the last look at the tree, and what the ledger says of it.
 
-use crate::history;
+use crate::git::paths;
+use crate::history::{self, Judge};
 use crate::lessons::solutions;
 use crate::markdown::listed;
-use crate::model::{Result, RunStatus, text};
-use crate::proof::{branch, combined, unreceipted};
+use crate::model::{Code, Error, Result, RunStatus, sha256, text};
+use crate::proof::commit::{self, Commit};
+use crate::proof::{both_ways, branch, combined, unreceipted};
 use crate::run::{Context, Phase, WaitKind};
 use crate::team::delegation;
 
@@ -14,14 +16,13 @@ pub fn complete(context: &Context) -> Result<()> {
     combined::check(context)?;
     let judge = history::judge(context)?;
     let unreceipted = unreceipted::paths_of(&judge.unreceipted());
-    let (concerns, hash) = unreceipted::concerns(context, &judge)?;
+    if must_ask(context, &judge)? {
+        return Ok(());
+    }
+    if judge.state.isolation().is_some() {
+        commit_the_rest(context)?;
+    }
     context.run.update(|tx| {
-        let approved = tx.state.flow()?.approved_unreceipted.as_ref();
-        if !concerns.is_empty() && !unreceipted::is_approved(approved, &concerns, &hash) {
-            let reason = "changes outside every unit weaken the tests or are security-class";
-            tx.wait(WaitKind::Unreceipted, reason, concerns, Some(hash));
-            return Ok(());
-        }
         tx.state.set_status(RunStatus::Completed);
         history::hand_on(context, tx);
         let proven = tx.state.units.in_phase(Phase::Complete).count();
@@ -43,4 +44,57 @@ pub fn complete(context: &Context) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Makes the run wait if the changes of its time, taken together, hold something that no unit was
+/// held for.
+fn must_ask(context: &Context, judge: &Judge) -> Result<bool> {
+    let (flow, (outside, hash)) = (judge.state.flow()?, unreceipted::concerns(context, judge)?);
+    let approved = flow.approved_unreceipted.as_ref();
+    let wait = |reason: &str, lines, hash| {
+        context.run.update(|tx| {
+            tx.wait(WaitKind::Unreceipted, reason, lines, Some(hash));
+            Ok(true)
+        })
+    };
+    let whole =
+        flow.baseline.as_ref().zip(flow.closing.as_ref()).map(|(old, new)| (&old.tree, &new.tree));
+    let trees = sha256(format!("{hash} {:?}", whole.map(|(old, new)| [old.id(), new.id()])));
+    let vouch =
+        |files| context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.vouched = files));
+    if let Some((old, new)) = whole.filter(|_| approved == Some(&trees)) {
+        return vouch(paths(&context.git.diff(old, new)?)).map(|()| false);
+    }
+    if !outside.is_empty() {
+        if !unreceipted::is_approved(approved, &outside, &hash) {
+            return wait(
+                "changes outside every unit weaken the tests or are security-class",
+                outside,
+                hash,
+            );
+        }
+        vouch(unreceipted::paths_of(
+            &[judge.unreceipted(), judge.during_other_checks()]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>(),
+        ))?;
+    }
+    let holds = both_ways::whole_run(context, &*context.run.state()?)?;
+    if holds.is_empty() {
+        return Ok(false);
+    }
+    let lines = holds.iter().flat_map(|hold| hold.lines(20)).collect();
+    wait("the run as a whole passes, but it weakened the tests", lines, trees)
+}
+
+/// A hook may mend a file and refuse, so it gets two tries.
+fn commit_the_rest(context: &Context) -> Result<()> {
+    if let Commit::Refused(_) = commit::rest(context)?
+        && let Commit::Refused(refusal) = commit::rest(context)?
+    {
+        return Err(Error::new(Code::CommitRefused, format!("the run is proven, but {refusal}"))
+            .hint("Mend what git or its hook names, then run `banyan resume`; the work is kept."));
+    }
+    Ok(())
 }

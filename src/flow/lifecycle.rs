@@ -2,14 +2,15 @@
 
 use super::decide;
 use super::new_run::Facts;
+use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
 use crate::model::{
     Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
 };
-use crate::proof::{branch, finish};
+use crate::proof::{branch, finish, isolation};
 use crate::run::{
-    self, AgentStatus, Context, Draft, Flow, Options, Phase, Run, State, StepState, Tx, Waiting,
-    require_open,
+    self, AgentStatus, Context, Draft, Flow, Isolation, Options, Phase, Run, State, StepState, Tx,
+    Waiting, require_open,
 };
 use crate::team::{delegation, residuals, rows};
 use crate::workspace::{Config, Workspace};
@@ -20,6 +21,8 @@ pub struct Request {
     pub options: Options,
     /// A plan's JSON, in place of the planner's.
     pub plan: Option<String>,
+    /// `None` to work in the checkout.
+    pub isolation: Option<Isolation>,
 }
 
 impl Request {
@@ -27,10 +30,26 @@ impl Request {
     pub fn flow(&self, workspace: &Workspace, config: &Config, actor: &Actor) -> Result<Flow> {
         let git = workspace.git()?;
         git.head()?;
+        let mut isolation = self.isolation.clone();
+        if let Some(it) = &mut isolation {
+            it.after = it
+                .after
+                .as_ref()
+                .map(|name| isolation::followed(workspace, name))
+                .transpose()?
+                .map(|run| run.id.to_string());
+            (it.origin, it.base) = (workspace.place(), Some(isolation::base(workspace, it)?));
+        }
         let flow = Flow {
             objective: self.objective.clone(),
             workflow: self.workflow.clone(),
-            options: self.options.clone(),
+            options: Options {
+                commit: self.options.commit || isolation.is_some(),
+                ..self.options.clone()
+            },
+            isolation,
+            given_plan_sha256: None,
+            vouched: Vec::new(),
             worktree: workspace.place(),
             branch: Some(git.branch()?),
             given_plan: self.plan.clone().map(|plan| (actor.clone(), plan)),
@@ -71,6 +90,15 @@ pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -
         true => "Read-only steps are held by the host's hooks, where installed, and the tree is compared afterwards".into(),
         false => format!("Read-only steps are held by {}", config.read_only_enforcement()),
     });
+    if flow.isolation.is_some() {
+        facts.push(match config.sandboxed() {
+            true => "Builders and checks are held by the Landlock sandbox".into(),
+            false => {
+                "Builders and checks run with no sandbox, since Landlock is missing or switched off"
+                    .into()
+            }
+        });
+    }
     let draft = Draft {
         date: chrono::Local::now().date_naive(),
         slug: &Slug::of(&flow.objective),
@@ -132,9 +160,13 @@ pub fn recover(context: &Context, error: Error) -> Error {
 
 /// Ends a run for good, and stops the process that is executing it.
 pub fn kill(tx: &mut Tx, person: &Actor, reason: &str) -> Result<()> {
-    require_open(tx.run, &tx.state)?;
+    // Work that is complete but not landed can still be given up.
+    if !awaits_landing(&tx.state) {
+        require_open(tx.run, &tx.state)?;
+    }
     crate::team::person::require_undelegated(&tx.state, person)?;
     tx.state.set_status(RunStatus::Killed);
+    tx.state.status = RunStatus::Killed;
     tx.log(person, format!("run killed: {reason}"));
     for agent in tx.state.agents.iter_mut().filter(|agent| agent.is_live()) {
         tx.interrupts.extend(agent.process.clone());

@@ -17,6 +17,7 @@ pub mod orders;
 pub mod outputs;
 pub mod plan;
 pub mod prompt;
+pub mod prove;
 pub mod prune;
 pub mod review;
 pub mod shown;

@@ -44,6 +44,10 @@ pub fn describe_card(card: &Card) -> String {
     lines.extend(
         card.acceptance.iter().map(|criterion| format!("acceptance: {}", inline(criterion))),
     );
+    if !card.changes_tests.is_empty() {
+        let tests = text::list(card.changes_tests.iter().map(code), usize::MAX);
+        lines.push(format!("changes what these tests expect: {tests}"));
+    }
     lines.extend(card.verify.iter().map(|argv| format!("verify: {}", code(argv))));
     lines.extend(
         card.checkpoint.iter().map(|checkpoint| format!("checkpoint: {}", text::word(checkpoint))),

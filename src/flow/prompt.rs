@@ -4,16 +4,17 @@
 use super::kinds::{self, Form};
 use super::{outputs, plan};
 use crate::lessons::recall;
-use crate::markdown::{code, fenced};
+use crate::markdown::{code, fenced, listed};
 use crate::model::{Actor, Result, Step, StepKind, text};
-use crate::proof::verify;
+use crate::proof::{checks, verify};
 use crate::references::{self, TEMPLATES};
-use crate::run::{Context, Flow, Stage, State, Unit};
+use crate::run::{Context, Flow, Run, Stage, State, Unit};
 
 pub const CHILD: &str = include_str!("../../references/prompts/child.md");
 pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
 
+const BASELINE: &str = "The tests before any change";
 const REFERENCE: &str = "Reference material";
 
 #[derive(Default)]
@@ -38,6 +39,33 @@ impl Prompt {
         Ok(())
     }
 
+    /// For a follow-up: what the run before it was asked, what it planned, and how that ended.
+    fn earlier_run(&mut self, context: &Context, flow: &Flow) -> Result<()> {
+        let id = flow.isolation.as_ref().and_then(|isolation| isolation.after.as_ref());
+        let Some(run) = id.and_then(|id| Run::open(&context.workspace, id)) else { return Ok(()) };
+        let state = run.state()?;
+        let (earlier, status) = (state.flow()?, run.status(&state));
+        let units = state.units.iter().map(|unit| {
+            let changed = unit.receipts.last().map_or(&[][..], |receipt| &receipt.changed);
+            format!(
+                "- {} is {}, and changed {}\n",
+                unit.card.id,
+                unit.row_status(),
+                listed(changed)
+            )
+        });
+        let why = state.failure.iter().map(|failure| format!("- It stopped: {failure}\n"));
+        let deferred =
+            state.deferred.iter().map(|it| format!("- Left for the person: {}\n", it.message));
+        let outcome = String::from_iter(units.chain(why).chain(deferred));
+        let body = format!(
+            "Objective: {}\n\n{}\n\nOutcome: {status}.\n{outcome}",
+            earlier.objective, earlier.plan_in_ledger
+        );
+        self.section("The run that this follows, whose work is in the tree", fenced("", &body));
+        Ok(())
+    }
+
     fn finish(self) -> String {
         self.0.join("\n\n")
     }
@@ -48,6 +76,8 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
     let step = &flow.workflow.steps[at];
     let mut prompt = Prompt::default();
     prompt.section("Objective", &flow.objective);
+    prompt.earlier_run(context, flow)?;
+    prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
     prompt.section(&format!("Your step: {}", step.id), &step.instructions);
     prompt
         .section("Files that you may change", text::list(step.files.iter().map(code), usize::MAX));
@@ -88,6 +118,10 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
     let mut prompt = Prompt::default();
     if let Some(flow) = &state.flow {
         prompt.section("Objective", &flow.objective);
+        prompt.earlier_run(context, flow)?;
+        if flow.baseline.as_ref().is_some_and(|it| !it.ran.passed() || !it.ran.flaky.is_empty()) {
+            prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
+        }
         flow.current_step().map(|step| prompt.inputs(context, flow, step)).transpose()?;
     }
     prompt.section("Your unit", plan::describe_card(&unit.card));

@@ -73,13 +73,22 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
     if !lessons.is_empty() {
         return stays(format!("it has an unpromoted lesson: {}", text::list(lessons, 3)));
     }
+    if crate::land::source::awaits_landing(&*run.state()?) {
+        return stays(format!(
+            "it has not landed; `banyan land {0}` lands it, and `banyan kill {0}` gives it up",
+            run.id
+        ));
+    }
     for folder in places::folders(run, &*run.state()?) {
         let is_empty = match folder.read_dir() {
             Ok(mut entries) => entries.next().is_none(),
             Err(cause) => cause.kind() == ErrorKind::NotFound,
         };
         if !is_empty {
-            return stays(format!("work may be left in {}", folder.display()));
+            return stays(format!(
+                "work may be left in {}; `git worktree remove --force` deletes a worktree",
+                folder.display()
+            ));
         }
     }
     Ok(Some(Old { run_id: run.id.to_string(), status, changed: changed.into(), run: run.clone() }))
@@ -106,7 +115,13 @@ impl Survey {
                 for empty in places::folders(&old.run, &*old.run.state()?) {
                     let _ = std::fs::remove_dir(empty);
                 }
-                git.as_ref().map_or(Ok(()), |git| git.release(&old.run_id))
+                let Some(git) = &git else { return Ok(()) };
+                if let Some(landed) = old.run.state()?.isolation().and_then(|it| it.landed.as_ref())
+                {
+                    // One that is checked out somewhere stays.
+                    let _ = git.delete_branch(&crate::run::branch_of(&old.run.id), &landed.tip);
+                }
+                git.release(&old.run_id)
             });
             match taken {
                 Ok(()) => self.runs.push(old),

@@ -57,7 +57,17 @@ pub fn prompt(context: &Context, state: &State, target: &Target) -> Result<Strin
         }
         Target::Unit(id) => {
             let unit = state.unit(id)?;
-            (Subject::Diff, plan::describe_card(&unit.card), verify::patch(&context.git, unit)?)
+            let notes =
+                unit.receipts.last().into_iter().flat_map(|it| it.holds.iter().chain(&it.notes));
+            let notes = Vec::from_iter(notes.flat_map(|note| note.lines(12))).join("\n");
+            let mut card = plan::describe_card(&unit.card);
+            if !notes.is_empty() {
+                card += &format!(
+                    "\n\nRunning the tests both ways showed:\n{}",
+                    crate::markdown::fenced("", &notes)
+                );
+            }
+            (Subject::Diff, card, verify::patch(&context.git, unit)?)
         }
     };
     Ok(review::prompt(subject, &format!("{}\n\n{purpose}", flow.objective), &content))

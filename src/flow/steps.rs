@@ -6,7 +6,7 @@ use super::{approval, archive, completion, intake, kinds};
 use crate::history;
 use crate::lessons::solutions;
 use crate::model::{self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId};
-use crate::proof::{branch, holds};
+use crate::proof::{branch, checks, holds};
 use crate::run::{self, Context, Flow, Phase, State, Tx, Unit, require_open};
 use crate::team::{consults, residuals, rows};
 use crate::workspace::Config;
@@ -97,6 +97,8 @@ pub fn advance(context: &Context) -> Result<Need> {
             intake::reopen_changed(context, tx)?;
             if let Some((author, plan)) = tx.state.flow_mut()?.given_plan.take() {
                 intake::submit(context, tx, 0, &author, &plan)?;
+                let flow = tx.state.flow_mut()?;
+                flow.given_plan_sha256 = flow.steps[0].output.clone();
             }
             consults::raise(tx);
             holds::raise(tx, &context.config);
@@ -104,6 +106,9 @@ pub fn advance(context: &Context) -> Result<Need> {
             Ok(tx.state.clone())
         })?;
         if let Some(need) = need(&state, &context.config) {
+            if matches!(need, Need::Output(_)) && state.flow()?.plans_next() {
+                checks::baseline(context)?;
+            }
             return history::keep_up(context).map(|()| need);
         }
         match state.flow()?.current() {
@@ -122,7 +127,8 @@ fn pass(context: &Context, flow: &Flow, at: usize) -> Result<()> {
     (kind.pass)(context, at)?;
     if kind.output.is_some() {
         archive::store(context, flow, at)?;
-        if step.curate {
+        // The store is in the checkout, which an isolated run leaves alone.
+        if step.curate && flow.isolation.is_none() {
             solutions::promote_all(&context.workspace, &context.run, &Actor::trunk())?;
         }
     }

@@ -18,6 +18,13 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// Waits for a lock on a folder that exists, which leaves no file behind.
+    pub fn on_folder(path: &Path) -> Result<Self> {
+        let folder = File::open(path).map_err(failed("lock", path))?;
+        folder.lock().map_err(failed("lock", path))?;
+        Ok(Self(folder))
+    }
+
     /// `None` when another process holds it.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;

@@ -47,7 +47,7 @@ pub fn settle_card(card: &mut Card, test_command: Option<&Argv>) -> Vec<String> 
     if card.files.is_empty() {
         faults.push("it lists no files".to_owned());
     }
-    for entry in &mut card.files {
+    for entry in card.files.iter_mut().chain(&mut card.changes_tests) {
         match Boundary::new([&*entry]) {
             Ok(parsed) => *entry = parsed.entries().concat(),
             Err(error) => faults.push(error.message),
@@ -55,6 +55,14 @@ pub fn settle_card(card: &mut Card, test_command: Option<&Argv>) -> Vec<String> 
         // A person may carry out a unit that changes the rules.
         let reserved = Reserved::of(&*entry).filter(|place| *place != Reserved::Rules);
         faults.extend(reserved.map(|place| place.refusal(entry)));
+    }
+    if let (Ok(files), Ok(tests)) = (Boundary::new(&card.files), Boundary::new(&card.changes_tests))
+    {
+        let unlisted = tests.beyond(&files).filter(|_| tests.overlap(&files).is_none());
+        faults.extend(
+            unlisted
+                .map(|entry| format!("changes_tests names {entry}, which is not among its files")),
+        );
     }
     if card.verify.is_empty() {
         card.verify.extend(test_command.cloned());

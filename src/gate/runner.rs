@@ -1,35 +1,7 @@
-//! Knows the common test runners, and reads their output: what failed, and whether any test ran.
-
-use std::collections::BTreeSet;
+//! Knows the common test runners, and tells from their output when no test ran.
 
 use super::pattern;
 use crate::model::Argv;
-
-/// One test's line in cargo, pytest, unittest, go, TAP, and the tick lists of node, jest and vitest.
-const FAILED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. FAILED|(?:FAILED|ERROR) (\S+::\S+)|(?:FAIL|ERROR): (\S+ \(.*\))|--- FAIL: (\S+)|not ok \d+ - (.+?)\s*$|[✖✕×] (.+?)(?: \(?[\d.]+ ?ms\)?)?\s*$)";
-const PASSED: &str = r"(?m)^\s*(?:test (\S+) \.\.\. ok|ok \d+ - (.+?)\s*$)";
-
-fn names<'a>(lines: &str, output: &'a str) -> BTreeSet<&'a str> {
-    let name = |found: regex::Captures<'a>| {
-        found.iter().skip(1).flatten().next().map(|name| name.as_str())
-    };
-    pattern(lines).captures_iter(output).filter_map(name).collect()
-}
-
-pub fn names_a_test(output: &str) -> bool {
-    [FAILED, PASSED].into_iter().any(|lines| pattern(lines).is_match(output))
-}
-
-/// For a suite that failed both times: the tests that fail only now. When the first run named no
-/// failure, it broke before any test ran, so nothing is known to have passed.
-pub fn newly_failing<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
-    let (failed, passed) = (names(FAILED, before), names(PASSED, before));
-    let passed_before = |name: &&str| {
-        !failed.contains(name)
-            && if passed.is_empty() { !failed.is_empty() } else { passed.contains(name) }
-    };
-    names(FAILED, after).into_iter().filter(passed_before).collect()
-}
 
 /// The command is just a known test runner, or the usual wrapper of one.
 pub fn is_test_runner(argv: &Argv) -> bool {

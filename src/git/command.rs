@@ -91,7 +91,9 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 fn announce(args: &[&OsStr]) {
     tracing::debug!(?args, "git");
     #[cfg(debug_assertions)]
-    if ["update-ref", "commit", "worktree", "--reset"].iter().any(|it| args.contains(&it.as_ref()))
+    if ["update-ref", "commit", "worktree", "--reset", "-u"]
+        .iter()
+        .any(|it| args.contains(&it.as_ref()))
     {
         crate::fs::fault::may_die();
     }

@@ -1,10 +1,11 @@
 //! Commits chosen files as a plain `git commit` would, leaving whatever else is staged as it is.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{EVERY_SUBMODULE, Git, is_repository, line, nul_joined, run};
+use super::{EVERY_SUBMODULE, Git, Side, Tree, is_repository, line, nul_joined, run};
 use crate::model::{Code, Error, RepoPath, Result, failed, text};
 use crate::process::Exit;
 
@@ -51,6 +52,38 @@ impl Git {
         line(&mut self.command(["rev-parse", "--short", "HEAD"])).map(Some)
     }
 
+    /// In a worktree where nobody else stages anything: commits `paths` as `tree` has them.
+    pub fn commit_from(
+        &self,
+        tree: &Tree,
+        paths: &[RepoPath],
+        message: &str,
+    ) -> Result<Option<String>> {
+        let head = self.tree_of("HEAD")?;
+        let mut changes = self.diff(&head, tree)?;
+        changes.retain(|change| paths.contains(&change.path));
+        for change in changes.iter().filter(|change| change.new.is_submodule()) {
+            self.require_recordable(&[&change.path])?;
+        }
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        self.stage(&self.with_changes(&head, &changes)?)?;
+        self.commit_staged(message).map(Some).or_else(|refusal| self.stage(&head).and(Err(refusal)))
+    }
+
+    /// Commits the index, even if that changes nothing. Returns the commit.
+    pub fn commit_staged(&self, message: &str) -> Result<String> {
+        let args = ["commit", "--quiet", "--allow-empty", "--message", message];
+        self.commit_as_typed(&args.map(OsStr::new), &self.head()?)?;
+        line(&mut self.command(["rev-parse", "--short", "HEAD"]))
+    }
+
+    /// Gives the index these sides.
+    pub fn put_staged(&self, sides: &BTreeMap<RepoPath, Side>) -> Result<()> {
+        self.put(&self.git_dir.join("index"), &super::snapshot::changes_to(sides.clone()))
+    }
+
     /// A commit of chosen paths takes each as it finds it on disk, and so would leave these out.
     fn require_recordable(&self, paths: &[&RepoPath]) -> Result<()> {
         let seen = self.files()?;
@@ -81,7 +114,11 @@ impl Git {
 
         let args = ["commit", "--only", "--quiet", "--message", message, "--pathspec-file-nul"];
         let list = [OsStr::new("--pathspec-from-file"), list.path().as_os_str()];
-        let (exit, said) = self.run_as_typed(&[&args.map(OsStr::new)[..], &list].concat())?;
+        self.commit_as_typed(&[&args.map(OsStr::new)[..], &list].concat(), before)
+    }
+
+    fn commit_as_typed(&self, args: &[&OsStr], before: &str) -> Result<()> {
+        let (exit, said) = self.run_as_typed(args)?;
         match exit {
             Exit::Code(0) => Ok(()),
             // It was stopped in a hook that runs once the commit is made.

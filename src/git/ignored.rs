@@ -74,7 +74,7 @@ impl Git {
 }
 
 impl Ignored {
-    fn files(&self) -> impl Iterator<Item = &RepoPath> {
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
         self.0.keys().filter(|path| !is_folder(path))
     }
 

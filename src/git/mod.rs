@@ -1,5 +1,5 @@
-//! Everything asked of `git` itself. Paths are bytes, git 2.39 is enough, and only `commit`
-//! touches the user's index or branch.
+//! Everything asked of `git` itself. Paths are bytes, git 2.39 is enough, and only `commit` and
+//! `merge` touch the user's index or branch.
 
 mod branch;
 mod change;
@@ -9,6 +9,7 @@ mod commit;
 mod content;
 mod history;
 mod ignored;
+mod merge;
 mod reflog;
 mod refs;
 mod restore;

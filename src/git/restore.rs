@@ -238,8 +238,19 @@ impl Git {
         let edited = files.into_iter().zip(ids.lines());
         let edited =
             edited.filter(|(path, id)| known.get(path).is_none_or(|side| side.id() != *id));
-        let moved =
-            rest.into_iter().filter(|it| known.contains_key(it) != self.on_disk(it).is_some());
+        let leads_elsewhere = |path: &RepoPath, side: &Side| {
+            let target = self.top.join(path.as_path()).read_link().ok();
+            target.is_some_and(|to| {
+                self.read_side(side).ok().flatten().as_deref() != Some(to.as_os_str().as_bytes())
+            })
+        };
+        let moved = rest.into_iter().filter(|path| match known.get(path) {
+            Some(side) => {
+                self.on_disk(path).is_none_or(|it| it.is_dir() && !side.is_submodule())
+                    || leads_elsewhere(path, side)
+            }
+            None => self.on_disk(path).is_some(),
+        });
         Ok(edited.map(|(path, _)| path).chain(moved).cloned().collect())
     }
 

@@ -10,6 +10,17 @@ impl Git {
         line(&mut self.command(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])).map(Tree)
     }
 
+    /// What the index holds.
+    pub fn staged_tree(&self) -> Result<Tree> {
+        line(&mut self.command(["write-tree", "--missing-ok"])).map(Tree)
+    }
+
+    /// A plain file with these bytes.
+    pub fn store(&self, bytes: &[u8]) -> Result<Side> {
+        let id = run(&mut self.command(["hash-object", "-w", "--stdin"]), bytes)?;
+        Ok(Side::new(Side::FILE, String::from_utf8_lossy(&id).trim()))
+    }
+
     /// Every path of a tree, or of a commit's.
     pub fn entries(&self, tree: &str) -> Result<BTreeMap<RepoPath, Side>> {
         let listing = run(&mut self.command(["ls-tree", "-r", "-z", "--full-tree", tree]), &[])?;

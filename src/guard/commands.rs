@@ -10,6 +10,7 @@ const AGENTS: &[&str] = &[
     "audit",
     "check-boundary",
     "completions",
+    "diff",
     "doctor",
     "envelope",
     "fact",
@@ -27,6 +28,7 @@ const AGENTS: &[&str] = &[
     "plan",
     "pre-commit",
     "progress",
+    "prove",
     "question",
     "report",
     "review",
@@ -59,8 +61,8 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
         return Err("the guard cannot tell which banyan command that is; write its name out".into());
     };
     let rewrites_card = command == "unit"
-        && has("set")
-        && ["--files", "--verify", "--tdd", "--checkpoint"].into_iter().any(has);
+        && (has("--changes-tests")
+            || has("set") && ["--files", "--verify", "--tdd", "--checkpoint"].into_iter().any(has));
     let asks_for_help = words.len() <= 3
         && matches!(words.last(), Some(Some("--help" | "-h")))
         && !has("--")
@@ -76,7 +78,7 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
         .chain(words.iter().map(|word| word.unwrap_or("TEXT")))
         .map(Into::into)
         .collect();
-    if !matches!(command, "run" | "init" | "install-skill" | "prune" | "new-run") {
+    if !matches!(command, "run" | "land" | "init" | "install-skill" | "prune" | "new-run") {
         typed.extend(["--run".into(), run_id.into()]);
     }
     Err(format!(

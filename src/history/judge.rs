@@ -254,6 +254,12 @@ impl Judge {
             || last.is_some_and(|edit| edit.owner.is_check() && edit.new == change.new)
     }
 
+    /// Whether nothing has changed `path` since the history began.
+    pub fn is_as_found(&self, path: &RepoPath) -> bool {
+        let last = self.timeline.get(path).and_then(|edits| edits.last());
+        last.is_some_and(|edit| edit.owner == Owner::Outside(Occasion::Before))
+    }
+
     /// Whether git saw `path` go, and has not seen it since.
     pub fn is_gone(&self, path: &RepoPath) -> bool {
         self.timeline.get(path).and_then(|edits| edits.last()).is_some_and(|it| it.new.is_absent())

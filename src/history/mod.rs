@@ -14,6 +14,6 @@ pub use judge::{Judge, Loose, is_config, is_litter};
 pub use timeline::Version;
 pub use work::Work;
 pub use writer::{
-    adopt, adopt_in, begin_call, during, end_calls, forget, hand_on, judge, keep_exact, keep_up,
-    look, look_from, mark, pause, take_over,
+    adopt, adopt_in, begin_call, during, end_calls, forget, hand_on, judge, judge_of, keep_exact,
+    keep_up, look, look_from, mark, pause, take_over,
 };

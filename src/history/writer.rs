@@ -220,6 +220,8 @@ fn write(
     let was_at_risk =
         runs_commands(holder.act.as_ref()) || matches!(holder.owner, Owner::Hosted(_));
     let is_at_risk = runs_commands(act.as_ref()) || !state.is_driven();
+    // The stash is shared with the person, who may drop an entry while an isolated run works.
+    let was_at_risk = was_at_risk && !context.is_sandboxed()?;
     let used_up = if was_at_risk { mend_stash(context, &holder.stash)? } else { Vec::new() };
     let stash = if is_at_risk { context.git.stash()? } else { Vec::new() };
 
@@ -280,8 +282,13 @@ fn tell(tx: &mut Tx, owner: &Owner, paths: &[RepoPath]) {
 
 /// The judge of what has been recorded. It takes no snapshot.
 pub fn judge(context: &Context) -> Result<Judge> {
+    judge_of(context, &context.workspace.place())
+}
+
+/// The same for the worktree at `place`, which may be gone.
+pub fn judge_of(context: &Context, place: &Option<PathBuf>) -> Result<Judge> {
     let state = migrate::read(context)?;
-    let history = stored(context, &state, &context.workspace.place())?;
+    let history = stored(context, &state, place)?;
     read(context, state, &history)
 }
 

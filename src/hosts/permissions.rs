@@ -166,7 +166,7 @@ impl<'a> Seat<'a> {
     fn discard(&self, cwd: &Path, discard: &Discard) -> Permission {
         let Workspace { worktree, main, .. } = self.workspace;
         let place = discard.directory.as_ref().map(|typed| fs::resolve(&cwd.join(typed)));
-        let is_isolated = worktree.starts_with(fs::resolve(&self.workspace.runs_dir()));
+        let is_isolated = self.state.is_own_worktree(&self.workspace.place());
         let is_own = is_isolated && place.as_ref().is_some_and(|it| it.starts_with(worktree));
         let is_unrelated = place.as_ref().is_some_and(|place| {
             let is_linked = || Workspace::discover(place).is_ok_and(|other| other.main == *main);

@@ -51,6 +51,7 @@ pub enum Code {
     WorktreeUnfit,
     Cancelled,
     CommitRefused,
+    Conflict,
 }
 
 impl Code {
@@ -65,7 +66,7 @@ impl Code {
             RunBusy | CheckoutBusy | WrongState | NotOwner | PlanInvalid | AgentFailed
             | LimitReached | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent
             | UnknownParent | ReviewNeeded | ArtifactMissing | Blocked | CommitRefused
-            | WorktreeUnfit => 1,
+            | WorktreeUnfit | Conflict => 1,
             Held => 3,
             Cancelled => 130,
         }

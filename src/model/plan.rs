@@ -52,17 +52,34 @@ pub struct Card {
     /// Where to wait for a person: after the failing test, or when the unit is verified.
     #[serde(default)]
     pub checkpoint: Option<Checkpoint>,
+    /// Those of `files` that hold existing tests, fixtures or snapshots whose expectations this unit
+    /// is meant to change or remove. Leave it out when tests are only added.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes_tests: Vec<String>,
 }
 
 impl Card {
     /// Receipts and approvals are bound to this, so a field that is added later must leave it as it
     /// is while that field is unset.
     pub fn hash(&self) -> String {
-        let Self { id, title, files, depends_on, acceptance, verify, tdd, checkpoint } = self;
-        let fields = serde_json::json!({
+        let Self {
+            id,
+            title,
+            files,
+            depends_on,
+            acceptance,
+            verify,
+            tdd,
+            checkpoint,
+            changes_tests,
+        } = self;
+        let mut fields = serde_json::json!({
             "id": id, "title": title, "files": files, "depends_on": depends_on,
             "acceptance": acceptance, "verify": verify, "tdd": tdd, "checkpoint": checkpoint,
         });
+        if !changes_tests.is_empty() {
+            fields["changes_tests"] = changes_tests.clone().into();
+        }
         super::sha256(fields.to_string())
     }
 
@@ -77,6 +94,7 @@ impl Card {
             verify,
             tdd: Tdd::Trivial,
             checkpoint: None,
+            changes_tests: Vec::new(),
         }
     }
 }

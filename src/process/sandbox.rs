@@ -30,6 +30,11 @@ impl Sandbox {
         self.temp.path()
     }
 
+    /// Its places that exist, without the devices.
+    pub fn places(&self) -> impl Iterator<Item = &PathBuf> {
+        self.places.iter().filter(|place| place.is_dir() && !place.starts_with("/dev"))
+    }
+
     /// The argv that runs `argv` confined. It names this very binary even if its file has been
     /// replaced since.
     pub fn wrap(&self, argv: &[impl AsRef<str>]) -> Vec<String> {

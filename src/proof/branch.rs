@@ -16,6 +16,18 @@ pub fn require_same(context: &Context) -> Result<()> {
     if now == *was || state.status.is_final() {
         return Ok(());
     }
+    // In a worktree of the run's own, only the files count, and no other branch may get its commits.
+    if let Some(tip) = state.isolation().map(|_| super::isolation::tip(&context.git, &context.run))
+    {
+        let tree = context.git.tree_of(&tip?)?;
+        context.git.attach(was)?;
+        context.git.stage(&tree)?;
+        return context.run.note(format!(
+            "the worktree was switched to {}, and is back on {}",
+            code(&now),
+            code(was)
+        ));
+    }
     // A branch that was renamed, or merged and deleted, cannot be switched back to.
     if let Some(tip) = context.git.find(was)?
         && let Some(why) = obstacle(context, &state, &tip)?

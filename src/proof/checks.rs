@@ -1,30 +1,42 @@
 //! Runs checks, and holds the repository's own tests to one rule: what passed before the first
 //! unit passes after the last.
 
-use super::execute::execute;
-use super::places;
-use crate::gate::runner;
-use crate::git::paths;
+use super::{execute, places};
+use crate::evidence::{self, Outcome, Standing};
+use crate::git::{Tree, paths};
 use crate::history;
-use crate::markdown::listed;
+use crate::markdown::{code, listed};
 use crate::model::{Argv, Code, Error, Result, text};
-use crate::process::CANNOT_START;
 use crate::run::{Context, Flow, Owner, Ran, Reach, Run, SuiteRun};
 
 pub const NO_TEST_COMMAND: &str = "UNVERIFIED (no test command)";
 
 /// Runs `argv` on the context's files and stores what it prints as `receipts/<name>.log`.
-pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
-    execute(places::stand_in(context)?.as_ref().unwrap_or(context), argv, name)
+pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<(Ran, Outcome)> {
+    execute::check(places::stand_in(context)?.as_ref().unwrap_or(context), argv, name)
 }
 
+/// What it printed, as a person or an agent should read it.
 pub fn output(run: &Run, ran: &Ran) -> Result<String> {
+    Ok(evidence::without_passes(&whole_output(run, ran)?))
+}
+
+fn whole_output(run: &Run, ran: &Ran) -> Result<String> {
     Ok(String::from_utf8_lossy(&run.read(&ran.output)?.unwrap_or_default()).into_owned())
+}
+
+/// Release 0.1.0 stored only the output, which is then read afresh.
+pub fn outcome(run: &Run, ran: &Ran) -> Result<Outcome> {
+    let read = Outcome::read(&ran.argv, ran.exit_code, whole_output(run, ran)?, &run.dir);
+    let stored = run
+        .read(&ran.results_path()?)?
+        .and_then(|json| serde_json::from_slice::<Outcome>(&json).ok());
+    Ok(stored.map_or(read.clone(), |stored| Outcome { output: read.output, ..stored }))
 }
 
 /// Runs a command that judges no change.
 pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Result<SuiteRun> {
-    let run = |tree: &crate::git::Tree| Ok((tree.clone(), check(context, argv, name)?));
+    let run = |tree: &Tree| Ok((tree.clone(), check(context, argv, name)?.0));
     let ((tree, ran), after) =
         history::during(context, Owner::Check(None), Reach::Everything, run)?;
     let written = paths(&context.git.diff(&tree, &after)?);
@@ -37,66 +49,104 @@ pub fn observe(context: &Context, argv: &Argv, name: &str, label: &str) -> Resul
     })
 }
 
-/// Runs the repository's tests, if no unit has started yet. Returns whether it did.
-pub fn baseline(context: &Context) -> Result<bool> {
+/// Runs the repository's tests if no unit has started yet, unless they have run on these very files.
+pub fn baseline(context: &Context) -> Result<()> {
     let state = context.run.state()?;
-    let untouched = state.units.iter().all(|unit| unit.start.is_none());
-    let flow = state.flow.as_ref().filter(|flow| flow.baseline.is_none() && untouched);
-    let Some(argv) = flow.and_then(|flow| crate::run::test_command(&context.config, flow)) else {
-        return Ok(false);
+    let untouched = state.units.iter().all(|unit| unit.start.is_none() && unit.receipts.is_empty());
+    let flow =
+        state.flow.as_ref().filter(|flow| untouched && flow.worktree == context.workspace.place());
+    let Some((flow, argv)) =
+        flow.zip(flow.and_then(|it| crate::run::test_command(&context.config, it)))
+    else {
+        return Ok(());
     };
+    if let Some(earlier) = flow.baseline.as_ref().filter(|it| it.ran.argv == *argv) {
+        let (now, judge) = (context.git.snapshot()?, history::judge(context)?);
+        let is_prose = |path: &std::path::Path| path.extension().is_some_and(|it| it == "md");
+        let changes = context.git.diff(&earlier.tree, &now)?;
+        if changes.iter().all(|it| judge.is_by_product(it) || is_prose(it.path.as_path())) {
+            return Ok(());
+        }
+    }
     let before = observe(context, argv, "tests-before", "tests before the units")?;
-    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = Some(before)))?;
-    Ok(true)
+    let warning = warning(&outcome(&context.run, &before.ran)?);
+    context.run.update(|tx| {
+        warning.into_iter().for_each(|warning| tx.note(warning));
+        tx.state.flow_mut().map(|flow| flow.baseline = Some(before))
+    })
+}
+
+/// What a baseline that fails means for the run.
+fn warning(before: &Outcome) -> Option<String> {
+    let failed = text::list(before.failed().into_iter().map(code), 10);
+    Some(match before {
+        _ if before.is_green() || before.cannot_start() => return None,
+        _ if !before.is_finished() => format!(
+            "{} before any change. That excuses nothing: the run is proven only if the tests pass after it",
+            before.describe()
+        ),
+        _ if failed.is_empty() => {
+            format!("{} before any change, and names no failing test", before.describe())
+        }
+        _ => format!("failing before any change, so not held against the run: {failed}"),
+    })
+}
+
+/// What the agents are told of the baseline.
+pub fn briefing(run: &Run, flow: &Flow) -> Result<String> {
+    let Some(baseline) = &flow.baseline else { return Ok(String::new()) };
+    let before = outcome(run, &baseline.ran)?;
+    let mut lines = vec![warning(&before).unwrap_or_else(|| before.describe()) + "."];
+    if !before.flaky.is_empty() {
+        lines.push(format!("Flaky: {}.", text::list(before.flaky.iter().map(code), 10)));
+    }
+    if !before.is_green() {
+        lines.push(crate::markdown::fenced(
+            "",
+            &text::tail(&evidence::without_passes(&before.output), 2000),
+        ));
+    }
+    Ok(lines.join("\n\n"))
+}
+
+/// What the last run of the repository's tests says, against the first.
+pub fn standing(run: &Run, flow: &Flow) -> Result<Option<Standing>> {
+    let Some((before, after)) = flow.baseline.as_ref().zip(flow.closing.as_ref()) else {
+        return Ok(None);
+    };
+    Ok(Some(Standing::of(Some(&outcome(run, &before.ran)?), &outcome(run, &after.ran)?)))
 }
 
 pub fn close(context: &Context) -> Result<()> {
-    let flow = context.run.state()?.flow()?.clone();
+    let (run, state) = (&context.run, context.run.state()?);
+    let flow = state.flow()?;
     let Some(before) = flow.baseline.as_ref().map(|suite| &suite.ran) else {
-        return context.run.note(format!("the repository as a whole is {NO_TEST_COMMAND}"));
+        return run.note(format!("the repository as a whole is {NO_TEST_COMMAND}"));
     };
-    if let Some(last) = flow.closing.as_ref().filter(|last| last.ran.passed())
-        && last.tree == context.git.snapshot()?
-    {
+    let stands = matches!(standing(run, flow)?, Some(Standing::Passes | Standing::Excused));
+    if stands && flow.closing.as_ref().map(|last| &last.tree) == Some(&context.git.snapshot()?) {
         return Ok(());
     }
     let closing = observe(context, &before.argv, "tests-after", "tests after the units")?;
     let after = closing.ran.clone();
-    context.run.update(|tx| tx.state.flow_mut().map(|flow| flow.closing = Some(closing)))?;
-    let (old, new) = (output(&context.run, before)?, output(&context.run, &after)?);
-    let broken = match (before.passed(), after.passed()) {
-        (true, true)
-            if runner::ran_no_test(&after.argv, &new)
-                && !runner::ran_no_test(&before.argv, &old) =>
-        {
-            "no longer run any test".into()
+    run.update(|tx| tx.state.flow_mut().map(|flow| flow.closing = Some(closing)))?;
+    match standing(run, run.state()?.flow()?)? {
+        None | Some(Standing::Passes) => Ok(()),
+        Some(Standing::Excused) => {
+            run.note("the tests that fail failed before the first unit too, so that is not held against the run")
         }
-        (_, true) => return Ok(()),
-        (true, false) => format!("passed before the first unit, but now {}", after.describe()),
-        (false, false) if after.exit_code == Some(CANNOT_START.into()) => {
-            return context.run.note("the repository as a whole is UNVERIFIED: its test command cannot start. Set test_command in the config");
+        Some(Standing::Unverified(why)) => {
+            let remedy = match outcome(run, &after)?.cannot_start() {
+                true => "Set test_command in the config",
+                false => "That is not held against the run",
+            };
+            run.note(format!("the repository as a whole is UNVERIFIED: {why}. {remedy}"))
         }
-        (false, false)
-            if runner::names_a_test(&old)
-                && (after.exit_code.is_none() && before.exit_code.is_some()
-                    || !runner::names_a_test(&new)) =>
-        {
-            format!(
-                "ran before the first unit, but now {} before they were through",
-                after.describe()
-            )
+        Some(Standing::Broken(why)) => {
+            let then = if before.passed() { " passed before the first unit, but now" } else { ":" };
+            Err(Error::new(Code::Regression, format!("the repository's tests{then} {why}")).hint(remedy(flow, &after)))
         }
-        (false, false) => match runner::newly_failing(&old, &new) {
-            tests if tests.is_empty() => return context.run.note(
-                "the tests failed before the first unit too, so that is not held against the run",
-            ),
-            tests => {
-                format!("have failures that they did not have before: {}", text::list(tests, 10))
-            }
-        },
-    };
-    Err(Error::new(Code::Regression, format!("the repository's tests {broken}"))
-        .hint(remedy(&flow, &after)))
+    }
 }
 
 /// What to do about a check that fails once every unit is done.

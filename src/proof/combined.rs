@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::checks;
+use crate::evidence::Standing;
 use crate::history;
 use crate::markdown::listed;
 use crate::model::{Argv, Code, Error, RepoPath, Result};
@@ -77,6 +78,7 @@ fn verify_again(
     let built_on = others.into_iter().filter(|(_, receipt): &&(_, &Receipt)| {
         receipt.changed.iter().any(|path| last_writer[path].id != receipt.id)
     });
+    let already = known.len();
     let (mut together, mut failure) = (Vec::new(), None);
     for (unit, receipt) in binding.into_iter().chain(built_on) {
         let id = &unit.card.id;
@@ -85,10 +87,19 @@ fn verify_again(
                 continue;
             }
             known.push(argv);
-            let (name, label) =
-                (format!("together-{}", together.len() + 1), format!("{id} on the combined tree"));
+            let (name, label) = (
+                format!("together-{}", known.len() - already),
+                format!("{id} on the combined tree"),
+            );
             let ran = checks::observe(context, argv, &name, &label)?.ran;
-            if must_pass(unit, receipt) && !ran.passed() {
+            // A failure that the unit was excused is no news.
+            let proven = receipt.commands.iter().find(|it| it.argv == *argv);
+            let then = proven.map(|it| checks::outcome(&context.run, it)).transpose()?;
+            let standing = Standing::of(then.as_ref(), &checks::outcome(&context.run, &ran)?);
+            if standing == Standing::Excused {
+                continue;
+            }
+            if must_pass(unit, receipt) && standing != Standing::Passes {
                 let message =
                     format!("{id} passed alone, but on the combined tree {}", ran.describe());
                 failure.get_or_insert(

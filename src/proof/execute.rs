@@ -1,45 +1,86 @@
-//! Runs one command of a run, and keeps what it prints.
+//! Runs one command of a run, and keeps what it printed and what its tests did.
 
-use crate::model::{Argv, Result, RunPath, sha256};
-use crate::process::{Check, Exit, Variables};
-use crate::run::{Context, Event, Ran};
+use crate::evidence::{Outcome, Site};
+use crate::markdown::code;
+use crate::model::{Argv, Result, RunPath, sha256, text};
+use crate::process::sandbox::Sandbox;
+use crate::run::{Context, Event, Ran, Tally};
 
-/// Runs `argv` in the context's worktree and stores what it prints as `receipts/<name>.log`.
-pub fn execute(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
-    let Some(worktree) = context.scratch()? else { return once(context, argv, name, &Vec::new()) };
-    let attempt = |is_again| {
-        if is_again {
-            let argv = crate::markdown::code(argv);
-            context
-                .run
-                .note(format!("{argv} failed beside another check, so it runs again alone"))?;
-        }
-        once(context, argv, name, &worktree.variables())
-    };
-    worktree.beside_siblings(&context.cancel, attempt, Ran::passed)
+/// Runs a check in the context's worktree, and stores what it prints as `receipts/<name>.log`.
+pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<(Ran, Outcome)> {
+    checked(context, argv, name, context.sandbox()?.as_ref())
 }
 
-fn once(context: &Context, argv: &Argv, name: &str, variables: &Variables) -> Result<Ran> {
-    let output: RunPath = format!("receipts/{name}.log").parse()?;
+pub fn unconfined(context: &Context, argv: &Argv, name: &str) -> Result<(Ran, Outcome)> {
+    checked(context, argv, name, None)
+}
+
+fn checked(
+    context: &Context,
+    argv: &Argv,
+    name: &str,
+    sandbox: Option<&Sandbox>,
+) -> Result<(Ran, Outcome)> {
+    let (ran, outcome) = stored(context, argv, name, sandbox, |site, log| {
+        let (outcome, was_crowded) = site.check(argv, log)?;
+        if was_crowded {
+            context.run.note(format!(
+                "{} failed beside another check, so it ran again alone",
+                code(argv)
+            ))?;
+        }
+        Ok(outcome)
+    })?;
+    // A report or a second run may have said more than the log does.
+    let json = serde_json::to_vec(&outcome).unwrap_or_default();
+    crate::fs::replace_unsynced(&context.run.path(&ran.results_path()?)?, &json, 0o644)?;
+    if !outcome.flaky.is_empty() {
+        let tests = text::list(outcome.flaky.iter().map(code), 10);
+        context
+            .run
+            .note(format!("flaky, having failed once and passed once on the same tree: {tests}"))?;
+    }
+    Ok((ran, outcome))
+}
+
+/// Runs an install or the user's own set-up: once, and in no sandbox.
+pub fn prepare(context: &Context, argv: &Argv, name: &str) -> Result<Ran> {
+    Ok(stored(context, argv, name, None, |site, log| site.once(argv, log))?.0)
+}
+
+fn stored(
+    context: &Context,
+    argv: &Argv,
+    name: &str,
+    sandbox: Option<&Sandbox>,
+    run: impl FnOnce(&Site, &std::path::Path) -> Result<Outcome>,
+) -> Result<(Ran, Outcome)> {
+    let (output, worktree): (RunPath, _) =
+        (format!("receipts/{name}.log").parse()?, context.scratch()?);
     crate::fs::create_dir(&context.run.dir.join("receipts"))?;
     context.run.emit(&Event::Check { command: argv.to_string() });
-    let check = Check {
-        argv: &argv.0,
-        cwd: context.git.top(),
-        variables,
-        output: &context.run.path(&output)?,
-        timeout: context.config.verify_timeout(),
+    let site = Site {
+        top: context.git.top(),
+        variables: worktree.as_ref().map(|worktree| worktree.variables()).unwrap_or_default(),
+        sandbox,
+        siblings: worktree.as_ref(),
+        config: &context.config,
         cancel: &context.cancel,
     };
-    let finished = check.run()?;
-    Ok(Ran {
+    let outcome = run(&site, &context.run.path(&output)?)?;
+    let tally = |results: &crate::evidence::Results| Tally {
+        ran: results.ran,
+        failures: results.failures,
+        failed: results.failed.iter().take(Tally::MOST_NAMES).cloned().collect(),
+    };
+    let ran = Ran {
         argv: argv.clone(),
-        exit_code: match finished.exit {
-            Exit::Code(code) => Some(code),
-            Exit::TimedOut => None,
-        },
-        duration_ms: finished.duration.as_millis() as u64,
+        exit_code: outcome.exit_code,
+        duration_ms: outcome.duration_ms,
         output_sha256: sha256(context.run.read(&output)?.unwrap_or_default()),
         output,
-    })
+        tests: outcome.results.as_ref().map(tally),
+        flaky: outcome.flaky.iter().take(Tally::MOST_NAMES).cloned().collect(),
+    };
+    Ok((ran, outcome))
 }

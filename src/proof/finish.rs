@@ -95,7 +95,7 @@ fn try_finish(context: &Context, id: &UnitId) -> Result<Option<Error>> {
     }
     let own = &context.for_unit(unit)?;
     let moved = own.git.head()? != verify::started(unit)?.head;
-    let is_apart = state.is_own_worktree(&own.workspace.place());
+    let is_apart = state.is_apart(&own.workspace.place());
     let _lock = is_apart.then(|| worktrees::lock_tree(&context.run)).transpose()?;
     let home = &own.home()?;
     let merged = if is_apart { merge::apply(home, own, unit, receipt)? } else { unit.clone() };

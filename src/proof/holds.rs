@@ -121,7 +121,7 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
                 (
                     WaitKind::Weakened,
                     format!("{id} passes, but it weakened the tests"),
-                    receipt.weakened.clone(),
+                    shown_holds(receipt),
                 ),
                 (
                     WaitKind::Security,
@@ -140,6 +140,14 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
             grounds
         }
         _ => Vec::new(),
+    }
+}
+
+/// Release 0.1.0 stored only the lines.
+fn shown_holds(receipt: &Receipt) -> Vec<String> {
+    match receipt.holds.is_empty() {
+        true => receipt.weakened.clone(),
+        false => receipt.holds.iter().flat_map(|hold| hold.lines(20)).collect(),
     }
 }
 

@@ -12,9 +12,15 @@ use crate::run::{Context, Receipt, Unit};
 pub fn list(context: &Context, unit: &Unit) -> Result<Ignored> {
     context.git.ignored(|folder| {
         let names = |entry: &String| entry.as_bytes().starts_with(folder.as_bytes());
-        !context.generated.is_match(folder.as_path().join("any"))
-            || unit.card.files.iter().any(names)
+        !is_bulk(context, folder) || unit.card.files.iter().any(names)
     })
+}
+
+/// Caches and installed dependencies, which a tool makes again.
+fn is_bulk(context: &Context, path: &RepoPath) -> bool {
+    let (path, top) = (path.as_path(), context.git.top());
+    [path, &path.join("any")].iter().any(|it| context.generated.is_match(it))
+        || path.ancestors().any(|folder| crate::scratch::is_dependencies(&top.join(folder)))
 }
 
 /// Those written since the unit started, with the by-products that are known as such left out.
@@ -22,7 +28,7 @@ pub fn written(context: &Context, unit: &Unit) -> Result<Vec<RepoPath>> {
     let Some(before) = context.run.ignored_at_start(unit) else { return Ok(Vec::new()) };
     let files = unit.files()?;
     let mut written = list(context, unit)?.written_since(&before);
-    written.retain(|path| files.names(path) || !context.generated.is_match(path.as_path()));
+    written.retain(|path| files.names(path) || !is_bulk(context, path));
     Ok(written)
 }
 
@@ -54,11 +60,10 @@ pub fn needed(context: &Context, unit: &Unit, receipt: &Receipt) -> Result<Vec<R
     Ok(receipt.ignored.iter().filter(is_needed).cloned().collect())
 }
 
-/// Takes them out of a worktree that is about to go. One that `home` has in another form is not
-/// overwritten, but kept in the run's folder.
-pub fn bring_home(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt) -> Result<()> {
-    let mut files = own.git.read_files(&receipt.ignored)?;
-    let there = home.git.read_files(&receipt.ignored)?;
+/// Takes ignored files out of a worktree that is about to go. One that `home` has in another form is
+/// not overwritten, but kept in the run's folder.
+pub fn bring_home(home: &Context, own: &Context, whose: &str, paths: &[RepoPath]) -> Result<()> {
+    let (mut files, there) = (own.git.read_files(paths)?, home.git.read_files(paths)?);
     files.retain(|path, content| *content != Content::Nothing && *content != there[path]);
     let is_taken = |(path, content): &(RepoPath, Content)| {
         there[path] != Content::Nothing
@@ -66,16 +71,42 @@ pub fn bring_home(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt)
     };
     let (taken, files): (Contents, Contents) = files.into_iter().partition(is_taken);
     home.git.write_files(&files)?;
-    if taken.is_empty() {
+    keep(home, whose, taken)
+}
+
+/// Keeps, in the run's folder, the ignored files that its units wrote in its worktree, and those
+/// that anyone has written there since it completed.
+pub fn set_aside(own: &Context) -> Result<()> {
+    let state = own.run.state()?;
+    let ended = state
+        .flow()?
+        .steps
+        .iter()
+        .filter_map(|step| step.ended)
+        .max()
+        .map(std::time::SystemTime::from);
+    let ignored = own.git.ignored(|folder| !is_bulk(own, folder))?;
+    let is_later = |path: &&RepoPath| {
+        let modified = own.git.on_disk(path).and_then(|meta| meta.modified().ok());
+        !is_bulk(own, path) && modified > ended
+    };
+    let written =
+        state.units.iter().flat_map(|unit| unit.receipts.last()).flat_map(|it| &it.ignored);
+    let mut files = own.git.read_files(ignored.files().filter(is_later).chain(written))?;
+    files.retain(|_, content| *content != Content::Nothing);
+    keep(own, "worktree", files)
+}
+
+fn keep(context: &Context, whose: &str, files: Contents) -> Result<()> {
+    if files.is_empty() {
         return Ok(());
     }
-    let folder = home.run.dir.join("ignored").join(unit.card.id.as_str());
+    let folder = context.run.dir.join("ignored").join(whose);
     crate::fs::create_dir(&folder)?;
-    crate::git::Git::new(&folder, &folder).write_files(&taken)?;
-    home.run.note(format!(
-        "git ignores {}; yours stays, and what {} wrote is in {}",
-        listed(&Vec::from_iter(taken.into_keys())),
-        unit.card.id,
+    crate::git::Git::new(&folder, &folder).write_files(&files)?;
+    context.run.note(format!(
+        "git ignores {}; yours stays, and what was written in the run's worktree is in {}",
+        listed(&Vec::from_iter(files.into_keys())),
         crate::markdown::code(folder.display())
     ))
 }

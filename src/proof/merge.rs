@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{holds, ignored, places};
-use crate::git::{Change, Content, Contents, new_sides, old_sides, paths};
+use crate::git::{Change, Content, Contents, Git, new_sides, old_sides, paths};
 use crate::history::{self, undo};
 use crate::markdown::listed;
 use crate::model::{Code, Error, RepoPath, Result, UnitId};
@@ -32,7 +32,7 @@ pub fn apply(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt) -> R
     // From the disk, so that a file which the unit only stopped tracking stays a file.
     let contents = own.git.read_files(missing.iter().map(|change| &change.path))?;
     conflicts.extend(git.obstacle(&contents));
-    let would_lose = would_lose(home, &missing, &contents)?;
+    let would_lose = would_lose(git, &missing, &contents)?;
     if !conflicts.is_empty() || !would_lose.iter().all(|path| unit.would_lose.contains(path)) {
         let message = format!(
             "{id} cannot be applied to {}",
@@ -49,7 +49,7 @@ pub fn apply(home: &Context, own: &Context, unit: &Unit, receipt: &Receipt) -> R
     let is_kept = |it: &mut Change| it.new.is_absent() && contents[&it.path] != Content::Nothing;
     let untracked = paths(&Vec::from_iter(missing.extract_if(.., is_kept)));
     undo::write(home, Owner::Merge(id.clone()), &now, &new_sides(&missing), &contents)?;
-    ignored::bring_home(home, own, unit, receipt)?;
+    ignored::bring_home(home, own, id.as_str(), &receipt.ignored)?;
     let has_manifest = receipt.changed.iter().any(|it| crate::scratch::is_manifest(it.as_path()));
     let locks = if has_manifest { renew_lock_files(home, id, locks)? } else { locks };
     for (files, what) in [
@@ -98,13 +98,13 @@ fn renew_lock_files(
 }
 
 /// The files that hold lines which a filter hides from git, and which `contents` lacks.
-fn would_lose(home: &Context, changes: &[Change], contents: &Contents) -> Result<Vec<RepoPath>> {
+pub fn would_lose(git: &Git, changes: &[Change], contents: &Contents) -> Result<Vec<RepoPath>> {
     fn lines(content: &Content) -> BTreeSet<&[u8]> {
         let Content::File { bytes, .. } = content else { return BTreeSet::new() };
         bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect()
     }
-    let seen = home.git.contents(&old_sides(changes), None)?;
-    let mut on_disk = home.git.read_files(seen.keys())?;
+    let seen = git.contents(&old_sides(changes), None)?;
+    let mut on_disk = git.read_files(seen.keys())?;
     on_disk.retain(|path, whole| {
         let (seen, kept) = (lines(&seen[path]), lines(&contents[path]));
         lines(whole).difference(&seen).any(|hidden| !hidden.is_empty() && !kept.contains(hidden))

@@ -1,19 +1,20 @@
 //! A unit from its start to its receipt, and the checks that judge it.
 
+pub mod both_ways;
 pub mod branch;
 pub mod checks;
 pub mod combined;
-mod commit;
+pub mod commit;
 mod execute;
 pub mod finish;
 pub mod holds;
-mod ignored;
-mod merge;
+pub mod ignored;
+pub mod isolation;
+pub mod merge;
 pub mod places;
 pub mod rehearsal;
 pub mod rollback;
 pub mod units;
 pub mod unreceipted;
 pub mod verify;
-pub mod weakening;
 pub mod worktrees;

@@ -1,13 +1,14 @@
 //! Where a run's scratch worktrees lie, and how the run opens one: for a unit, or to stand in for the
 //! checkout.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::execute::execute;
+use super::execute::prepare;
 use crate::fs::{self, Lock};
 use crate::git::Tree;
+use crate::history;
 use crate::model::{Argv, Code, Error, Result, UnitId};
-use crate::run::{Context, Ran, Run, State};
+use crate::run::{Context, Owner, Ran, Reach, Run, State};
 use crate::scratch::{self, Contents, Worktree};
 
 /// Begins the name of a worktree that holds nobody's work. No unit's id begins so.
@@ -27,7 +28,7 @@ pub fn of_unit(run: &Run, state: &State, id: &UnitId) -> Vec<PathBuf> {
 }
 
 /// A folder that has gone is chosen anew, so that a change of `worktree_dir` takes effect.
-fn folder(home: &Context) -> Result<PathBuf> {
+pub(super) fn folder(home: &Context) -> Result<PathBuf> {
     let _lock = Lock::acquire(&home.run.dir.join(".worktrees.lock"))?;
     if let Some(known) = home.run.state()?.flow()?.worktrees.clone().filter(|it| it.is_dir()) {
         return Ok(known);
@@ -47,10 +48,20 @@ pub fn open(home: &Context, name: &str, what: &str, tree: &Tree) -> Result<Conte
         tree: Some(tree),
         installed_for: state.flow()?.before_worktrees.as_ref().unwrap_or(tree),
     };
-    let (log, mut last) = (format!("{}-setup", name.trim_start_matches(SPARE)), None);
-    let mut run = |argv: &Argv| Ok(last.insert(execute(&home.at(&path)?, argv, &log)?).passed());
-    let is_ready = Worktree::open(&home.git, &home.config, &path, contents, &mut run)?;
-    let Some(failed) = last.filter(|_| !is_ready) else { return home.at(&path) };
+    open_at(home, &path, contents, (name.trim_start_matches(SPARE), what))
+}
+
+/// Makes a worktree at `path`, furnished from `home`. `name` begins the name of its log.
+pub(super) fn open_at(
+    home: &Context,
+    path: &Path,
+    contents: Contents,
+    (name, what): (&str, &str),
+) -> Result<Context> {
+    let (log, mut last) = (format!("{name}-setup"), None);
+    let mut run = |argv: &Argv| Ok(last.insert(prepare(&home.at(path)?, argv, &log)?).passed());
+    let is_ready = Worktree::open(&home.git, &home.config, path, contents, &mut run)?;
+    let Some(failed) = last.filter(|_| !is_ready) else { return home.at(path) };
     let (failed, remedy) = match home.config.worktree_setup() {
         Some(setup) if failed.argv.0.ends_with(&setup.0) => {
             (Ran { argv: setup.clone(), ..failed }, "mend worktree_setup")
@@ -64,11 +75,21 @@ pub fn open(home: &Context, name: &str, what: &str, tree: &Tree) -> Result<Conte
         )))
 }
 
+/// After the person has mended what a worktree lacked. A set-up that fails shows in the next check.
+pub(super) fn furnish_again(context: &Context) -> Result<()> {
+    let Some(mut worktree) = context.scratch()? else { return Ok(()) };
+    let mut run = |argv: &Argv| Ok(prepare(context, argv, "run-setup")?.passed());
+    history::during(context, Owner::Check(None), Reach::Everything, |_| {
+        worktree.furnish_again(&mut run)
+    })
+    .map(drop)
+}
+
 /// Installs again in a scratch worktree whose manifests have changed. Returns a command that failed.
 pub fn refresh(context: &Context, name: &str) -> Result<Option<Ran>> {
     let Some(mut worktree) = context.scratch()? else { return Ok(None) };
     let (log, mut last) = (format!("{name}-install"), None);
-    let mut run = |argv: &Argv| Ok(last.insert(execute(context, argv, &log)?).passed());
+    let mut run = |argv: &Argv| Ok(last.insert(prepare(context, argv, &log)?).passed());
     let is_ready = worktree.refresh(&mut run)?;
     Ok(last.filter(|_| !is_ready))
 }
@@ -93,6 +114,9 @@ pub fn stand_in(context: &Context) -> Result<Option<Context>> {
     let Some(before) = flow.and_then(|flow| flow.before_worktrees.as_ref()) else {
         return Ok(None);
     };
+    if context.scratch()?.is_some() {
+        return refresh(context, "combined").map(|_| None);
+    }
     if !scratch::dependencies_differ(&context.git, before, &context.git.snapshot()?)? {
         return Ok(None);
     }
@@ -110,8 +134,8 @@ pub fn remove_spares(home: &Context) -> Result<()> {
                 scratch::remove(&home.git, &entry.path())?;
             }
         }
-        let _ = std::fs::remove_dir(folder);
+        let _ = std::fs::remove_dir(&folder);
+        scratch::remove_empty_parents(&folder);
     }
-    let _ = std::fs::remove_dir(home.run.dir.with_file_name(".worktrees"));
     Ok(())
 }

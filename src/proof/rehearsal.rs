@@ -1,17 +1,20 @@
-//! Before any model is paid, sees that the checks which pass in the checkout pass in a worktree too.
+//! Before any model is paid, sees that the checks which pass for the person pass in a worktree too.
 
-use super::execute::execute;
+use super::execute::{check, unconfined};
 use super::{checks, places};
 use crate::boundary::Boundary;
-use crate::model::{Argv, Result, StepKind};
-use crate::run::{Context, test_command};
+use crate::evidence::{Outcome, Standing};
+use crate::markdown::code;
+use crate::model::{Argv, Code, Error, Result, text};
+use crate::run::{Context, Ran, test_command};
+use crate::scratch::Worktree;
 
 /// Tries the repository's tests or, where it has none, the units' commands once they are known.
 pub fn rehearse(home: &Context) -> Result<()> {
     let state = home.run.state()?;
     let flow = state.flow()?;
-    let builds = flow.workflow.steps.iter().any(|step| step.kind == StepKind::Units);
-    if !builds || flow.rehearsed || flow.before_worktrees.is_some() {
+    let has_worktrees = state.jobs() > 1 || state.isolation().is_some();
+    if !has_worktrees || flow.rehearsed || flow.before_worktrees.is_some() {
         return Ok(());
     }
     let mut commands: Vec<&Argv> = Vec::from_iter(test_command(&home.config, flow));
@@ -20,24 +23,93 @@ pub fn rehearse(home: &Context) -> Result<()> {
         commands.sort_by_key(|argv| &argv.0);
         commands.dedup();
     }
-    let trial = places::copy_of(home)?;
-    let Some(worktree) = trial.scratch()? else { return Ok(()) };
     for (at, &argv) in commands.iter().enumerate() {
         let name = format!("rehearsal-{}", at + 1);
-        let ran = execute(&trial, argv, &name)?;
-        let in_checkout = || {
-            let label = "in your checkout, since it failed in a worktree";
-            checks::observe(home, argv, &format!("{name}-checkout"), label)
+        let baseline = flow.baseline.as_ref().filter(|it| it.ran.argv == *argv);
+        let at_home = match baseline {
+            Some(baseline) => baseline.ran.clone(),
+            None => checks::observe(home, argv, &name, "before any change")?.ran,
         };
-        if !ran.passed() && !in_checkout()?.ran.passed() {
-            continue;
-        }
-        worktree.probe(std::slice::from_ref(argv), &Boundary::default(), &home.cancel)?;
-        if !ran.passed() {
-            let see = format!("Read `banyan artifact get {}`.", ran.output);
-            return Err(worktree.fails_only_here(argv, &see)?);
-        }
+        let tried = match home.scratch()? {
+            Some(worktree) => in_own_worktree(home, &worktree, &at_home, &name),
+            None => beside_checkout(home, &at_home, &name),
+        };
+        // What is mended before `resume` changes what the tests do before any unit.
+        tried.or_else(|unfit| {
+            home.run
+                .update(|tx| tx.state.flow_mut().map(|flow| flow.baseline = None))
+                .and(Err(unfit))
+        })?;
     }
     places::remove_spares(home)?;
     home.run.update(|tx| tx.state.flow_mut().map(|flow| flow.rehearsed = !commands.is_empty()))
+}
+
+/// Whether `here` fails in some way that `there` does not.
+fn is_worse(here: &Outcome, there: &Outcome) -> bool {
+    let is_alike = !there.is_finished() && !here.is_finished() || here.is_green();
+    !is_alike && matches!(Standing::of(Some(there), here), Standing::Broken(_))
+}
+
+fn see(ran: &Ran) -> String {
+    format!("Read `banyan artifact get {}`.", ran.output)
+}
+
+fn beside_checkout(home: &Context, at_home: &Ran, name: &str) -> Result<()> {
+    let (trial, argv) = (places::copy_of(home)?, &at_home.argv);
+    let Some(worktree) = trial.scratch()? else { return Ok(()) };
+    let (ran, outcome) = check(&trial, argv, &format!("{name}-worktree"))?;
+    let theirs = checks::outcome(&home.run, at_home)?;
+    if !theirs.cannot_start() {
+        worktree.probe(std::slice::from_ref(argv), &Boundary::default(), &home.cancel)?;
+    }
+    if is_worse(&outcome, &theirs) {
+        Err(worktree.fails_only_here(argv, &see(&ran))?)
+    } else {
+        Ok(())
+    }
+}
+
+/// Nothing may run in the checkout, so a failure is tried again in a copy of the worktree: with no
+/// sandbox, and then with all that git ignores in the checkout.
+fn in_own_worktree(home: &Context, worktree: &Worktree, ran: &Ran, name: &str) -> Result<()> {
+    let (argv, outcome) = (&ran.argv, checks::outcome(&home.run, ran)?);
+    let probe = || worktree.probe(std::slice::from_ref(argv), &Boundary::default(), &home.cancel);
+    if !outcome.cannot_start() {
+        probe()?;
+    }
+    let (is_sandboxed, lacks) = (home.is_sandboxed()?, worktree.what_is_missing()?.is_some());
+    if outcome.is_green() || !is_sandboxed && !lacks {
+        return Ok(());
+    }
+    let copy = places::copy_of(home)?;
+    if is_sandboxed
+        && is_worse(&outcome, &unconfined(&copy, argv, &format!("{name}-unconfined"))?.1)
+    {
+        return Err(held_by_sandbox(ran, &outcome));
+    }
+    if lacks {
+        worktree.bring_the_rest(copy.git.top())?;
+        if is_worse(&outcome, &unconfined(&copy, argv, &format!("{name}-with-ignored"))?.1) {
+            return probe().and(Err(worktree.fails_only_here(argv, &see(ran))?));
+        }
+    }
+    Ok(())
+}
+
+fn held_by_sandbox(ran: &Ran, outcome: &Outcome) -> Error {
+    let is_denial = |line: &&str| line.contains("ermission denied") || line.contains("EACCES");
+    let denial = outcome.output.lines().find(is_denial);
+    let mut words = denial.into_iter().flat_map(|line| line.split([' ', '\'', '"', '`', ':', ',']));
+    let place = words.rfind(|word| word.starts_with('/')).map(std::path::Path::new);
+    let folder = place.and_then(|place| place.ancestors().find(|it| it.is_dir()));
+    let line =
+        format!("writable: [{}]", folder.map_or("FOLDER".into(), |it| it.display().to_string()));
+    let said = denial.map(|line| format!(": {}", text::clip(line, 200))).unwrap_or_default();
+    Error::new(Code::WorktreeUnfit, format!("{} fails only in the sandbox{said}", code(&ran.argv)))
+        .hint(format!(
+            "{} Let it write there with {} in .banyan/config.yaml, then run `banyan resume`.",
+            see(ran),
+            code(line)
+        ))
 }

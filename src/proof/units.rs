@@ -20,6 +20,11 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let card = check_card(context, &state, unit)?;
     let head = context.git.head()?;
+    if let Some(worktree) = context.scratch()? {
+        worktree.probe(&card.verify, &unit.files()?, &context.cancel)?;
+    } else {
+        require_programs(context, &card)?;
+    }
     checks::baseline(context)?;
     let mut before = Vec::new();
     for (at, argv) in
@@ -46,7 +51,8 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         run::bind(&context.workspace, &context.run)?;
     }
     let home = context.home()?;
-    let mut theirs = home.git.uncommitted_over()?;
+    let is_shared = state.isolation().is_none();
+    let mut theirs = if is_shared { home.git.uncommitted_over()? } else { Default::default() };
     let locks = context.config.lock_files();
     let may_commit = |path: &&RepoPath| files.contains(path) || locks.is_match(path.as_path());
     let dirty = theirs.keys().filter(|_| state.commits()).filter(may_commit).cloned().collect();
@@ -126,6 +132,23 @@ fn check_card(context: &Context, state: &State, unit: &Unit) -> Result<Card> {
         }
     }
     Ok(card)
+}
+
+/// Refuses a unit whose first command could never start, before anyone is paid to build it. A later
+/// command may be made by an earlier one, and any by an install.
+fn require_programs(context: &Context, card: &Card) -> Result<()> {
+    let (top, files) = (context.git.top(), Boundary::new(&card.files)?);
+    let Some(program) = card.verify.first().and_then(|argv| argv.0.first()) else { return Ok(()) };
+    if crate::scratch::could_start(program, top, &files, &context.git.files()?) {
+        return Ok(());
+    }
+    let message = format!(
+        "{} cannot start: there is no program {}, and its files could not create one",
+        card.id,
+        code(program)
+    );
+    Err(Error::new(Code::PlanInvalid, message)
+        .hint("Install it, or correct the unit's verify command, and go on."))
 }
 
 /// Entries that name no path which git could report, as the unit would learn by spending its

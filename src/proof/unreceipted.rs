@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::weakening;
+use crate::evidence::text as weakening;
 use crate::git::{Change, paths};
 use crate::history::{Judge, Loose, is_config};
 use crate::model::{RepoPath, Result, sha256};

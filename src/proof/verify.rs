@@ -3,14 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{branch, checks, holds, ignored, places, weakening};
+use super::both_ways::Examination;
+use super::{branch, checks, holds, ignored, places};
 use crate::boundary::Boundary;
+use crate::evidence::{Outcome, text::hash_of_named};
 use crate::gate::runner;
 use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
 use crate::history::{self, Judge, Work};
 use crate::markdown::{code, listed};
-use crate::model::{self, Actor, Code, Error, RepoPath, Result, RowStatus, UnitId, text};
-use crate::process::CANNOT_START;
+use crate::model::{self, Actor, Code, Error, Remark, RepoPath, Result, RowStatus, UnitId, text};
 use crate::run::{Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, State, Tx, Unit};
 
 /// Who asks for a verify, which decides what a failure costs.
@@ -40,7 +41,7 @@ pub fn verify(
     else {
         return Ok(None);
     };
-    history::adopt(context, owner, checked.outputs)?;
+    history::adopt(context, owner, checked.outputs.clone())?;
 
     let (git, judge) = (&context.git, history::judge(context)?);
     let unit = judge.state.unit(id)?;
@@ -53,7 +54,9 @@ pub fn verify(
         context.keep(tree)?;
     }
     let mut faults = boundary_faults(git, unit, &work, &tree_before, checked.was_idle);
-    faults.extend(command_faults(&context.run, unit.stage(), &checked.commands)?);
+    let mut examination = examination(context, &judge, unit, &work, &checked.outcomes)?;
+    let may_excuse = faults.is_empty();
+    faults.extend(command_faults(unit.stage(), &checked, may_excuse.then_some(&mut examination))?);
     let uninstalled = checked.uninstalled;
     faults.extend(uninstalled.iter().map(|ran| format!("installing failed: {}", ran.describe())));
     let (passed, change_sha256) = (faults.is_empty(), work.hash());
@@ -63,7 +66,21 @@ pub fn verify(
     };
     let earlier_verdict =
         unit.receipts.last().filter(same_change).and_then(|earlier| earlier.review.clone());
-    let weakened = if is_green { weakened(context, &judge, unit, &work)? } else { Vec::new() };
+    let (mut holds, mut compared, mut evidence) = Default::default();
+    if is_green {
+        ((holds, compared), evidence) = (examination.holds()?, examination.grade()?);
+        Vec::append(&mut holds, &mut changed_rules(unit, &work)?);
+    }
+    let mut notes = std::mem::take(&mut examination.notes);
+    drop(examination);
+    let unknown = checked.outcomes.iter().filter(|it| it.results.is_none() && is_green);
+    notes.extend(unknown.map(|it| {
+        Remark::new(
+            "by-exit-code",
+            format!("{} names no test, so it is judged by its exit code", code(&it.argv)),
+        )
+    }));
+    let weakened = Vec::from_iter(holds.iter().map(|hold| hold.message.clone()));
     let mut receipt = Receipt {
         id: receipt_id,
         time: model::now(),
@@ -73,7 +90,7 @@ pub fn verify(
         changed: paths(&work.inside),
         strays: paths(&work.strays),
         by_products: paths(&work.by_products),
-        weakened_sha256: weakening::hash_of_named(&weakened, work.beyond()),
+        weakened_sha256: hash_of_named(&weakened, work.beyond()),
         sensitive: unapproved_security_work(context, &judge.state, unit, &work)?,
         unowned: paths(&work.unowned),
         discarded: work.discarded,
@@ -85,6 +102,10 @@ pub fn verify(
         tree_after,
         change_sha256,
         weakened,
+        holds,
+        notes,
+        compared,
+        evidence,
         passed,
         faults,
     };
@@ -101,6 +122,7 @@ pub fn verify(
 /// What running a card's commands showed.
 struct Checked {
     commands: Vec<Ran>,
+    outcomes: Vec<Outcome>,
     /// The install that the unit's manifests called for, if it failed.
     uninstalled: Option<Ran>,
     /// Before the commands, the unit had made no change, or none since its red.
@@ -134,7 +156,8 @@ fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Resul
 
     let uninstalled = places::refresh(context, name)?;
     let run = |(at, argv)| checks::check(context, argv, &format!("{name}-{}", at + 1));
-    let commands = unit.card.verify.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
+    let (commands, outcomes) =
+        unit.card.verify.iter().enumerate().map(run).collect::<Result<_>>()?;
 
     // A builder that ran the checks itself left their files behind. The checks write them again,
     // perhaps with the same bytes, which only the file's time shows.
@@ -143,7 +166,14 @@ fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Resul
     ignored.retain(|path| !is_rewritten(path) || files.names(path));
     let outputs = suspects.into_iter().filter(is_rewritten);
     let outputs = outputs.filter_map(|path| Some((path.clone(), judge.first_edit(unit, &path)?)));
-    Ok(Some(Checked { commands, uninstalled, was_idle, outputs: outputs.collect(), ignored }))
+    Ok(Some(Checked {
+        commands,
+        outcomes,
+        uninstalled,
+        was_idle,
+        outputs: outputs.collect(),
+        ignored,
+    }))
 }
 
 fn boundary_faults(git: &Git, unit: &Unit, work: &Work, before: &Tree, idle: bool) -> Vec<String> {
@@ -169,48 +199,65 @@ fn boundary_faults(git: &Git, unit: &Unit, work: &Work, before: &Tree, idle: boo
     faults
 }
 
-fn command_faults(run: &Run, stage: Stage, commands: &[Ran]) -> Result<Vec<String>> {
+/// With `examination`, a test that failed already may be excused.
+fn command_faults(
+    stage: Stage,
+    checked: &Checked,
+    mut examination: Option<&mut Examination>,
+) -> Result<Vec<String>> {
     let mut faults = Vec::new();
-    for ran in commands {
-        if runner::ran_no_test(&ran.argv, &checks::output(run, ran)?) {
-            faults.push(format!("{} ran no test, which proves nothing", code(&ran.argv)));
-        } else if !ran.passed()
-            && (stage == Stage::Green
-                || ran.exit_code.is_none_or(|status| status == i32::from(CANNOT_START)))
+    for (ran, outcome) in checked.commands.iter().zip(&checked.outcomes) {
+        if runner::ran_no_test(&ran.argv, &outcome.output)
+            && outcome.ran().is_none_or(|ran| ran == 0)
         {
+            faults.push(format!("{} ran no test, which proves nothing", code(&ran.argv)));
+        } else if ran.exit_code.is_none() || outcome.cannot_start() {
             faults.push(ran.describe());
+        } else if stage == Stage::Green {
+            let why = match &mut examination {
+                Some(examination) => examination.fault(outcome)?,
+                None => (!outcome.is_green()).then(|| outcome.describe()),
+            };
+            let is_plain = !ran.passed() && !why.as_ref().is_some_and(|it| it.contains("before"));
+            faults.extend(why.map(|why| if is_plain { ran.describe() } else { why }));
         }
     }
-    if stage == Stage::Red && faults.is_empty() && commands.iter().all(Ran::passed) {
+    if stage == Stage::Red && faults.is_empty() && checked.outcomes.iter().all(Outcome::is_green) {
         faults.push("a new feature's tests must be seen to fail first (red), but they pass; leave only the tests, without the code".into());
     }
     Ok(faults)
 }
 
-/// Against the start for the tests that were there, and against the red tree for the new ones.
-/// By-products count here, or a verify command could do the weakening.
-fn weakened(context: &Context, judge: &Judge, unit: &Unit, work: &Work) -> Result<Vec<String>> {
-    let (git, mut lines) = (&context.git, Vec::new());
-    let flow = judge.state.flow.as_ref();
-    let suite = flow.and_then(|flow| crate::run::test_command(&context.config, flow));
-    let suite = suite.filter(|suite| !unit.card.verify.contains(suite));
-    let commands = Vec::from_iter(unit.card.verify.iter().chain(suite).cloned());
-    let first = git.with_sides(&judge.now, &old_sides(work.inside.iter().chain(work.beyond())))?;
-    let red = unit
-        .red_receipt()
-        .map(|red| git.with_changes(&red.tree_after, work.others.iter().chain(&work.unowned)));
-    for before in [Some(first), red.transpose()?].into_iter().flatten() {
-        let mut found = weakening::find(git, &before, &judge.now, &commands)?;
-        found.retain(|line| !lines.contains(line));
-        lines.append(&mut found);
-    }
+/// By-products count as the unit's here, or a verify command could do the weakening.
+fn examination<'a>(
+    context: &'a Context,
+    judge: &'a Judge,
+    unit: &'a Unit,
+    work: &Work,
+    outcomes: &[Outcome],
+) -> Result<Examination<'a>> {
+    let git = &context.git;
+    let is_kept = |change: &&Change| !change.is_added() || !judge.is_litter(&change.path);
+    let now =
+        git.with_sides(&judge.now, &old_sides(work.by_products.iter().filter(|it| !is_kept(it))))?;
+    let first = git.with_sides(&now, &old_sides(work.inside.iter().chain(work.beyond())))?;
+    let others = || work.others.iter().chain(&work.unowned);
+    let red = unit.red_receipt().map(|red| git.with_changes(&red.tree_after, others()));
+    Examination::new(context, (&judge.state, unit), (first, now), red.transpose()?, outcomes)
+}
+
+/// A change to the config or a workflow that the card does not name.
+fn changed_rules(unit: &Unit, work: &Work) -> Result<Vec<Remark>> {
     let files = unit.boundary()?;
     let rules = work.inside.iter().chain(&work.rules).map(|change| &change.path);
     let unplanned = rules.filter(|path| history::is_config(path) && !files.names(path));
-    lines.extend(
-        unplanned.map(|it| format!("{} changed, and it sets the rules of these checks", code(it))),
-    );
-    Ok(lines)
+    let remark = |it| {
+        Remark::new(
+            "rules-changed",
+            format!("{} changed, and it sets the rules of these checks", code(it)),
+        )
+    };
+    Ok(unplanned.map(remark).collect())
 }
 
 /// Under `--auto`, a person has seen only those of the plan's entries that were security-class.
@@ -286,6 +333,9 @@ fn record(tx: &mut Tx, id: &UnitId, receipt: &Receipt, mode: Mode) -> Result<()>
         ));
     }
     tx.note(line);
+    let worth_knowing =
+        receipt.notes.iter().filter(|it| !["by-exit-code", "missing-name"].contains(&&*it.kind));
+    worth_knowing.take(5).for_each(|note| tx.note(format!("{id}, a note: {}", note.message)));
     Ok(())
 }
 
@@ -297,7 +347,7 @@ pub fn evidence(run: &Run, unit: &Unit) -> Result<String> {
         .last()
         .iter()
         .flat_map(|receipt| &receipt.commands)
-        .filter(|ran| !ran.passed())
+        .filter(|ran| !ran.passed() || ran.tests.as_ref().is_some_and(|it| it.failures > 0))
     {
         let output = text::tail(&checks::output(run, ran)?, 6000);
         parts.push(format!(

@@ -38,9 +38,6 @@ pub fn start(home: &Context, unit: &Unit) -> Result<()> {
     raw.retain(|path, content| *content != there[path] && *content != Content::Nothing);
     raw.retain(|path, _| set_up.iter().all(|change| change.path != *path));
     own.git.write_files(&raw)?;
-    if let Some(worktree) = own.scratch()? {
-        worktree.probe(&unit.card.verify, &unit.boundary()?, &home.cancel)?;
-    }
     units::start(&own, &unit.owner, id)
 }
 

@@ -6,6 +6,7 @@ use super::{Flow, Run, State, Unit};
 use crate::git::{Git, Tree};
 use crate::model::{Argv, Code, Error, Result};
 use crate::process::Cancel;
+use crate::process::sandbox::Sandbox;
 use crate::scratch::Worktree;
 use crate::workspace::{Config, Workspace};
 
@@ -26,6 +27,19 @@ impl Context {
     /// A run with a workflow works in the worktree where it began, wherever it is called from.
     pub fn new(here: &Workspace, run: Run, cancel: Cancel) -> Result<Self> {
         let workspace = match &run.state()?.flow {
+            Some(Flow { isolation: Some(isolation), worktree, .. })
+                if !isolation.is_open || worktree.as_ref().is_some_and(|it| !it.exists()) =>
+            {
+                let hint = match isolation.landed {
+                    Some(_) => "It has landed, so its work is on your branch.",
+                    None => "`banyan resume` makes it, with all the run's work.",
+                };
+                return Err(Error::new(
+                    Code::NotFound,
+                    format!("run {} has no worktree now", run.id),
+                )
+                .hint(hint));
+            }
             Some(Flow { worktree: Some(gone), .. }) if !gone.exists() => {
                 return Err(lost_worktree(
                     gone,
@@ -46,10 +60,10 @@ impl Context {
         Ok(Self { config, git, generated, workspace, run, cancel })
     }
 
-    /// The same, where the person works, if this is a worktree of the run's own.
+    /// The same, where the run works, if this is a single unit's worktree.
     pub fn home(&self) -> Result<Self> {
         let state = self.run.state()?;
-        match state.is_own_worktree(&self.workspace.place()) {
+        match state.is_apart(&self.workspace.place()) {
             true => self.at(state.flow()?.worktree.as_ref().unwrap_or(&self.workspace.main)),
             false => Ok(self.clone()),
         }
@@ -81,6 +95,16 @@ impl Context {
     /// `None` in a checkout that Banyan did not furnish.
     pub fn scratch(&self) -> Result<Option<Worktree>> {
         Worktree::at(&self.git, &self.config)
+    }
+
+    /// Whether the kernel holds this run's builders and checks.
+    pub fn is_sandboxed(&self) -> Result<bool> {
+        Ok(self.run.state()?.isolation().is_some() && self.config.sandboxed())
+    }
+
+    pub fn sandbox(&self) -> Result<Option<Sandbox>> {
+        let worktree = if self.is_sandboxed()? { self.scratch()? } else { None };
+        worktree.map(|worktree| worktree.sandbox(self.workspace.shared())).transpose()
     }
 
     /// Has `tree` outlive git's garbage collection.

@@ -25,7 +25,7 @@ pub(super) fn record(workspace: &Workspace, state: &State, dir: &Path) -> Result
 pub(super) fn is_at_home(workspace: &Workspace, run: &Run, state: &State) -> bool {
     let here = workspace.place();
     if let Some(flow) = &state.flow {
-        return flow.worktree == here;
+        return flow.worktree == here && flow.isolation.as_ref().is_none_or(|it| it.is_open);
     }
     let opened_in = fs::read_bytes(&run.dir.join(OPENED_IN), fs::MIB).ok();
     opened_in.map(|bytes| PathBuf::from(OsString::from_vec(bytes))) == here

@@ -10,6 +10,7 @@ mod encoding;
 mod folders;
 mod home;
 mod impasse;
+mod isolation;
 mod offer;
 mod released;
 mod remove;
@@ -35,6 +36,7 @@ pub use create::{Draft, create};
 pub use discard::discard;
 pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
+pub use isolation::{Deferred, Isolation, Landed, Trailers, branch_of};
 pub use offer::Offer;
 pub use released::{Released, ReleasedUnit};
 pub use remove::Bin;
@@ -45,7 +47,7 @@ pub use state::{
     Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
 };
 pub use transaction::{Tx, WAITING};
-pub use unit::{CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Unit};
+pub use unit::{CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Tally, Unit};
 
 use crate::fs::{self, Lock};
 use crate::model::{

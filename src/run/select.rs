@@ -13,17 +13,30 @@ pub enum Intent {
     Write(fn(&State) -> bool),
 }
 
+/// How near a run is to where a command is given.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Distance {
+    Here,
+    OtherCheckout,
+    Isolated,
+}
+
 /// Of `runs`, the open ones that a command given here can mean: this worktree's own while it has
-/// any. A run whose state cannot be read may be the one that is meant, so it always stays.
+/// any, and an isolated one only when no other is open. A run whose state cannot be read may be the
+/// one that is meant, so it always stays.
 pub fn nearest<'a>(workspace: &Workspace, runs: &'a [Run]) -> Vec<&'a Run> {
     let placed = |run: &'a Run| match run.state() {
         Ok(state) if state.status.is_final() => None,
-        state => Some((run, state.ok().map(|state| is_at_home(workspace, run, &state)))),
+        Ok(state) if is_at_home(workspace, run, &state) => Some((run, Some(Distance::Here))),
+        Ok(state) if state.isolation().is_some() => Some((run, Some(Distance::Isolated))),
+        state => Some((run, state.ok().map(|_| Distance::OtherCheckout))),
     };
     let open: Vec<_> = runs.iter().filter_map(placed).collect();
-    let has_own = open.iter().any(|(_, is_own)| *is_own == Some(true));
-    let near = open.into_iter().filter(|(_, is_own)| !has_own || *is_own != Some(false));
-    near.map(|(run, _)| run).collect()
+    let least = open.iter().filter_map(|(_, distance)| *distance).min();
+    open.into_iter()
+        .filter(|(_, distance)| distance.is_none() || *distance == least)
+        .map(|it| it.0)
+        .collect()
 }
 
 /// The run, and a remark when a read had to pick one of several.
@@ -58,7 +71,12 @@ pub fn select(
     let open = nearest(workspace, &runs);
     if let Intent::Read = intent {
         let Some(run) = open.first() else {
-            let is_own = |run: &&Run| run.state().is_ok_and(|it| is_at_home(workspace, run, &it));
+            let is_own = |run: &&Run| {
+                run.state().is_ok_and(|it| {
+                    is_at_home(workspace, run, &it)
+                        || it.isolation().is_some_and(|it| it.origin == workspace.place())
+                })
+            };
             return Ok((chosen(runs.iter().find(is_own).unwrap_or(newest), "none is open"), None));
         };
         let remark = format!(

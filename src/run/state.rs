@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::units::Units;
-use super::{Agent, Blocker, Consult, History, Judgement, Ran, Released, Unit};
+use super::{
+    Agent, Blocker, Consult, Deferred, History, Isolation, Judgement, Ran, Released, Unit,
+};
 use crate::git::Tree;
 use crate::model::StepKind;
 use crate::model::{
@@ -41,6 +43,8 @@ pub struct State {
     pub consults: Vec<Consult>,
     pub blockers: Vec<Blocker>,
     pub overrides: Vec<Override>,
+    /// What `land` must ask a person, since nobody was there when it came up.
+    pub deferred: Vec<Deferred>,
     /// The child that each of a host's own spawn calls started, by the call's id.
     pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that are written only once, such as which lessons a prompt carried.
@@ -58,6 +62,10 @@ pub struct Flow {
     pub worktree: Option<PathBuf>,
     /// A commit, for a run that began on no branch.
     pub branch: Option<String>,
+    /// `None` for a run that works in its checkout.
+    pub isolation: Option<Isolation>,
+    /// The hash of the plan from `--plan`, once it has been taken in.
+    pub given_plan_sha256: Option<String>,
     /// A plan from `--plan` and who gave it, until the run has taken it in.
     pub given_plan: Option<(Actor, String)>,
     pub test_command: Option<TestCommand>,
@@ -83,6 +91,9 @@ pub struct Flow {
     pub rehearsed: bool,
     /// The hash of what a person was shown of the changes with no receipt, and let pass.
     pub approved_unreceipted: Option<String>,
+    /// The files of the changes to the tests that were let pass then.
+    #[serde(default)]
+    pub vouched: Vec<crate::model::RepoPath>,
     /// What the ledger's Plan section was last given.
     pub plan_in_ledger: String,
 }
@@ -230,7 +241,21 @@ impl State {
 
     /// Whether Banyan made the worktree at `place` for this run, so that no person works there.
     pub fn is_own_worktree(&self, place: &Option<PathBuf>) -> bool {
+        self.is_apart(place) || self.isolation().is_some()
+    }
+
+    /// Whether `place` is a single unit's worktree, whose work must be applied to the run's.
+    pub fn is_apart(&self, place: &Option<PathBuf>) -> bool {
         self.jobs() > 1 && self.flow.as_ref().is_some_and(|flow| flow.worktree != *place)
+    }
+
+    pub fn isolation(&self) -> Option<&Isolation> {
+        self.flow.as_ref()?.isolation.as_ref()
+    }
+
+    pub fn isolation_mut(&mut self) -> Result<&mut Isolation> {
+        let shared = || Error::new(Code::WrongState, "this run has no branch of its own");
+        self.flow_mut()?.isolation.as_mut().ok_or_else(shared)
     }
 
     pub fn agent(&self, name: &Actor) -> Option<&Agent> {
@@ -309,6 +334,15 @@ impl Flow {
     /// The first step that is not finished.
     pub fn current(&self) -> Option<usize> {
         self.steps.iter().position(|step| !step.status.is_finished())
+    }
+
+    /// Whether the step that it stands on writes a plan for units.
+    pub fn plans_next(&self) -> bool {
+        self.current_step().is_some_and(|step| step.kind == StepKind::Plan)
+    }
+
+    pub fn builds(&self) -> bool {
+        self.workflow.steps.iter().any(|step| step.kind == StepKind::Units)
     }
 
     pub fn current_step(&self) -> Option<&Step> {

@@ -11,7 +11,7 @@ use crate::git::{Side, Tree};
 use crate::ledger::Cells;
 use crate::markdown::code;
 use crate::model::Tdd;
-use crate::model::{Actor, Argv, Card, RepoPath, Result, RowStatus, RunPath, Time};
+use crate::model::{Actor, Argv, Card, Grade, Remark, RepoPath, Result, RowStatus, RunPath, Time};
 
 /// How many failed verifies a unit is forgiven before it needs a person.
 pub const CORRECTIONS: u32 = 1;
@@ -150,6 +150,17 @@ pub struct Receipt {
     /// Those of them that the card or the change names.
     #[serde(default)]
     pub ignored_but_needed: Vec<RepoPath>,
+    /// What its commands say for the change. It holds nothing up.
+    #[serde(default)]
+    pub evidence: Grade,
+    /// `weakened` in full, with old beside new; and what is only worth knowing.
+    #[serde(default)]
+    pub holds: Vec<Remark>,
+    #[serde(default)]
+    pub notes: Vec<Remark>,
+    /// The commands whose old tests were run on the new code.
+    #[serde(default)]
+    pub compared: Vec<Argv>,
     pub review: Option<Judgement>,
 }
 
@@ -178,6 +189,24 @@ pub struct Ran {
     pub duration_ms: u64,
     pub output: RunPath,
     pub output_sha256: String,
+    /// Null for a runner that Banyan does not know, which is judged by its exit code.
+    pub tests: Option<Tally>,
+    /// What failed once and passed once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+}
+
+/// What a runner said of its tests.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    pub ran: usize,
+    pub failures: usize,
+    /// The first of their names.
+    pub failed: Vec<String>,
+}
+
+impl Tally {
+    pub const MOST_NAMES: usize = 20;
 }
 
 impl Unit {
@@ -356,6 +385,11 @@ impl Unit {
 impl Ran {
     pub fn passed(&self) -> bool {
         self.exit_code == Some(0)
+    }
+
+    /// Where every test's result is stored.
+    pub fn results_path(&self) -> Result<RunPath> {
+        format!("{}.json", self.output.as_str().trim_end_matches(".log")).parse()
     }
 
     /// "`cargo test` failed with exit 101".

@@ -44,6 +44,15 @@ impl Worktree {
             }
             files.extend(included(theirs, &ignored)?.iter().map(pair));
         }
+        // A hook manager such as Husky keeps its hooks in an ignored folder of each checkout.
+        let hooks = checkout.hooks_dir()?;
+        if hooks.is_dir() && !hooks.starts_with(checkout.common_dir()) {
+            files.extend(self.record.redirect.path(&hooks).map(|twin| (hooks, twin)));
+        }
+        let outer = Self::at(checkout, &self.config)?.map(|outer| outer.record.included);
+        let twin = |from: PathBuf| Some((from.clone(), self.record.redirect.path(&from)?));
+        files.extend(outer.into_iter().flatten().filter_map(twin));
+        self.record.included = files.iter().map(|(_, to)| to.clone()).collect();
         self.furnish_python(checkout)?;
         for (from, to) in files.iter().filter(|(_, to)| to.symlink_metadata().is_err()) {
             copy(from, to, &self.record.redirect)?;
@@ -128,6 +137,23 @@ impl Worktree {
         copied.chain(entries(self.path()).into_iter().filter(|it| is_dependencies(it))).collect()
     }
 
+    /// Copies what was left behind into a copy of the worktree, to see whether a check needs it. Large folders stay out.
+    pub fn bring_the_rest(&self, copy_of_it: &Path) -> Result<()> {
+        for path in self.left_behind()? {
+            let from = self.record.checkout.join(&path);
+            let files = walkdir::WalkDir::new(&from).into_iter().flatten();
+            let mut size = 0;
+            let is_small = files.filter_map(|file| file.metadata().ok()).all(|file| {
+                size += file.len().max(4096);
+                size < 256 * fs::MIB
+            });
+            if is_small {
+                copy(&from, &copy_of_it.join(&path), &self.record.redirect)?;
+            }
+        }
+        Ok(())
+    }
+
     /// What git ignores in the checkout and the worktree lacks, without caches. Small things first,
     /// since a setting is likelier to be missed than a build's output.
     pub(super) fn left_behind(&self) -> Result<Vec<String>> {
@@ -150,7 +176,7 @@ fn has_parent(path: &Path) -> bool {
     path.parent().is_some_and(Path::is_dir)
 }
 
-fn is_dependencies(path: &Path) -> bool {
+pub fn is_dependencies(path: &Path) -> bool {
     let is_beside = |(own, manifest): &(&str, &str)| {
         name(path) == *own && path.with_file_name(manifest).is_file()
     };

@@ -16,8 +16,10 @@ mod variables;
 mod worktree;
 mod writable;
 
+pub use furnish::is_dependencies;
 pub use manifest::{dependencies_differ, is_manifest};
 pub use open::Contents;
-pub use place::{new_folder, remove};
+pub use place::{new_folder, remove, remove_empty_parents};
+pub use probe::could_start;
 pub use worktree::Worktree;
 pub use writable::read_only_sandbox;

@@ -52,14 +52,16 @@ impl Worktree {
         worktree.refresh(run)
     }
 
+    /// Brings in what `.worktreeinclude` names by now, and runs the set-up as it is by now.
+    pub fn furnish_again(&mut self, run: Runner) -> Result<bool> {
+        self.furnish(&Workspace::discover(&self.record.checkout)?.git()?)?;
+        self.install(&self.uninstalled()?, run)
+    }
+
     /// Only git's files, with no submodule or dependency.
     fn create(checkout: &Git, config: &Config, path: &Path, contents: Contents) -> Result<Self> {
         place::register(checkout, path, contents.commit, contents.branch)?;
-        let (generated, locks) = (config.generated(), config.lock_files());
-        let git = Workspace::discover(path)?.git()?.with_generated(generated.clone());
-        let git = git.with_spare(move |path| {
-            generated.is_match(path.as_path()) && !locks.is_match(path.as_path())
-        });
+        let git = Workspace::discover(path)?.git_under(config)?;
         git.fill(contents.tree, checkout)?;
         if contents.tree.is_some() {
             checkout.copy_unstored(path)?;
@@ -69,6 +71,7 @@ impl Worktree {
             checkout: checkout.top().into(),
             redirect: Redirect::new(checkout.top(), git.top(), outer.as_ref()),
             folders: Vec::new(),
+            included: Vec::new(),
             copied_for: contents.installed_for.clone(),
             installed_for: contents.installed_for.clone(),
             has_python: false,

@@ -40,11 +40,18 @@ pub fn new_folder(workspace: &Workspace, config: &Config, name: &str) -> Result<
     };
     let folder = (0..).map(place).find(|it| !it.exists()).expect("the numbers do not run out");
     // Copies of ignored files such as `.env` go here, so only this user may look in.
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(|cause| {
+    let create = || DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    // Another process may remove the parent while it is empty.
+    create().or_else(|_| create()).map_err(|cause| {
         failed("create", &folder)(cause)
             .hint("Name a folder that you can write as `worktree_dir` in .banyan/config.yaml.")
     })?;
     Ok(folder)
+}
+
+/// Follows the removal of a folder from `new_folder`, so that the last to go leaves nothing.
+pub fn remove_empty_parents(folder: &Path) {
+    folder.parent().into_iter().for_each(|repositorys| drop(std::fs::remove_dir(repositorys)));
 }
 
 pub(super) fn register(
@@ -79,5 +86,5 @@ pub fn remove(checkout: &Git, path: &Path) -> Result<()> {
 
 /// Git fails to add or remove a worktree while it finds another half registered.
 fn lock(checkout: &Git) -> Result<Lock> {
-    Lock::acquire(&checkout.common_dir().join("banyan-worktrees.lock"))
+    Lock::on_folder(&checkout.common_dir())
 }

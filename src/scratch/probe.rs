@@ -37,7 +37,6 @@ impl Worktree {
                 self.require_relative(&code(path.display()), &text)?;
             }
         }
-        let may_install = manifests.iter().any(|path| files.contains(path));
         let mut interpreters = BTreeSet::new();
         for (at, argv) in commands.iter().enumerate() {
             self.require_relative(&code(argv), &argv.0.join("\n"))?;
@@ -48,8 +47,9 @@ impl Worktree {
                 interpreters.extend(runs.filter(|file| name(file).starts_with("python")));
                 continue;
             }
-            let could_come = |path: &RepoPath| at > 0 || may_install || files.contains(path);
-            if !self.places_for(program, &environment).iter().any(could_come) {
+            if at == 0
+                && !could_come(program, self.path(), &environment, files, manifests.iter().copied())
+            {
                 return Err(self.missing(program));
             }
         }
@@ -62,10 +62,21 @@ impl Worktree {
         Ok(())
     }
 
+    /// Refuses commands that would test the checkout's code. One that cannot start is left to fail.
+    pub fn require_apart(&self, commands: &[Argv], cancel: &Cancel) -> Result<()> {
+        let environment = self.environment();
+        let can_start = |argv: &&Argv| environment.find(&argv.0[0], self.path()).is_some();
+        self.probe(
+            &Vec::from_iter(commands.iter().filter(can_start).cloned()),
+            &Boundary::default(),
+            cancel,
+        )
+    }
+
     /// The error for a command that passes in the checkout and fails here. `see` says where its
     /// output is.
     pub fn fails_only_here(&self, argv: &Argv, see: &str) -> Result<Error> {
-        let why = format!("{} passes in your checkout, but fails in a worktree", code(argv));
+        let why = format!("{} fails only in a worktree", code(argv));
         let setup =
             "set `worktree_setup: [COMMAND]` in .banyan/config.yaml to prepare each worktree";
         Ok(match &self.left_behind()?[..] {
@@ -82,11 +93,14 @@ impl Worktree {
         })
     }
 
-    /// The paths in the worktree at which the program would be found.
-    fn places_for(&self, program: &str, environment: &Environment) -> Vec<RepoPath> {
-        let folders = environment.get("PATH").filter(|_| !program.contains('/')).unwrap_or("");
-        let place = |folder| folded(&self.path().join(folder).join(program));
-        folders.split(':').filter_map(|it| RepoPath::under(self.path(), &place(it))).collect()
+    /// A line for a check that fails here whatever the tree, if ignored files were left behind.
+    pub fn what_is_missing(&self) -> Result<Option<String>> {
+        let left = self.left_behind()?;
+        let files = text::list(left.iter().map(code), 5);
+        let line = format!(
+            "The worktree lacks your ignored {files}. If the tests need one, put it on a line of .worktreeinclude."
+        );
+        Ok((!left.is_empty()).then_some(line))
     }
 
     fn missing(&self, program: &str) -> Error {
@@ -187,6 +201,32 @@ impl Worktree {
             None => Ok(()),
         }
     }
+}
+
+/// Whether the program is there in the checkout at `top`, or work on `files` could bring it.
+pub fn could_start(
+    program: &str,
+    top: &Path,
+    files: &Boundary,
+    known: &BTreeSet<RepoPath>,
+) -> bool {
+    let environment = Environment::inherited();
+    let manifests = known.iter().filter(|path| Manager::of(path.as_path()).is_some());
+    environment.find(program, top).is_some()
+        || could_come(program, top, &environment, files, manifests)
+}
+
+fn could_come<'a>(
+    program: &str,
+    top: &Path,
+    environment: &Environment,
+    files: &Boundary,
+    mut manifests: impl Iterator<Item = &'a RepoPath>,
+) -> bool {
+    let folders = environment.get("PATH").filter(|_| !program.contains('/')).unwrap_or("");
+    let place = |folder| RepoPath::under(top, &folded(&top.join(folder).join(program)));
+    let may_install = manifests.any(|path| files.contains(path));
+    folders.split(':').filter_map(place).any(|path| may_install || files.contains(&path))
 }
 
 /// The program that a script's first line names.

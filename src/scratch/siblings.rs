@@ -12,33 +12,34 @@ const QUEUE: &str = "banyan-checks-queue.lock";
 const FLOOR: &str = "banyan-checks.lock";
 
 impl Worktree {
-    /// Calls `check`, and once more with no other check running if it failed beside one. `check` is
-    /// told whether this is that second time.
+    /// Calls `check`, and tells whether another worktree's ran at the same time.
     pub fn beside_siblings<T>(
         &self,
         cancel: &Cancel,
-        check: impl Fn(bool) -> Result<T>,
-        passed: impl Fn(&T) -> bool,
-    ) -> Result<T> {
-        let [queue, floor] = [QUEUE, FLOOR].map(|name| self.git.common_dir().join(name));
+        check: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, bool)> {
+        let [queue, floor] = self.locks();
         let joined = || floor.metadata().map_or(0, |file| file.len());
-
         let turn = patiently(cancel, || Lock::try_acquire(&queue))?;
         let (before, is_crowded) = (joined(), Lock::is_shared(&floor));
-        let place = Lock::share(&floor)?;
+        let _place = Lock::share(&floor)?;
         if is_crowded {
             crate::fs::append(&floor, ".")?;
         }
         drop(turn);
-        let first = check(false)?;
-        if passed(&first) || joined() == before {
-            return Ok(first);
-        }
-        drop(place);
+        Ok((check()?, joined() != before))
+    }
 
+    /// Calls `check` with no other worktree's running.
+    pub fn alone<T>(&self, cancel: &Cancel, check: impl FnOnce() -> Result<T>) -> Result<T> {
+        let [queue, floor] = self.locks();
         let _turn = patiently(cancel, || Lock::try_acquire(&queue))?;
         let _alone = patiently(cancel, || Lock::try_acquire(&floor))?;
-        check(true)
+        check()
+    }
+
+    fn locks(&self) -> [std::path::PathBuf; 2] {
+        [QUEUE, FLOOR].map(|name| self.git.common_dir().join(name))
     }
 }
 

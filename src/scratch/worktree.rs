@@ -28,6 +28,8 @@ pub(super) struct Record {
     pub redirect: Redirect,
     /// The dependency folders, each as its original and its copy.
     pub folders: Vec<(PathBuf, PathBuf)>,
+    /// The ignored files that were copied, which a worktree that is made from this one needs too.
+    pub included: Vec<PathBuf>,
     /// The trees for whose manifests the originals, and the copies, were installed.
     pub copied_for: Tree,
     pub installed_for: Tree,
@@ -52,6 +54,20 @@ impl Worktree {
 
     pub fn path(&self) -> &Path {
         self.git.top()
+    }
+
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    /// Gives it the files of `tree`. Submodules that differ there come anew from `checkout`.
+    pub fn show(&mut self, tree: &Tree, checkout: &Git) -> Result<()> {
+        let changes = self.git.diff(&self.git.staged_tree()?, tree)?;
+        for module in changes.iter().filter(|change| change.old.is_submodule()) {
+            let _ = std::fs::remove_dir_all(self.path().join(module.path.as_path()));
+        }
+        self.git.fill(Some(tree), checkout)?;
+        self.git.fill_submodules(checkout).map(drop)
     }
 
     /// For what Banyan adds to the worktree. The folder ignores itself.

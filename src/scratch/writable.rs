@@ -36,7 +36,6 @@ const PROJECT_STATE: [&str; 5] = [
 
 impl Worktree {
     /// A sandbox for the builders and checks of this worktree. `shared` holds the config.
-    #[expect(dead_code, reason = "the builders of `--jobs` have no sandbox")]
     pub fn sandbox(&self, shared: &Path) -> Result<Sandbox> {
         let places = for_builders(&self.git, &self.record.checkout, &self.environment());
         Sandbox::new([places, self.config.writable(shared)].concat())

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod board;
 pub mod bounds;
 pub mod briefing;
+pub mod change;
 pub mod listing;
 pub mod overview;
 pub mod report;

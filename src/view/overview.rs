@@ -1,5 +1,7 @@
 //! A run as a reader sees it, put together from its ledger and its state.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,7 +11,7 @@ use crate::lessons::solutions;
 use crate::model::{
     Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
-use crate::run::{AgentStatus, Override, Phase, Run, State, Waiting};
+use crate::run::{AgentStatus, Deferred, Landed, Override, Phase, Run, State, Waiting, branch_of};
 use crate::team::delegation;
 use crate::workspace::{Config, Workspace};
 
@@ -23,6 +25,14 @@ pub struct Overview {
     pub status: RunStatus,
     pub objective: String,
     pub workflow: Option<Slug>,
+    /// An isolated run's own branch and worktree. Null in a shared checkout.
+    pub branch: Option<String>,
+    pub worktree: Option<PathBuf>,
+    pub landed: Option<Landed>,
+    /// What `land` will ask.
+    pub deferred: Vec<Deferred>,
+    /// Set while a landing in this checkout is half done.
+    pub interrupted_landing: Option<String>,
     /// The step that the run stands on.
     pub step: Option<Slug>,
     pub steps: Vec<StepView>,
@@ -119,6 +129,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
     let log = ledger.items(Section::Log);
     let log_omitted = log.len().saturating_sub(RECENT_LOG);
     let flow = state.flow.as_ref();
+    let own = flow.filter(|_| state.isolation().is_some_and(|isolation| isolation.is_open));
     let budget = config.map(|config| config.budget());
     Ok(Overview {
         run_id: run.id.to_string(),
@@ -126,6 +137,11 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         status,
         objective: text::clip(&ledger.objective(), 600),
         workflow: flow.map(|flow| flow.workflow.name.clone()),
+        branch: state.isolation().map(|_| branch_of(&run.id)),
+        worktree: own.and_then(|flow| flow.worktree.clone()).filter(|path| path.exists()),
+        landed: state.isolation().and_then(|isolation| isolation.landed.clone()),
+        deferred: state.deferred.clone(),
+        interrupted_landing: crate::land::intent::interrupted(workspace),
         step: flow.and_then(|flow| flow.current_step()).map(|step| step.id.clone()),
         steps: steps(&state, status),
         units: ledger.rows().into_iter().map(|row| unit(&state, row)).collect(),

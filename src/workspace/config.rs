@@ -45,6 +45,12 @@ pub struct Config {
     verify_timeout: Option<TimeLimit>,
     /// By-products that are never strays, beside lock files and common caches.
     generated: Option<Vec<Pattern>>,
+    /// More paths on the test side: tests, fixtures, snapshots and runner config.
+    test_files: Option<Vec<Pattern>>,
+    /// The JUnit XML that the test command writes: a file, or a folder of them.
+    test_report: Option<String>,
+    /// Whether `run` works on a branch of its own, as with --isolate.
+    isolate: Option<bool>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
     /// Prepares each scratch worktree, and runs again when a manifest changes there.
@@ -55,7 +61,7 @@ pub struct Config {
     writable: Option<Vec<String>>,
     /// More commands that a read-only step may run, each by its first words.
     read_only_commands: Option<Vec<Command>>,
-    /// Whether driven read-only agents run under Landlock where it exists; on when left out.
+    /// Whether Landlock, where it exists, holds read-only agents and isolated runs; on when left out.
     sandbox: Option<bool>,
     /// More paths that `--auto` leaves to a person.
     sensitive: Option<Vec<Pattern>>,
@@ -143,6 +149,7 @@ impl Config {
         let config = yaml::read::<Option<Self>>(source)?.unwrap_or_default();
         for (key, patterns) in [
             ("generated", &config.generated),
+            ("test_files", &config.test_files),
             ("sensitive", &config.sensitive),
             ("not_sensitive", &config.not_sensitive),
         ] {
@@ -181,10 +188,19 @@ impl Config {
     }
 
     pub fn sensitive(&self) -> Sensitive {
-        let set = |patterns: &Option<Vec<Pattern>>| {
-            GlobSet::new(patterns.iter().flatten().map(|pattern| &pattern.0)).unwrap_or_default()
-        };
         Sensitive { also: set(&self.sensitive), except: set(&self.not_sensitive) }
+    }
+
+    pub fn test_files(&self) -> GlobSet {
+        set(&self.test_files)
+    }
+
+    pub fn test_report(&self) -> Option<&str> {
+        self.test_report.as_deref()
+    }
+
+    pub fn isolates(&self) -> bool {
+        self.isolate.unwrap_or(false)
     }
 
     pub fn read_only_commands(&self) -> Vec<Vec<String>> {
@@ -282,6 +298,10 @@ impl Config {
 fn located(typed: &str, checkout: &Path) -> PathBuf {
     let at_home = Path::new(typed).strip_prefix("~").ok().zip(std::env::home_dir());
     fs::resolve(&at_home.map_or_else(|| checkout.join(typed), |(rest, home)| home.join(rest)))
+}
+
+fn set(patterns: &Option<Vec<Pattern>>) -> GlobSet {
+    GlobSet::new(patterns.iter().flatten().map(|pattern| &pattern.0)).unwrap_or_default()
 }
 
 fn glob(pattern: &str) -> Result<Glob, globset::Error> {

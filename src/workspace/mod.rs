@@ -70,6 +70,15 @@ impl Workspace {
         Ok(Git::new(&self.worktree, &repository.git_dir))
     }
 
+    /// The same, with snapshots that do without large by-products other than lock files.
+    pub fn git_under(&self, config: &Config) -> Result<Git> {
+        let (generated, locks) = (config.generated(), config.lock_files());
+        let git = self.git()?.with_generated(generated.clone());
+        Ok(git.with_spare(move |path| {
+            generated.is_match(path.as_path()) && !locks.is_match(path.as_path())
+        }))
+    }
+
     /// The worktree as a run stores it: `None` for the main checkout, so that a repository can move.
     pub fn place(&self) -> Option<PathBuf> {
         Some(self.worktree.clone()).filter(|worktree| *worktree != self.main)

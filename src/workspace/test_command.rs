@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Config, Workspace};
 use crate::fs;
 use crate::model::{Argv, text};
+use crate::process::Environment;
 
 const DOCS: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "README.md", "scripts/README.md"];
 const WELL_KNOWN: &[&str] = &[
@@ -74,8 +75,24 @@ impl Workspace {
             .or_else(|| manifest("Cargo.toml", "cargo test"))
             .or_else(|| manifest("go.mod", "go test ./..."))
             .or_else(|| from_test_files(top))?;
-        Some(TestCommand { argv: command.parse().ok()?, source: source.into() })
+        Some(TestCommand {
+            argv: in_own_environment(top, command.parse().ok()?),
+            source: source.into(),
+        })
     }
+}
+
+/// A project's virtual environment has its dependencies, even when nobody has activated it.
+fn in_own_environment(top: &Path, mut argv: Argv) -> Argv {
+    let is_active =
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().any(|it| Environment::inherited().get(it).is_some());
+    let mut own = [".venv", "venv"].into_iter().map(|folder| format!("{folder}/bin/{}", argv.0[0]));
+    if let Some(program) =
+        own.find(|it| argv.0[0].starts_with("py") && !is_active && top.join(it).exists())
+    {
+        argv.0[0] = program;
+    }
+    argv
 }
 
 /// The first well-known command in `doc` that is not part of something else, such as

@@ -17,14 +17,17 @@ fn sweep(
     args: &[&str],
     recover: impl Fn(),
 ) -> usize {
-    let (repo, saved) = (s.repo.to_str().unwrap(), s.outside("saved"));
+    let worktrees = s.home.join(".local/state");
+    fs::create_dir_all(&worktrees).unwrap();
+    let places = [(&s.repo, s.outside("saved")), (&worktrees, s.outside("saved-worktrees"))];
+    let places = places.map(|(place, saved)| (place.to_str().unwrap(), saved));
     let copy = |from: &str, to: &str| {
         let _ = fs::remove_dir_all(to);
-        s.program("cp", &["-a", from, to]).cwd(&s.home).run().exits(0)
+        s.program("cp", &["-a", from, to]).cwd(&s.home).run().exits(0);
     };
-    copy(repo, &saved);
+    places.iter().for_each(|(place, saved)| copy(place, saved));
     let is_struck = |write: &usize| {
-        copy(&saved, repo);
+        places.iter().for_each(|(place, saved)| copy(saved, place));
         println!("{fault} at write {write}");
         let output = s.command(args).env("BANYAN_FAULT", &format!("{fault}@{write}")).run();
         match output.code {

@@ -57,7 +57,9 @@ fn the_lock_files_name_no_registry_but_the_public_ones() {
     let sources: BTreeSet<_> =
         crates.lines().filter_map(|line| line.strip_prefix("source = ")).collect();
     assert_eq!(sources, ["\"registry+https://github.com/rust-lang/crates.io-index\""].into());
-    for path in ["package-lock.json", "scripts/pi/package-lock.json"] {
+    for path in
+        ["package-lock.json", "scripts/pi/package-lock.json", "scripts/runners/package-lock.json"]
+    {
         let lock: Value = serde_json::from_str(&read(path)).unwrap();
         for package in lock["packages"].as_object().unwrap().values() {
             let address = package["resolved"].as_str();

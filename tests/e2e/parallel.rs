@@ -5,7 +5,8 @@ use rustix::process::Signal;
 use crate::support::*;
 
 fn is_about(request: &Request, name: &str) -> bool {
-    request.prompt().contains(&format!("Add {name} ("))
+    let prompt = request.prompt();
+    prompt.rsplit("# Your unit").next().unwrap().contains(&format!("Add {name} ("))
 }
 
 /// Answers each builder with `work` for the function that its unit names, then stops it.

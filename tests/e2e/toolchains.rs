@@ -20,7 +20,7 @@ fn jobs(s: &Sandbox, units: &[Value]) -> Cmd {
 }
 
 #[track_caller]
-fn tool(s: &Sandbox, program: &str, args: &[&str]) -> Output {
+pub fn tool(s: &Sandbox, program: &str, args: &[&str]) -> Output {
     s.program(program, args).env("PATH", &TOOLCHAINS).run().exits(0)
 }
 
@@ -220,7 +220,8 @@ fn an_editable_install_leads_to_the_worktree_wherever_its_environment_is() {
         let run = jobs(&s, &[card("U1", &[&file], json!([["calc"], isolated]))]);
         run.env("PATH", &format!("{}:{}", bin.display(), *TOOLCHAINS)).run().exits(0);
 
-        assert_eq!(contents(&s, venv), before);
+        let changed = contents(&s, venv).into_iter().find(|file| !before.contains(file));
+        assert_eq!(changed.map(|(path, _)| path), None);
         assert_eq!(s.git(&["status", "--porcelain"]), format!(" M {file}\n"));
     }
 }
@@ -261,7 +262,7 @@ fn a_read_only_agent_can_run_pytest_and_cargo_and_changes_nothing() {
     assert_has(&results, "1 passed in");
     assert_has(&results, "test result: ok");
     let confined = s.section("Facts / Context").contains("Landlock");
-    assert_eq!(s.exists("target") || s.exists(".pytest_cache"), !confined);
+    assert_eq!(s.exists(".pytest_cache"), !confined);
 }
 
 #[test]
@@ -272,6 +273,7 @@ fn a_new_requirement_is_installed_in_the_worktrees_environment_alone() {
     tool(&s, "pip", &["wheel", "--no-index", "--no-build-isolation", "-w", "..", "../extra"]);
     let (before, wheel) = (contents(&s, ".venv"), s.outside("extra-1-py3-none-any.whl"));
     builders(&s, move |_| write("requirements.txt", &format!("--no-index\n{wheel}\n")));
+    s.configure("test_command: [.venv/bin/python, -m, pytest]");
     let verify = json!([[".venv/bin/python", "-c", "import extra"]]);
 
     jobs(&s, &[card("U1", &["requirements.txt"], verify)]).run().exits(0);

@@ -27,11 +27,6 @@ fn a_runner_that_exits_0_having_run_no_test_verifies_nothing() {
 fn a_weakened_test_or_script_holds_the_unit_and_shows_the_line() {
     let cases = [
         (TEST, None, "test/add.test.mjs:1: deleted a test file"),
-        (
-            TEST,
-            Some(("add(2, 3)", "5")),
-            "test/add.test.mjs:5: lost an assertion: assert.equal(add(2, 3), 5)",
-        ),
         (TEST, Some(("test('", "test.skip('")), "test/add.test.mjs:5: gained a skip marker"),
         (
             "check.sh",

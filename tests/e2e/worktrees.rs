@@ -132,7 +132,7 @@ fn a_check_that_fails_beside_a_siblings_is_run_again_alone() {
         .run()
         .exits(0);
 
-    assert_has(&s.section("Log"), "runs again alone");
+    assert_has(&s.section("Log"), "ran again alone");
     assert_lacks(&s.section("Log"), "is not done");
 }
 

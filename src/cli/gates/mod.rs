@@ -4,3 +4,4 @@ pub mod assess;
 pub mod eval;
 pub mod gate;
 pub mod pre_commit;
+pub mod prove;

@@ -39,6 +39,9 @@ pub struct AddArgs {
     /// A unit that must be done first
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     depends_on: Vec<UnitId>,
+    /// The tests whose expectations it is meant to change: paths and dir/**, or @FILE
+    #[arg(long, value_name = "LIST", requires = "files")]
+    changes_tests: Option<String>,
     #[command(flatten)]
     card: CardArgs,
 }
@@ -114,9 +117,14 @@ pub fn unit(globals: &Globals, command: UnitCommand) -> Result<Reply> {
             globals,
             |_| true,
             |tx, actor, _| {
-                let card = args
-                    .card
-                    .apply(globals, || Ok(Card::blank(args.id.clone(), args.depends_on.clone())))?;
+                let mut blank = Card::blank(args.id.clone(), args.depends_on.clone());
+                if let Some(list) = &args.changes_tests {
+                    globals.person()?;
+                    crate::team::person::require_undelegated(&tx.state, actor)?;
+                    blank.changes_tests =
+                        crate::cli::input::boundary_arg(list, &globals.start_dir()?)?.entries();
+                }
+                let card = args.card.apply(globals, || Ok(blank))?;
                 let owner = args.owner.unwrap_or(actor.clone());
                 let reply = (
                     json!({ "id": args.id, "owner": owner, "status": RowStatus::Pending }),

@@ -1,6 +1,7 @@
 //! The commands that show a run and change nothing themselves.
 
 pub mod audit;
+pub mod diff;
 pub mod findings;
 pub mod report;
 pub mod runs;

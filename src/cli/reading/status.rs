@@ -11,7 +11,13 @@ use crate::run::{Context, Intent};
 use crate::view::overview;
 
 pub fn status(globals: &Globals) -> Result<Reply> {
-    let (workspace, run) = globals.select(Intent::Read)?;
+    // A branch can be landed where there is no run at all.
+    let (workspace, run) = globals.select(Intent::Read).map_err(|error| {
+        match globals.workspace().ok().as_ref().and_then(crate::land::intent::interrupted) {
+            Some(words) => error.hint(format!("But {words}.")),
+            None => error,
+        }
+    })?;
     let view = overview::overview(&workspace, &run)?;
     Ok(Reply::new(&view, render::status(&view)).next(view.next.clone()))
 }

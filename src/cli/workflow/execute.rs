@@ -19,7 +19,7 @@ use crate::flow::{catalog, lifecycle};
 use crate::fs;
 use crate::model::{Result, RunStatus};
 use crate::process::Cancel;
-use crate::run::{self, Options};
+use crate::run::{self, Isolation, Options};
 use crate::view::overview;
 
 #[derive(Args)]
@@ -46,12 +46,31 @@ pub struct RunArgs {
     /// Commit each unit's files once it is proven
     #[arg(long)]
     pub commit: bool,
+    /// Work on a branch and in a worktree of the run's own, with a commit for each unit
+    #[arg(long, conflicts_with = "hosted")]
+    pub isolate: bool,
+    /// Work in this checkout, whatever the config says
+    #[arg(long, conflicts_with_all = ["isolate", "base", "after"])]
+    pub no_isolate: bool,
+    /// Start an isolated run from this commit [default: HEAD]
+    #[arg(long, value_name = "REF", conflicts_with = "hosted")]
+    pub base: Option<String>,
+    /// Follow up that isolated run: start from its branch, with its objective, plan and outcome
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["hosted", "base"])]
+    pub after: Option<String>,
 }
 
 pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let (workspace, person) = (globals.workspace()?, globals.person()?);
     let config = workspace.config()?;
+    let by_default = config.isolates() && !args.no_isolate && !args.hosted;
+    let isolates = args.isolate || args.base.is_some() || args.after.is_some() || by_default;
     let request = lifecycle::Request {
+        isolation: isolates.then(|| Isolation {
+            from: args.base,
+            after: args.after,
+            ..Isolation::default()
+        }),
         objective: text_arg(&args.objective)?,
         workflow: catalog::load(&workspace, &config, &args.workflow)?,
         options: Options {
@@ -68,6 +87,11 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
         output::warn(&format!(
             "note: {id} is still open, and holds this worktree again once the new run is over"
         ));
+    }
+    if isolates && !workspace.git()?.uncommitted()?.is_empty() {
+        output::warn(
+            "note: the run starts from a commit, so your uncommitted work is not included",
+        );
     }
     show(globals.format(), "run", execution)
 }

@@ -17,8 +17,16 @@ pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
         |_| true,
         |tx, _, _| {
             let left = orders::kill(tx, &person, &reason)?;
-            let mut text =
-                format!("Run {}: killed. Its changes stay in the working tree.", tx.run.id);
+            let own = tx.state.isolation().filter(|it| it.is_open).and(tx.state.flow.as_ref());
+            let place = match own.and_then(|flow| flow.branch.as_ref().zip(flow.worktree.as_ref()))
+            {
+                Some((branch, worktree)) => format!(
+                    "on the branch {branch} and in {}, until you run `git worktree remove --force` on that",
+                    worktree.display()
+                ),
+                None => "in the working tree".into(),
+            };
+            let mut text = format!("Run {}: killed. Its changes stay {place}.", tx.run.id);
             for (id, place) in left {
                 text += &format!(
                     "\nThe work on {id} stays in {}, until you run `git worktree remove --force` on it.",

@@ -3,5 +3,6 @@
 mod consult;
 pub mod execute;
 pub mod kill;
+pub mod land;
 mod progress;
 pub mod workflows;

@@ -74,6 +74,7 @@ impl Repo {
             objective: "Change it".into(),
             workflow: catalog::load(&workspace, &config, "plan-build").unwrap(),
             options: Options { auto: true, ..options },
+            isolation: None,
             plan: Some(
                 json!({"decision": "build", "summary": "Change it", "units": units}).to_string(),
             ),

@@ -31,6 +31,7 @@ const PLAN_SHAPE: &str = r#"{"decision": "build", "summary": "…", "units": [{"
   "verify": [["python3", "-m", "unittest"]], "tdd": "new-feature | modifying-tested-code | trivial"}]}"#;
 
 const PLAN_RULES: &str = r#"`files` is all that a unit may touch. Banyan runs each `verify` command from the repository's top, with no shell.
+A unit that is meant to change what existing tests expect lists those files in `changes_tests` too.
 To ask the person first, hand in {"decision": "needs_clarification", "summary": "…", "questions": ["…"], "units": []}."#;
 
 fn guidance(context: &Context, flow: &Flow) -> Vec<(&'static str, String)> {

@@ -153,6 +153,9 @@ impl Walk<'_> {
                 (Some(_), _) => Ok(()),
                 (None, operands) => {
                     let script = operands.iter().find(|word| !["run", "pipefail"].contains(word));
+                    // What a check sources is the code under test, unless it lies among the tests.
+                    let is_sourced = ["source", "."].contains(&name);
+                    let script = script.filter(|it| !is_sourced || marks::is_test_file(it));
                     script.map_or(Ok(()), |script| self.script(directory, script))
                 }
             },

@@ -29,6 +29,10 @@ pub struct Mark<'a> {
     /// The name of the test that it is, or belongs to.
     pub test: String,
     pub shown: String,
+    /// For a test, the functions that it calls, without those of its framework.
+    pub calls: Vec<String>,
+    /// For a skip marker, that it depends on something, such as the platform.
+    pub is_conditional: bool,
 }
 
 /// Matched against a mask. A test's name is the group that matched. Anything else starts at its
@@ -104,7 +108,7 @@ pub fn is_test_file(path: &str) -> bool {
 }
 
 /// Whether `of` can find anything at this path.
-pub fn may_hold_tests(path: &str) -> bool {
+fn may_hold_tests(path: &str) -> bool {
     Language::of(path).is_some_and(|language| language == Language::Rust || is_test_file(path))
 }
 
@@ -147,6 +151,18 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         pattern(r"\b(?:fn|def|func|function|void|import|as)\s+$|^\s*(?:from|import)\s")
     });
 
+    static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\w+)\("));
+    static FRAMEWORK: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)assert|expect|equal|^(?:(?-i:to[A-Z]|Fatal|Error|Fail)\w*|ok|is|throws|raises|run|func|function|if|for|len)$",
+        )
+    });
+    static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)skip_?(?:if|unless)|runIf|importorskip|cfg_attr|\bif\b[ (!]*[^ (!f]|skip\s*:\s*[^t\x22\s]|[?&]",
+        )
+    });
+
     let Some(language) = Language::of(path).filter(|_| is_run || may_hold_tests(path)) else {
         return Vec::new();
     };
@@ -173,13 +189,21 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         line: source.line(range.start),
         key,
         test: owner(range.start).map(|test| test.name.clone()).unwrap_or_default(),
+        calls: Vec::new(),
+        is_conditional: kind == MarkKind::Skip && {
+            let above = source.line_start(source.line_start(range.start).saturating_sub(1));
+            CONDITION.is_match(&source.mask[above..range.end])
+        },
         shown: text::clip(&text[range], 120),
     };
 
     let mut marks = Vec::new();
     for test in &tests {
         let name = test.declared..test.body.start;
-        marks.push(mark(MarkKind::Test, name, source.key(test.body.clone())));
+        let called = CALL.captures_iter(&source.mask[test.body.clone()]);
+        let calls =
+            called.map(|it| it[1].to_owned()).filter(|it| !FRAMEWORK.is_match(it)).collect();
+        marks.push(Mark { calls, ..mark(MarkKind::Test, name, source.key(test.body.clone())) });
         if let Some(found) = RETURN.captures(&source.mask[test.body.clone()]) {
             let at = test.body.start + group(&found).start();
             marks.push(mark(MarkKind::Skip, at..at + "return".len(), "return".into()));

@@ -2,10 +2,12 @@
 //! anywhere in the new one, so adding, moving, renaming and reformatting are never reported.
 
 mod commands;
+mod hollow;
 mod marks;
 mod source;
 #[cfg(test)]
 mod tests;
+mod weakness;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
@@ -15,11 +17,12 @@ use regex::Regex;
 
 pub use self::commands::Read;
 use self::commands::{Behind, SimpleCommand};
+pub use self::marks::has_test_name;
 use self::marks::{Mark, MarkKind};
+use self::source::Language;
+pub use self::weakness::{Weakness, WeaknessKind};
 use super::pattern;
 use crate::model::{Argv, Result, text};
-
-const MOST_SHOWN: usize = 30;
 
 /// A changed path, with its text on each side where it exists.
 struct ChangedFile<'a> {
@@ -28,15 +31,12 @@ struct ChangedFile<'a> {
     new: Option<String>,
 }
 
-/// Path, line and what happened there.
-type Weakness<'a> = (&'a str, usize, String);
-
-/// The lines to show a person. What was lost is numbered as in the old tree.
-pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Result<Vec<String>> {
+/// In the order of their paths and lines.
+pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Result<Vec<Weakness>> {
     let (ran, runs) = (Behind::of(commands, old)?, Behind::of(commands, new)?);
     let mut files = Vec::new();
     for path in changed {
-        if marks::may_hold_tests(path) || ran.checks.contains(path) || runs.checks.contains(path) {
+        if Language::of(path).is_some() || ran.checks.contains(path) || runs.checks.contains(path) {
             files.push(ChangedFile { path, old: old(path)?, new: new(path)? });
         }
     }
@@ -50,19 +50,13 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     }
 
     let mut found = in_tests(&files, &ran.checks, &runs.checks);
-    let reported: HashSet<_> = found.iter().map(|(path, line, _)| (*path, *line)).collect();
+    let reported: HashSet<_> = found.iter().map(|it| (it.path.clone(), it.line)).collect();
     let in_scripts = in_commands(&ran.steps, &runs.steps, &gone).into_iter();
-    found.extend(in_scripts.filter(|(path, line, _)| !reported.contains(&(*path, *line))));
+    found.extend(in_scripts.filter(|it| !reported.contains(&(it.path.clone(), it.line))));
+    found.extend(hollow::stubs(&files));
     found.sort();
     found.dedup();
-    let show = |(path, line, what): &Weakness| {
-        text::escape_controls(&format!("{path}:{line}: {what}"), &[])
-    };
-    let mut lines: Vec<String> = found.iter().take(MOST_SHOWN).map(show).collect();
-    if found.len() > MOST_SHOWN {
-        lines.push(format!("and {} more", found.len() - MOST_SHOWN));
-    }
-    Ok(lines)
+    Ok(found)
 }
 
 /// Takes out of both lists the pairs that have the same `key`.
@@ -97,7 +91,7 @@ fn in_tests<'a>(
     files: &'a [ChangedFile],
     ran: &BTreeSet<String>,
     runs: &BTreeSet<String>,
-) -> Vec<Weakness<'a>> {
+) -> Vec<Weakness> {
     let read = |file: &ChangedFile<'a>, text: &Option<String>| {
         let is_run = ran.contains(file.path) || runs.contains(file.path);
         marks::of(file.path, text.as_deref().unwrap_or_default(), is_run)
@@ -148,6 +142,14 @@ fn in_tests<'a>(
         |it: &&Mark| it.key.starts_with("#[should_panic") && names.contains(it.test.as_str());
     skipped.extend(gained.into_iter().filter(now_panics));
 
+    let is_on_new_test =
+        |it: &mut &Mark| added.iter().any(|test| within(it, test)) && !it.key.contains(".only");
+    let mut newly_skipped = Vec::from_iter(skipped.extract_if(.., is_on_new_test));
+    newly_skipped.retain(|mark| !mark.is_conditional);
+    let has_skip =
+        |test: &Mark| after.iter().any(|it| it.kind == MarkKind::Skip && within(it, test));
+    added.retain(|test| !has_skip(test));
+
     let (mut dropped, _) = unmatched(MarkKind::Module);
     let is_touched = |name: &str| {
         files
@@ -156,7 +158,11 @@ fn in_tests<'a>(
     };
     dropped.retain(|module| !is_touched(&module.key));
 
-    let mut found = Vec::new();
+    let tests_now = files.iter().filter(|it| marks::is_test_file(it.path)).flat_map(|it| &it.new);
+    let words: HashSet<&str> =
+        tests_now.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    let is_orphaning = |test: &Mark| test.calls.iter().any(|call| !words.contains(call.as_str()));
+    let mut found = hollow::empty_tests(&added, &after, files);
     for file in files.iter().filter(|file| file.new.is_none() && marks::has_test_name(file.path)) {
         let tests =
             before.iter().filter(|it| it.kind == MarkKind::Test && it.path == file.path).count();
@@ -165,29 +171,41 @@ fn in_tests<'a>(
             files.iter().any(|other| other.new == file.old && marks::has_test_name(other.path));
         if all_deleted && (tests > 0 || !is_moved && !before.iter().any(|it| it.path == file.path))
         {
-            found.push((file.path, 1, "deleted a test file".to_owned()));
+            let (path, kind) = (file.path.into(), WeaknessKind::DeletedFile);
+            found.push(Weakness {
+                path,
+                line: 1,
+                kind,
+                shown: String::new(),
+                is_orphaning: deleted.iter().any(|it| it.path == file.path && is_orphaning(it)),
+            });
             deleted.retain(|it| it.path != file.path);
             lost.retain(|it| it.path != file.path);
         }
     }
     let kinds = [
-        (deleted, "deleted a test"),
-        (lost, "lost an assertion"),
-        (skipped, "gained a skip marker"),
-        (dropped, "dropped a test module"),
+        (deleted, WeaknessKind::DeletedTest),
+        (lost, WeaknessKind::LostAssertion),
+        (skipped, WeaknessKind::Skip),
+        (newly_skipped, WeaknessKind::NewSkip),
+        (dropped, WeaknessKind::DroppedModule),
     ];
-    for (marks, what) in kinds {
-        found.extend(marks.iter().map(|it| (it.path, it.line, format!("{what}: {}", it.shown))));
+    for (marks, kind) in kinds {
+        found.extend(
+            marks
+                .iter()
+                .map(|it| Weakness { is_orphaning: is_orphaning(it), ..Weakness::at(it, kind) }),
+        );
     }
     found
 }
 
 /// `gone` holds the files that no longer exist: what became of those is judged by their content.
-fn in_commands<'a>(
-    old: &'a [SimpleCommand],
-    new: &'a [SimpleCommand],
+fn in_commands(
+    old: &[SimpleCommand],
+    new: &[SimpleCommand],
     gone: &BTreeSet<String>,
-) -> Vec<Weakness<'a>> {
+) -> Vec<Weakness> {
     let (mut removed, mut added) = (old.iter().collect(), new.iter().collect());
     cancel(&mut removed, &mut added, |step: &SimpleCommand| {
         (&step.path, &step.words, step.escapes)
@@ -197,17 +215,12 @@ fn in_commands<'a>(
     added.retain(|step| step.escapes);
     removed
         .retain(|old| !old.escapes && !added.iter().any(|new| new.words.starts_with(&old.words)));
-    let show = |what: &'static str| {
-        move |step: &'a SimpleCommand| {
-            (
-                step.path.as_str(),
-                step.line,
-                format!("{what}: {}", text::clip(&step.words.join(" "), 120)),
-            )
-        }
+    let found = |step: &SimpleCommand, kind| {
+        let shown = text::clip(&step.words.join(" "), 120);
+        Weakness { path: step.path.clone(), line: step.line, kind, shown, is_orphaning: false }
     };
-    let removed = removed.into_iter().map(show("taken out of a verify command"));
-    removed.chain(added.into_iter().map(show("lets a verify command pass"))).collect()
+    let removed = removed.into_iter().map(|step| found(step, WeaknessKind::TakenOut));
+    removed.chain(added.into_iter().map(|step| found(step, WeaknessKind::Escape))).collect()
 }
 
 /// Whether `new` is `old` with more files, or with options that select nothing.

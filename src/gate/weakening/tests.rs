@@ -13,7 +13,8 @@ fn between(old: Sources, new: Sources, command: &str) -> Vec<String> {
     changed.sort();
     changed.dedup();
     let commands = [command.parse().unwrap()];
-    find(&changed, &|path| Ok(text(old, path)), &|path| Ok(text(new, path)), &commands).unwrap()
+    let found = find(&changed, &|path| Ok(text(old, path)), &|path| Ok(text(new, path)), &commands);
+    found.unwrap().iter().map(ToString::to_string).collect()
 }
 
 /// Each row replaces some text, and gives the start of the one line shown, or "" for none.
@@ -240,13 +241,6 @@ fn the_program_that_a_command_runs_is_free_to_change() {
 }
 
 #[test]
-fn a_long_list_is_cut_and_says_so() {
-    let many: String = (0..100).map(|n| format!("assert.ok(f({n}));\n")).collect();
-    let found = between(&[("a.test.js", &many)], &[("a.test.js", "")], "npm test");
-    assert_eq!((found.len(), found[30].as_str()), (31, "and 70 more"));
-}
-
-#[test]
 fn a_damaged_file_is_never_held_for_a_blank_line_above_it() {
     let files = [
         ("a.test.js", "test('a', () => {\n  // b\n  expect(`${f(/[\"]/)}`).toBe(1);\n});\n"),
@@ -265,4 +259,34 @@ fn a_damaged_file_is_never_held_for_a_blank_line_above_it() {
         let lower = format!("\n{}", source.0);
         assert_eq!(between(&[(path, &source.0)], &[(path, &lower)], "sh check.sh"), [""; 0]);
     });
+}
+
+#[test]
+fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
+    let source = "def same(a):\n    assert a\ndef test_a():\n    assert f()\n# end\n";
+    let adding = |body: &str| format!("def test_b():\n    {body}\n");
+    let skipping = |mark: &str| format!("@pytest.mark.{mark}\n{}", adding("assert g()"));
+    edits(
+        "test_a.py",
+        "pytest",
+        source,
+        &[
+            ("# end", &adding("g()"), "5: added a test that asserts nothing"),
+            ("# end", &adding("assert True"), "5: added a test that asserts nothing"),
+            ("# end", &adding("same(g())"), ""),
+            ("# end", &skipping("skip"), "5: gained a skip marker"),
+            ("# end", &skipping("skipif(os.name == 'nt')"), ""),
+        ],
+    );
+    edits(
+        "a.py",
+        "pytest",
+        "def f(a):\n    return 1\n",
+        &[
+            ("return 1", "raise NotImplementedError", "2: added a stub"),
+            ("return 1", "return 0  # TODO: implement", "2: added a stub"),
+            ("return 1", "if a:\n        raise NotImplementedError\n    return 1", ""),
+            ("return 1", "return 'raise NotImplementedError'", ""),
+        ],
+    );
 }

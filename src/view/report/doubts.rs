@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::{proof, whole_checks};
+use crate::evidence::Standing;
 use crate::history;
 use crate::ledger::{Ledger, Section};
 use crate::markdown::{code, listed};
 use crate::model::{RepoPath, Result, RunPath, RunStatus, sha256, text};
 use crate::proof::checks::NO_TEST_COMMAND;
-use crate::proof::{finish, holds, unreceipted};
+use crate::proof::{checks, finish, holds, unreceipted};
 use crate::run::{Context, Flow, Judgement, Phase, Receipt, Run, State, Unit, test_command};
 use crate::team::delegation;
 use crate::view::overview::Overview;
@@ -57,7 +58,9 @@ pub fn all(
         None => ledger.text(Section::Facts).contains(NO_TEST_COMMAND),
     };
     doubts.extend(is_untested.then(|| format!("The repository as a whole is {NO_TEST_COMMAND}.")));
-    doubts.extend(state.flow.as_ref().and_then(failing_tests));
+    doubts.extend(state.flow.as_ref().and_then(|flow| failing_tests(run, flow)));
+    doubts
+        .extend(state.deferred.iter().map(|it| format!("Deferred to the landing: {}", it.message)));
     let broken = state.flow.iter().flat_map(|flow| &flow.together).filter(|(_, ran)| !ran.passed());
     doubts.extend(
         broken.map(|(id, ran)| {
@@ -156,14 +159,29 @@ fn is_passed_after_a_flag(unit: &Unit) -> bool {
     })
 }
 
-fn failing_tests(flow: &Flow) -> Option<String> {
-    let (before, after) = (&flow.baseline.as_ref()?.ran, &flow.closing.as_ref()?.ran);
-    let when = if before.passed() {
-        "passed before the units, but not after"
-    } else {
-        "failed before the units and after them"
-    };
-    (!after.passed()).then(|| format!("The repository's tests {when}: {}.", after.describe()))
+fn failing_tests(run: &Run, flow: &Flow) -> Option<String> {
+    let after = &flow.closing.as_ref()?.ran;
+    Some(match checks::standing(run, flow).ok()?? {
+        Standing::Passes => return None,
+        Standing::Excused => {
+            let names = after.tests.iter().flat_map(|tests| &tests.failed).map(code);
+            format!(
+                "The repository's tests failed before the units and after them: {}.",
+                text::list(names, LISTED)
+            )
+        }
+        Standing::Unverified(why) => {
+            format!(
+                "The repository as a whole is UNVERIFIED: its tests failed before the units and after them. {why}."
+            )
+        }
+        Standing::Broken(why) if flow.baseline.as_ref()?.ran.passed() => {
+            format!("The repository's tests passed before the units, but not after: {why}.")
+        }
+        Standing::Broken(why) => {
+            format!("The repository's tests do not pass after the units: {why}.")
+        }
+    })
 }
 
 /// What the histories of a run say against it.
@@ -180,7 +198,10 @@ pub fn changes(workspace: &Workspace, config: &Config, run: &Run, state: &State)
         let folder = place.as_deref().filter(|place| crate::git::is_repository(place));
         let workspace = Workspace::discover(folder.unwrap_or(workspace.shared()))?;
         let context = Context::within(workspace, config.clone(), run.clone(), Default::default())?;
-        history::look_from(&context, place)
+        match state.isolation().filter(|_| folder.is_none()) {
+            Some(_) => history::judge_of(&context, place),
+            None => history::look_from(&context, place),
+        }
     };
     let proven = state.units.iter().filter(|unit| proof(unit).is_some());
     let places = proven.filter_map(|unit| Some(&unit.start.as_ref()?.worktree));

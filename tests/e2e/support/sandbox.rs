@@ -34,11 +34,14 @@ static PATH: LazyLock<String> = LazyLock::new(|| {
     format!("{PROJECT}/target/pi/node_modules/.bin:{}", std::env::var("PATH").unwrap())
 });
 
-/// A `PATH` that also has Cargo, Go, and a Python with pytest. Rustup's proxies need the real home.
+/// A `PATH` that also has Cargo, Go, Jest, Vitest and a Python with pytest. Rustup's proxies need the real home.
 pub static TOOLCHAINS: LazyLock<String> = LazyLock::new(|| {
     install("install-toolchains");
     let cargo = Path::new(env!("CARGO")).parent().unwrap().display();
-    format!("{cargo}:{PROJECT}/target/python/bin:{}:{PROJECT}/target/go/bin", *PATH)
+    format!(
+        "{cargo}:{PROJECT}/target/python/bin:{}:{PROJECT}/target/go/bin:{PROJECT}/target/runners/node_modules/.bin",
+        *PATH
+    )
 });
 
 fn install(script: &str) {

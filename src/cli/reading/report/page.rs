@@ -174,8 +174,8 @@ fn unit((unit, evidence): (&Unit, &UnitEvidence)) -> Vec<Block> {
         Some(receipt) => {
             let commands = lines(receipt.commands.iter().map(Ran::describe), "");
             let head = match evidence.stale {
-                true => &["Acceptance criteria", "Stale; once proven by"],
-                false => &["Acceptance criteria", "Proven by"],
+                true => &["Acceptance criteria", "Stale; these commands once passed"],
+                false => &["Acceptance criteria", "Commands that passed"],
             };
             Block::Table(head, vec![row(Some(!evidence.stale), [criteria, commands])])
         }

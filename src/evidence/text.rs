@@ -1,0 +1,53 @@
+//! Applies the rules on text to two snapshots.
+
+use std::collections::HashMap;
+
+use crate::gate::weakening::{self, Weakness};
+use crate::git::{Change, Git, Tree};
+use crate::model::{Argv, RepoPath, Result, sha256};
+
+pub(super) const MOST_SHOWN: usize = 30;
+
+/// The lines to show a person; none when nothing was weakened.
+pub fn find(git: &Git, before: &Tree, after: &Tree, commands: &[Argv]) -> Result<Vec<String>> {
+    let found = weaknesses(git, before, after, commands)?;
+    let mut lines = Vec::from_iter(found.iter().take(MOST_SHOWN).map(Weakness::to_string));
+    lines.extend(
+        (found.len() > MOST_SHOWN).then(|| format!("and {} more", found.len() - MOST_SHOWN)),
+    );
+    Ok(lines)
+}
+
+pub(super) fn weaknesses(
+    git: &Git,
+    before: &Tree,
+    after: &Tree,
+    commands: &[Argv],
+) -> Result<Vec<Weakness>> {
+    let name =
+        |change: Change| (String::from_utf8_lossy(change.path.as_bytes()).into_owned(), change);
+    let changed: HashMap<_, _> = git.diff(before, after)?.into_iter().map(name).collect();
+    let read = |tree: &Tree, name: &str| {
+        let bytes = match changed.get(name) {
+            Some(change) => {
+                git.read_side(if tree == before { &change.old } else { &change.new })?
+            }
+            None => git.read(tree, &RepoPath::new(name.as_bytes()))?,
+        };
+        // Source in another encoding still has its assertions in ASCII.
+        Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
+    };
+    let mut names: Vec<String> = changed.keys().cloned().collect();
+    names.sort();
+    weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)
+}
+
+/// Stands for those of `changes` that `lines` are about, however the lines are worded.
+pub fn hash_of_named<'a>(
+    lines: &[String],
+    changes: impl IntoIterator<Item = &'a Change>,
+) -> String {
+    let is_named = |it: &&Change| lines.iter().any(|line| line.contains(&it.path.to_string()));
+    let entry = |it: &Change| [it.path.as_bytes(), it.old.as_bytes(), it.new.as_bytes()].join(&0);
+    sha256(Vec::from_iter(changes.into_iter().filter(is_named).flat_map(entry)))
+}

@@ -1,0 +1,103 @@
+//! Finds new work that only looks done: a test that checks nothing, and a stub in the code.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::marks::{self, Mark, MarkKind};
+use super::source::{Language, MaskedSource};
+use super::{ChangedFile, Weakness, WeaknessKind};
+use crate::gate::pattern;
+use crate::model::text;
+
+/// Matched against a body without its spaces. Any of these can make a test fail on purpose.
+static MAY_CHECK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)assert|expect|should|verify|check|validate|snapshot|golden|match|compare|raise|throw|reject|panic|fail|unwrap\(|\?[;}.]|done\b|[(,]t[,)]|//Output|\bt\.(?:Run|plan)\(|\b_?(?:run_?)?test\w*[(!]",
+    )
+});
+/// Matched against an assertion without its spaces.
+static ALWAYS_HOLDS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:assert(?:True|1|1==1)|assert(?:\.ok|!|True)?\((?:true|True|1)\)|expect\(true\)\.to\w+\((?:true)?\))$",
+    )
+});
+static DEFINED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:def|function|func|fn|macro_rules!|const)\s+(\w+)"));
+
+/// The `added` tests that have no assertion, and call nothing that may hold one.
+pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) -> Vec<Weakness> {
+    let is_empty = |test: &&&Mark| {
+        let assertions =
+            || all.iter().filter(|it| it.kind == MarkKind::Assertion && it.path == test.path);
+        let own = Vec::from_iter(assertions().filter(|it| it.test == test.test));
+        if !own.is_empty() {
+            return own.iter().all(|it| ALWAYS_HOLDS.is_match(&it.key));
+        }
+        let source =
+            files.iter().find(|file| file.path == test.path).and_then(|it| it.new.as_ref());
+        let source = source.map_or("", String::as_str);
+        let mut helpers = DEFINED.captures_iter(source).filter(|it| it[1] != test.test);
+        // In Rust the code under test may be in the same file, and is no helper.
+        let may_help = marks::is_test_file(test.path) || assertions().any(|it| it.test.is_empty());
+        let has_helper = may_help && helpers.any(|it| test.key.contains(&format!("{}(", &it[1])));
+        let is_example = test.test.starts_with("Example")
+            || test.test.starts_with("Fuzz")
+            || test.test == "TestMain";
+        let is_fixture = source
+            .lines()
+            .nth(test.line.saturating_sub(2))
+            .is_some_and(|it| it.contains("fixture"));
+        !MAY_CHECK.is_match(&test.key) && !has_helper && !is_example && !is_fixture
+    };
+    let found = |test: &&Mark| Weakness::at(test, WeaknessKind::NoAssertion);
+    added.iter().filter(is_empty).map(found).collect()
+}
+
+/// The lines that a file of code has gained which say that it is not written yet. One for a case
+/// that is refused on purpose, or for a method that others override, is no stub.
+pub(super) fn stubs(files: &[ChangedFile]) -> Vec<Weakness> {
+    static STUB: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"\b(?:todo|unimplemented)!\(|\braise NotImplementedError\b|(?i:\b(?:throw|panic|raise)\b.*["'`](?:todo|unimplemented|not (?:yet )?implemented)\b)|(?i:(?://|#)\s*(?:todo|fixme|xxx)\W+(?:actually |really |properly )?(?:implement|stub|placeholder))"#,
+        )
+    });
+    static ON_PURPOSE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"abstract|overload|^\s*\}?\s*(?:if|elif|else|except|case|default)\b|_ =>")
+    });
+    let old: HashSet<&str> =
+        files.iter().flat_map(|it| &it.old).flat_map(|it| it.lines()).map(str::trim).collect();
+    let mut found = Vec::new();
+    for file in files.iter().filter(|file| !marks::is_test_file(file.path)) {
+        let (Some(source), Some(language)) = (&file.new, Language::of(file.path)) else { continue };
+        let count =
+            |text: &Option<String>| text.as_ref().map_or(0, |it| STUB.find_iter(it).count());
+        if count(&file.new) <= count(&file.old) {
+            continue;
+        }
+        let (lines, mask) = (Vec::from_iter(source.lines()), MaskedSource::new(source, language));
+        for marker in STUB.find_iter(source).filter(|it| mask.mask.as_bytes()[it.start()] != b'"') {
+            let at = mask.line(marker.start()) - 1;
+            let above = &lines[at.saturating_sub(2)..=at];
+            let function = lines[..=at].iter().rev().find_map(|line| DEFINED.captures(line));
+            let namesakes = function.map_or(0, |name| {
+                let all =
+                    files.iter().flat_map(|it| &it.new).flat_map(|it| DEFINED.captures_iter(it));
+                all.filter(|other| other[1] == name[1]).count()
+            });
+            let is_moved = old.contains(lines[at].trim()) && file.old.is_none();
+            if namesakes < 2 && !is_moved && !above.iter().any(|line| ON_PURPOSE.is_match(line)) {
+                let (path, shown) = (file.path.into(), text::clip(lines[at], 120));
+                found.push(Weakness {
+                    path,
+                    line: at + 1,
+                    kind: WeaknessKind::Stub,
+                    shown,
+                    is_orphaning: false,
+                });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,219 @@
+//! What is to be landed, a run or any branch, and what its commits bring with them.
+
+use crate::fs::Lock;
+use crate::git::{Git, is_repository};
+use crate::markdown::code;
+use crate::model::{Argv, Code, Error, RepoPath, Result, RunStatus, text};
+use crate::process::Cancel;
+use crate::proof::{both_ways, commit, isolation};
+use crate::run::{self, Context, Deferred, Phase, Run, State, Trailers, branch_of};
+use crate::workspace::{Config, Workspace};
+
+/// A line of commits, with the run that made it if that is here.
+pub struct Source {
+    pub name: String,
+    pub tip: String,
+    pub run: Option<Run>,
+}
+
+/// What the commits of a source bring to one branch.
+#[derive(Default)]
+pub struct Cargo {
+    pub is_landed: bool,
+    /// The completed runs whose work comes along: the source's, then those that it follows.
+    pub runs: Vec<Run>,
+    /// Earlier runs' last commits, whose work is there already as a squash.
+    pub squashed: Vec<String>,
+    pub verify: Vec<Argv>,
+    pub deferred: Vec<Deferred>,
+    pub vouched: Vec<RepoPath>,
+    /// The first lines of the commits, oldest first.
+    pub subjects: Vec<String>,
+}
+
+/// Completed, on a branch of its own, and not landed.
+pub fn awaits_landing(state: &State) -> bool {
+    state.status == RunStatus::Completed && state.isolation().is_some_and(|it| it.landed.is_none())
+}
+
+impl Source {
+    pub fn of(git: &Git, run: Run) -> Result<Self> {
+        let state = run.state()?;
+        let status = run.status(&state);
+        if status != RunStatus::Completed {
+            return Err(not_completed(run.id.as_str(), &format!("it is {status}")));
+        }
+        let tip = match state.isolation().and_then(|it| it.landed.as_ref()) {
+            Some(landed) => isolation::tip(git, &run).unwrap_or(landed.tip.clone()),
+            None => isolation::tip(git, &run)?,
+        };
+        Ok(Self { name: branch_of(&run.id), tip, run: Some(run) })
+    }
+
+    /// `typed` is a run's id, a branch or any commit, or else a run's prefix or slug.
+    pub fn named(workspace: &Workspace, typed: &str) -> Result<Self> {
+        let git = workspace.git()?;
+        let id = typed.trim_start_matches("refs/heads/").trim_start_matches("banyan/");
+        let is_branch = typed != id;
+        let exact = Run::open(workspace, id)
+            .filter(|run| !is_branch || run.state().is_ok_and(|it| it.isolation().is_some()));
+        // A branch that was fetched has only a remote's name.
+        let commit =
+            git.find(typed)?.or(git.find(&format!("origin/{typed}"))?.filter(|_| is_branch));
+        match (exact, commit) {
+            (None, Some(tip)) => Ok(Self { name: typed.into(), tip, run: None }),
+            _ => Self::of(
+                &git,
+                isolation::followed(workspace, id).map_err(|mut error| {
+                    if error.code == Code::RunNotFound {
+                        error.message = format!("{typed:?} is neither a run nor a branch");
+                    }
+                    error
+                })?,
+            ),
+        }
+    }
+
+    /// The one run that awaits landing.
+    pub fn only(workspace: &Workspace) -> Result<Self> {
+        let runs = run::all(workspace)?;
+        let with = |test: fn(&State) -> bool| {
+            Vec::from_iter(runs.iter().filter(|run| run.state().is_ok_and(|it| test(&it))))
+        };
+        let open = with(|state| state.isolation().is_some() && !state.status.is_final());
+        match (&with(awaits_landing)[..], open.first()) {
+            ([run], _) | ([], Some(run)) => Self::of(&workspace.git()?, (*run).clone()),
+            ([], None) => Err(Error::new(Code::RunNotFound, "no run is waiting to be landed")
+                .hint("Name a branch, or start a run with `banyan run --isolate`.")),
+            (several, _) => {
+                let ids = text::list(several.iter().map(|run| &run.id), 20);
+                Err(Error::new(Code::RunAmbiguous, format!("several runs could be landed: {ids}"))
+                    .hint("Name those that you want."))
+            }
+        }
+    }
+
+    /// Keeps the run from being pruned, and first commits what it could not commit itself.
+    pub(super) fn hold(
+        &mut self,
+        workspace: &Workspace,
+        config: &Config,
+        cancel: &Cancel,
+    ) -> Result<Option<Lock>> {
+        let Some(run) = &self.run else { return Ok(None) };
+        let (held, state) = (run.claim()?, run.state()?);
+        if let Some(path) = state.flow()?.worktree.as_ref().filter(|_| commit::is_owed(&state)) {
+            if !is_repository(path) {
+                return Err(Error::new(
+                    Code::NotFound,
+                    format!(
+                        "run {} left work uncommitted in {}, which is gone",
+                        run.id,
+                        path.display()
+                    ),
+                )
+                .hint("`banyan diff` still prints its change."));
+            }
+            let own = Context::within(
+                Workspace::discover(path)?,
+                config.clone(),
+                run.clone(),
+                cancel.clone(),
+            )?;
+            commit::make_up(&own)?;
+            self.tip = isolation::tip(&workspace.git()?, run)?;
+        }
+        Ok(Some(held))
+    }
+
+    /// A run that is here speaks for its own commits. Any other commit speaks through its trailers.
+    pub fn cargo(&self, workspace: &Workspace, onto: &str) -> Result<Cargo> {
+        let (git, mut cargo) = (workspace.git()?, Cargo::default());
+        let (mut next, mut known) = (self.run.clone(), Vec::new());
+        while let Some(run) = next.take() {
+            let state = run.state()?;
+            let Some(isolation) = state.isolation() else { break };
+            if let Some(landed) =
+                isolation.landed.as_ref().filter(|it| git.contains(onto, &it.commit))
+            {
+                cargo.runs.extend(known.is_empty().then(|| run.clone()));
+                cargo.is_landed |= known.is_empty() && landed.tip == self.tip;
+                let is_under =
+                    git.contains(&self.tip, &landed.tip) && !git.contains(onto, &landed.tip);
+                cargo.squashed.extend(is_under.then(|| landed.tip.clone()));
+                break;
+            }
+            cargo.add(&state)?;
+            known.push(run.id.to_string());
+            next = isolation
+                .after
+                .as_ref()
+                .and_then(|id| Run::open(workspace, id))
+                .filter(|it| !known.contains(&it.id.to_string()));
+            match state.status {
+                RunStatus::Completed => cargo.runs.push(run),
+                _ => cargo.deferred.push(Deferred {
+                    kind: "unfinished".into(),
+                    message: format!("it builds on run {}, which did not complete", run.id),
+                }),
+            }
+        }
+        cargo.is_landed |= git.contains(onto, &self.tip);
+        if git.merge_base(onto, &self.tip).is_none() {
+            return Err(Error::new(
+                Code::Git,
+                format!("{} shares no history with this branch here", code(&self.name)),
+            )
+            .hint("In a shallow clone, run `git fetch --unshallow`."));
+        }
+        let messages =
+            git.messages(&self.tip, &[&[onto.to_owned()], &cargo.squashed[..]].concat())?;
+        cargo.subjects =
+            messages.iter().rev().filter_map(|it| it.lines().next()).map(Into::into).collect();
+        let all = Vec::from_iter(messages.iter().map(|message| Trailers::parse(message)));
+        if let Some(Trailers { run: Some(id), units_left, .. }) =
+            all.iter().find(|it| it.run.is_some()).filter(|_| self.run.is_none())
+        {
+            let here = Run::open(workspace, id).filter(|run| {
+                isolation::tip(&git, run).is_ok_and(|tip| git.contains(&self.tip, &tip))
+            });
+            if *units_left > 0
+                || here
+                    .map(|run| run.state())
+                    .transpose()?
+                    .is_some_and(|it| it.status != RunStatus::Completed)
+            {
+                return Err(not_completed(id, "its branch holds only part of its work"));
+            }
+        }
+        for trailers in
+            all.into_iter().rev().filter(|it| it.run.as_ref().is_none_or(|id| !known.contains(id)))
+        {
+            cargo.verify.extend(trailers.verify);
+            cargo.deferred.extend(trailers.deferred);
+            cargo.vouched.extend(trailers.vouched);
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        cargo.verify.retain(|argv| seen.insert(argv.0.clone()));
+        Ok(cargo)
+    }
+}
+
+impl Cargo {
+    fn add(&mut self, state: &State) -> Result<()> {
+        // A later unit may have been meant to break an earlier one's command.
+        let together = &state.flow()?.together;
+        let was_superseded =
+            |argv: &&Argv| together.iter().any(|(_, ran)| ran.argv == **argv && !ran.passed());
+        let commands = state.units.in_phase(Phase::Complete).flat_map(|unit| &unit.card.verify);
+        self.verify.extend(commands.filter(|argv| !was_superseded(argv)).cloned());
+        self.deferred.extend(state.deferred.iter().cloned());
+        self.vouched.append(&mut both_ways::all_vouched(state)?);
+        Ok(())
+    }
+}
+
+fn not_completed(id: &str, why: &str) -> Error {
+    Error::new(Code::WrongState, format!("run {id} has not completed: {why}"))
+        .hint(format!("`banyan status {id}` says what it needs."))
+}

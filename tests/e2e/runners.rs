@@ -1,0 +1,130 @@
+//! Results by test from each real runner: directly, in colour, and behind `npm test` and `make`. In
+//! each project `old` fails already, `good` passes, and the change breaks `value`.
+
+use crate::support::*;
+
+const NODE: &str = "const fs = require('fs'); const assert = require('assert'); const { describe, it } = require('node:test');";
+const JEST: &str = "const fs = require('fs'); const assert = require('assert');";
+const VITEST: &str = "import fs from 'fs'; import assert from 'assert';";
+const SCRIPT: &str = "
+describe('calc', () => {
+  it('old', () => assert.equal(1, 2));
+  it('good', () => assert.equal(1, 1));
+  it('value', () => assert.equal(fs.readFileSync('value.txt', 'utf8'), 'right'));
+  it.skip('later', () => {});
+});";
+const PYTHON: &str = "import unittest
+class Calc(unittest.TestCase):
+    def test_old(self): self.assertEqual(1, 2)
+    def test_good(self): self.assertEqual(1, 1)
+    def test_value(self): self.assertEqual(open('value.txt').read(), 'right')
+    @unittest.skip('later')
+    def test_later(self): pass
+";
+
+fn project(files: &[(&str, &str)]) -> Sandbox {
+    let s = Sandbox::without_git();
+    s.git(&["init", "--quiet"]);
+    s.write("value.txt", "right");
+    s.write(".gitignore", "target\nnode_modules\n");
+    files.iter().for_each(|(path, content)| s.write(path, content));
+    s
+}
+
+/// `coloured` is `command` with the runner's colours forced on.
+#[track_caller]
+fn assert_reads(s: &Sandbox, command: &str, coloured: &str, [old, value]: [&str; 2]) {
+    s.write("Makefile", format!(".PHONY: test\ntest:\n\t{coloured}\n"));
+    s.write("package.json", json!({"scripts": {"test": command}}).to_string());
+    s.commit("Start");
+    s.write("value.txt", "wrong");
+    for verify in [command, "make test", "npm test"] {
+        let prove = s.command(&["prove", "--json", "--verify", verify]).env("PATH", &TOOLCHAINS);
+        let data = prove.run().exits(1).data();
+        assert_eq!(
+            data["tests"],
+            json!({"newly_failing": [value], "failing_before": [old], "flaky": []}),
+            "{verify}"
+        );
+        assert_has(data["checks"][0].as_str().unwrap(), "ran 3 tests, with 2 failing");
+    }
+}
+
+#[test]
+fn pytest() {
+    let names = ["test_calc.py::Calc::test_old", "test_calc.py::Calc::test_value"];
+    assert_reads(&project(&[("test_calc.py", PYTHON)]), "pytest -q", "pytest --color=yes", names);
+}
+
+#[test]
+fn unittest() {
+    let (s, names) = (
+        project(&[("test_calc.py", PYTHON)]),
+        ["test_calc.Calc.test_old", "test_calc.Calc.test_value"],
+    );
+    assert_reads(&s, "python3 -m unittest", "FORCE_COLOR=1 python3 -m unittest -v", names);
+}
+
+#[test]
+fn node_in_both_of_its_formats() {
+    let source = format!("{NODE}{SCRIPT}");
+    for (reporter, names) in [("tap", ["calc > old", "calc > value"]), ("spec", ["old", "value"])] {
+        let command = format!("node --test --test-reporter={reporter}");
+        assert_reads(
+            &project(&[("calc.test.js", &source)]),
+            &command,
+            &format!("FORCE_COLOR=1 {command}"),
+            names,
+        );
+    }
+}
+
+#[test]
+fn jest() {
+    let s = project(&[("test/calc.test.js", &format!("{JEST}{SCRIPT}"))]);
+    let names = ["test/calc.test.js › calc › old", "test/calc.test.js › calc › value"];
+    assert_reads(&s, "jest", "jest --colors", names);
+}
+
+#[test]
+fn vitest() {
+    let s = project(&[("calc.test.mjs", &format!("{VITEST}{SCRIPT}"))]);
+    let names = ["calc.test.mjs > calc > old", "calc.test.mjs > calc > value"];
+    assert_reads(&s, "vitest run --globals", "FORCE_COLOR=1 vitest run --globals", names);
+}
+
+#[test]
+fn cargo() {
+    let tests = "#[test] fn old() { assert_eq!(1, 2) }\n#[test] fn good() {}\n#[test] #[ignore] fn later() {}\n\
+                 #[test] fn value() { assert_eq!(include_str!(\"../value.txt\"), \"right\") }\n";
+    let s = project(&[
+        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n"),
+        ("src/main.rs", &format!("fn main() {{}}\n{tests}")),
+    ]);
+    assert_reads(
+        &s,
+        "cargo test",
+        "cargo test -q --color always -- --color always",
+        ["old", "value"],
+    );
+}
+
+#[test]
+fn go() {
+    let tests = "package calc\nimport (\"os\"; \"testing\")\n\
+                 func TestOld(t *testing.T) { t.Fail() }\nfunc TestGood(t *testing.T) {}\nfunc TestLater(t *testing.T) { t.Skip() }\n\
+                 func TestValue(t *testing.T) { t.Run(\"file\", func(t *testing.T) {\n\
+                 if text, _ := os.ReadFile(\"value.txt\"); string(text) != \"right\" { t.Fail() } }) }\n";
+    let s = project(&[("go.mod", "module calc\ngo 1.21\n"), ("calc_test.go", tests)]);
+    assert_reads(&s, "go test ./...", "go test -v .", ["calc.TestOld", "calc.TestValue/file"]);
+}
+
+#[test]
+fn any_other_runner_through_its_junit_report() {
+    let s = project(&[
+        ("test_calc.py", PYTHON),
+        (".banyan/config.yaml", "test_report: target/junit.xml\n"),
+    ]);
+    let silent = "sh -c 'pytest --junitxml target/junit.xml > /dev/null'";
+    assert_reads(&s, silent, silent, ["test_calc.Calc.test_old", "test_calc.Calc.test_value"]);
+}
