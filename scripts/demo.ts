@@ -44,7 +44,7 @@ and the builder then to stage a lesson.`);
   console.log(`The sample repository is kept in ${repo}
 
 To use a real model (Pi needs Node 22):
-  npm install -g @earendil-works/pi-coding-agent@1.10.0
+  npm install -g @earendil-works/pi-coding-agent@1.11.0
   pi                        # /login, then /model
   cargo install --locked --path .
   cd YOUR_REPOSITORY && banyan doctor && banyan run "What you want done"`);

@@ -48,7 +48,7 @@ async function ask(ctx: ExtensionContext, question: Question): Promise<Answer> {
 
 /** The file that Pi would really write for a path as the model spelled it. */
 export function destination(spelled: string, cwd: string): string {
-  let path: string = spelled.replace(/[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g, " ").replace(/^@/, "");
+  let path: string = spelled;
   if (path === "~" || path.startsWith("~/")) path = join(homedir(), path.slice(1));
   else if (path.startsWith("file://")) path = fileURLToPath(path);
   return followLinks(resolve(cwd, path), MOST_LINKS);
@@ -141,6 +141,23 @@ function offerTools(pi: ExtensionAPI, tools: Setup["tools"]): void {
   pi.on("turn_end", (): void => unserved.clear());
 }
 
+/** Compaction puts a summary in place of the prompt, and the prompt holds the agent's card. */
+function keepPrompt(pi: ExtensionAPI): void {
+  let prompt: string = "";
+  pi.on("before_agent_start", (event): void => {
+    prompt = event.prompt;
+  });
+  pi.on("context", ({ messages }) => {
+    const summary: number = messages.findIndex(({ role }): boolean => role === "compactionSummary");
+    const quoted: string = JSON.stringify(prompt);
+    const isKept = (message: (typeof messages)[number]): boolean =>
+      message.role === "user" && JSON.stringify(message.content).includes(quoted);
+    if (summary < 0 || messages.some(isKept)) return undefined;
+    messages.splice(summary + 1, 0, { role: "user", content: prompt, timestamp: Date.now() });
+    return { messages };
+  });
+}
+
 export default function (pi: ExtensionAPI): void {
   const setup: Setup = JSON.parse(readFileSync(process.env.BANYAN_PI_SETUP ?? "", "utf8"));
   // Pi starts with a private TMPDIR, for its cache of compiled extensions. Commands get the usual one.
@@ -148,6 +165,7 @@ export default function (pi: ExtensionAPI): void {
 
   guardTools(pi, setup);
   offerTools(pi, setup.tools);
+  keepPrompt(pi);
   // Asked before the request is sent, so that a turn past a limit is never paid for.
   pi.on("turn_start", async (_event, ctx): Promise<void> => {
     if (!(await ask(ctx, { kind: "turn" })).ok) ctx.abort();

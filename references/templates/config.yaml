@@ -1,6 +1,9 @@
 # Banyan's config. Commit it. Every key is optional.
 
-# pi: pi                         # Pi's command or path
+# driver: pi                     # or claude, or codex
+# pi: pi                         # each agent's command or path
+# claude: claude
+# codex: codex
 # test_command: [cargo, test]    # detected when left out
 # test_files: ["spec/**"]        # more tests, fixtures and runner config
 # test_report: out/junit.xml     # JUnit XML, for a runner that Banyan does not know
@@ -15,6 +18,9 @@
 # writable: [~/.m2]              # more that a sandboxed command may write
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]
+# corrections: 1                 # failed checks that a unit may mend; 3 when unattended
+# patience: 10m                  # for a provider's outage or limit; 8h when unattended
+# notify: [notify-send-json]     # gets JSON on stdin when a run ends or waits
 # pre_commit: warn               # or block, for the hook of `banyan init --hook`
 
 # budget:
@@ -37,3 +43,4 @@
 #     idle_timeout: 5m
 #     max_turns: 200
 #     retries: 1
+#     fallback: planner          # the profile whose model stands in during an outage

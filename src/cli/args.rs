@@ -33,7 +33,7 @@ pub enum Command {
     /// Compare the staged files with the bound run's units, as the git hook does
     #[command(after_help = "Example: banyan pre-commit")]
     PreCommit,
-    /// Check the repository, the config, Pi and the models, without calling one
+    /// Check the repository, the config, the agents and the models, without calling one
     #[command(after_help = "Example: banyan doctor")]
     Doctor,
     /// Install the skills, and the guard, in the agent that you use
@@ -45,6 +45,18 @@ pub enum Command {
     /// Prove the merge of a run or a branch with the current branch, then move that branch
     #[command(after_help = "Example: banyan land add-mul --squash")]
     Land(workflow::land::LandArgs),
+    /// Queue tasks, and work through them with nobody there
+    #[command(subcommand, after_help = "Example: banyan queue add \"Add mul to the calculator\"")]
+    Queue(workflow::queue::QueueCommand),
+    /// What is ready to land, what needs a look, and what is stuck
+    #[command(after_help = "Example: banyan inbox --format html > inbox.html")]
+    Inbox(reading::inbox::InboxArgs),
+    /// What a driven agent was told, said and did
+    #[command(after_help = "Example: banyan transcript builder-U1")]
+    Transcript {
+        /// An agent, or a unit for all of its agents [default: every agent]
+        agent: Option<String>,
+    },
     /// A run's whole change, as git prints one
     #[command(after_help = "Example: banyan diff add-mul")]
     Diff(RunName),

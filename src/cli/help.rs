@@ -4,10 +4,11 @@
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Set-up", &["init", "doctor", "install-skill", "completions", "man"]),
     ("Workflow", &["run", "approve", "reject", "answer", "resume", "land", "kill", "workflows"]),
+    ("Night", &["queue", "inbox"]),
     ("Hosted", &["next", "plan", "review", "skip"]),
-    ("Reading", &["status", "show", "diff", "watch", "runs", "report", "audit", "findings"]),
+    ("Reading", &["status", "show", "diff", "watch", "runs", "report", "transcript", "findings"]),
     ("Ledger", &["log", "fact", "progress", "question", "artifact", "unit", "envelope", "close"]),
-    ("Gates", &["prove", "gate", "assess", "eval", "pre-commit"]),
+    ("Gates", &["prove", "gate", "assess", "audit", "eval", "pre-commit"]),
     ("Knowledge", &["solutions", "lesson"]),
     ("For agents", &["inspect", "schema", "guard"]),
     ("Drop-ins", &["new-run", "check-boundary", "heartbeat"]),

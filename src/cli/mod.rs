@@ -35,10 +35,10 @@ use self::input::text_arg;
 use self::knowledge::{lesson, solutions};
 use self::ledger::{artifact, close, envelope, journal, unit};
 use self::output::{Format, Reply};
-use self::reading::{audit, diff, findings, report, runs, status, watch};
+use self::reading::{audit, diff, findings, inbox, report, runs, status, transcript, watch};
 use self::setup::{completions, init, install, manual};
 use self::upkeep::{prune, restore};
-use self::workflow::{execute, kill, land, workflows};
+use self::workflow::{execute, kill, land, queue, workflows};
 use crate::flow::decide::Ruling;
 use crate::model::{Error, Result};
 use crate::{process, team};
@@ -113,6 +113,9 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         }
         Command::Answer { text } => execute::decide(globals, Ruling::Answer(text_arg(&text)?)),
         Command::Land(args) => land::land(globals, args),
+        Command::Queue(command) => queue::queue(globals, command),
+        Command::Inbox(args) => inbox::inbox(globals, &args),
+        Command::Transcript { agent } => transcript::transcript(globals, agent.as_deref()),
         Command::Diff(run) => diff::diff(&globals.with(run)),
         Command::Prove(args) => prove::prove(globals, &args),
         Command::Close(run) => close::close(&globals.with(run)),

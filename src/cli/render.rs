@@ -123,6 +123,7 @@ fn overrides(view: &Overview) -> String {
 fn whereabouts(view: &Overview) -> String {
     let mut lines =
         Vec::from_iter(view.interrupted_landing.iter().map(|words| format!("Note: {words}")));
+    lines.extend(view.pauses.iter().map(ToString::to_string));
     lines.extend(view.branch.iter().map(|branch| format!("Branch: {branch}")));
     lines.extend(view.worktree.iter().map(|path| format!("Worktree: {}", path.display())));
     lines.extend(

@@ -1,18 +1,27 @@
 //! Runs one agent for one prompt. A driver holds no policy: it asks its `Host` about every
 //! action, and when `run` returns, no process that the agent started is alive.
 
+mod all;
+mod claude;
+mod codex;
 #[cfg(test)]
 pub mod fake;
+mod faults;
 mod pi;
+mod pipe;
+mod program;
+mod supervisor;
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::model::{Error, Profile, Result, Usage};
+use crate::model::{Error, Profile, Result, Time, Usage};
 use crate::process::{Cancel, ProcessId};
 
-pub use pi::Pi;
+pub use all::Drivers;
+use pi::Pi;
+use program::Program;
 
 /// An agent program, as the engine uses it.
 pub trait AgentDriver: Sync {
@@ -55,6 +64,31 @@ pub struct Task {
     pub cancel: Cancel,
 }
 
+impl Task {
+    /// An agent program would run a prompt that opens with a slash as a command.
+    fn prompt_as_text(&self) -> String {
+        let guard = if self.prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
+        format!("{guard}{}", self.prompt)
+    }
+
+    /// A program that picks its own ids keeps a conversation with the folder where it was held.
+    fn session_path(&self) -> PathBuf {
+        let place = crate::model::sha256(self.cwd.as_os_str().as_encoded_bytes());
+        let driver = crate::model::text::word(&self.profile.driver);
+        self.session_dir.join(format!("{}.{place:.8}.{driver}", self.session_id))
+    }
+
+    /// The program's own id for this conversation, if it has begun.
+    fn known_session(&self) -> Option<String> {
+        crate::fs::read_text(&self.session_path(), 1024).ok()
+    }
+
+    fn keep_session(&self, id: &Value) -> Result<()> {
+        crate::fs::create_dir(&self.session_dir)?;
+        crate::fs::replace(&self.session_path(), pipe::text_of(id).as_bytes())
+    }
+}
+
 /// A tool that Banyan serves to an agent, such as `submit_plan`.
 pub struct Tool {
     pub name: &'static str,
@@ -84,8 +118,12 @@ pub enum Event {
     Model(Model),
     /// Every tool call so far is over, and the model is about to be asked again.
     Turn,
-    /// A tool call began; `detail` is its path or command.
-    Tool { name: String, detail: String },
+    /// The model has responded, with these words if any.
+    Said(String),
+    /// A tool call began.
+    Tool { name: String, arguments: Value },
+    /// What a tool call gave back.
+    Result(String),
     /// What one response or compaction used; never cumulative.
     Used(Usage),
 }
@@ -108,6 +146,19 @@ pub enum Permit {
     Deny(String),
 }
 
+impl Permit {
+    /// The shell command to run in place of the agent's own if any, or the reason for a denial.
+    fn command_line(self) -> Result<Option<String>, String> {
+        match self {
+            Self::Allow => Ok(None),
+            Self::Instead(argv) => shlex::try_join(argv.iter().map(String::as_str))
+                .map(Some)
+                .map_err(|cause| cause.to_string()),
+            Self::Deny(reason) => Err(reason),
+        }
+    }
+}
+
 /// What an agent gets back from a `Tool`, and whether it goes on.
 pub enum ToolReply {
     Continue(String),
@@ -117,11 +168,40 @@ pub enum ToolReply {
     Finish(String),
 }
 
+impl ToolReply {
+    fn into_text(self) -> String {
+        let (Self::Continue(text) | Self::Refuse(text) | Self::Finish(text)) = self;
+        text
+    }
+}
+
 /// Why an agent did not settle with an answer.
 #[derive(Debug)]
 pub enum Stop {
-    /// The driver or the provider failed. Only this is worth a retry.
+    /// The driver or the provider failed, which is worth a retry.
     Failed(Error),
+    /// The provider cannot answer for now.
+    Out(Error, Outage),
+    /// The provider does not take the user's credentials.
+    Refused(Error),
     /// A limit, a cancellation, the host's own error, or a set-up that no retry would mend.
     Halted(Error),
+}
+
+/// Why a provider cannot answer.
+#[derive(Debug, Clone, Copy)]
+pub enum Outage {
+    /// It is overloaded, or a limit is reached. It may say when that ends.
+    Busy(Option<Time>),
+    Unreachable,
+}
+
+impl Stop {
+    pub fn into_error(self) -> Error {
+        let (Self::Failed(error)
+        | Self::Out(error, _)
+        | Self::Refused(error)
+        | Self::Halted(error)) = self;
+        error
+    }
 }

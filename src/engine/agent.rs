@@ -3,20 +3,27 @@
 
 use super::Engine;
 use super::assignment::{Assignment, Duty, Ending, Submission};
+use super::patience::Patience;
 use super::tools::Toolbox;
+use crate::boundary::Reserved;
 use crate::driver::{Action, Event, Host, Permit, Stop, Task};
+use crate::flow::prompt;
 use crate::guard::shell;
 use crate::history;
 use crate::hosts::permissions::Seat;
 use crate::model::{Actor, Code, RepoPath, Result, Usage, text};
 use crate::process::Variables;
 use crate::process::sandbox::Sandbox;
+use crate::run::transcript::{self, Kind};
 use crate::run::{self, Agent, AgentStatus, Call, Tx};
 use crate::scratch;
 use crate::team::delegation;
 
 const UNPRICED: &str =
     "it is unpriced, so its cost reads as zero. Set budget.max_tokens, or give Pi its price";
+const PUT_OFF: &str = "The provider was out for a while. Go on from where you were.";
+/// Of a builder's last words, and of a tool's result in a transcript.
+const MOST_KEPT: usize = 4000;
 
 impl Engine<'_> {
     /// A prompt stands on its own, because a retry or a resume starts a new conversation.
@@ -26,43 +33,48 @@ impl Engine<'_> {
         prompt: &str,
         submission: Option<&Submission>,
     ) -> Result<Ending> {
-        let mut retries_left = assignment.profile.retries;
+        let (mut retries_left, mut patience) =
+            (assignment.profile.retries, Patience::new(self, assignment)?);
+        let mut was_put_off = false;
         loop {
-            let before = self.context.run.update(|tx| self.enrol(tx, assignment))?;
+            let assignment =
+                &Assignment { profile: patience.next_profile()?, ..assignment.clone() };
+            let before = self.context.run.update(|tx| self.enrol(tx, assignment, was_put_off))?;
             let toolbox = Toolbox::new(self, assignment, submission);
+            let prompt = if was_put_off { &format!("{prompt}\n\n{PUT_OFF}") } else { prompt };
             let outcome = self.attempt(assignment, before.attempt, prompt, &toolbox);
             // What a tool recorded stands, however the process then ended.
             let outcome = toolbox.ending().map_or_else(|| outcome.map(Ending::Said), Ok);
-            let retry = matches!(outcome, Err(Stop::Failed(_))) && retries_left > 0;
+            let Some(outcome) = patience.weigh(&assignment.profile, before.usage, outcome)? else {
+                was_put_off = true;
+                continue;
+            };
+            let is_open = self.context.run.state().is_ok_and(|it| !it.status.is_final());
+            let retry = matches!(outcome, Err(Stop::Failed(_))) && retries_left > 0 && is_open;
             self.context
                 .run
                 .update(|tx| record_end(tx, assignment, before.usage, &outcome, retry))?;
             match outcome {
                 Ok(ending) => return Ok(ending),
-                Err(_) if retry => retries_left -= 1,
+                Err(_) if retry => (retries_left, was_put_off) = (retries_left - 1, false),
                 Err(Stop::Halted(error))
                     if error.code == Code::Cancelled && !self.context.cancel.is_cancelled() =>
                 {
                     return self.check_spending(&*self.context.run.state()?).and(Err(error));
                 }
-                Err(Stop::Failed(error) | Stop::Halted(error)) => return Err(error),
+                Err(stop) => return Err(stop.into_error()),
             }
         }
     }
 
-    /// An agent that ended in good order continues its conversation; any other gets a fresh one.
-    fn enrol(&self, tx: &mut Tx, assignment: &Assignment) -> Result<Agent> {
+    /// An agent that ended in good order, or whose provider put it off, continues its conversation.
+    /// Any other gets a fresh one.
+    fn enrol(&self, tx: &mut Tx, assignment: &Assignment, was_put_off: bool) -> Result<Agent> {
         crate::run::require_open(tx.run, &tx.state)?;
         self.check_spending(&tx.state)?;
-        if tx.state.agent(&assignment.name).is_none() {
-            tx.state.agents.push(Agent::new(
-                assignment.name.clone(),
-                Some(assignment.step.clone()),
-                assignment.unit.clone(),
-            ));
-        }
-        let agent = tx.state.agent_mut(&assignment.name)?;
-        if !matches!(agent.status, AgentStatus::Finished | AgentStatus::Asking) {
+        let agent = assignment.agent(tx)?;
+        agent.pause = None;
+        if !was_put_off && !matches!(agent.status, AgentStatus::Finished | AgentStatus::Asking) {
             agent.attempt += 1;
         }
         (agent.status, agent.ended, agent.profile) =
@@ -97,17 +109,20 @@ impl Engine<'_> {
             system: match assignment.duty == Duty::Lesson {
                 true => assignment.system.into(),
                 false => format!(
-                    "{}\n{}{}",
+                    "{}\n{}{}{}",
                     assignment.system,
-                    crate::flow::prompt::WAYS_OUT,
+                    prompt::WAYS_OUT,
+                    if state.is_unattended() { prompt::NOBODY_THERE } else { "" },
                     limits.unwrap_or_default()
                 ),
             },
-            prompt: crate::flow::prompt::with_answers(prompt, &state, &assignment.name),
+            prompt: prompt::with_answers(prompt, &state, &assignment.name),
             tools: toolbox.offered(&state),
             env,
             cancel: assignment.cancel.clone(),
         };
+        transcript::add(&context.run, &assignment.name, Kind::System, &task.system);
+        transcript::add(&context.run, &assignment.name, Kind::Told, &task.prompt);
         let host = Host {
             observe: &|event| self.observe(&assignment.name, event),
             permit: &|action| self.permit(assignment, &state, sandbox.as_ref(), action),
@@ -145,8 +160,19 @@ impl Engine<'_> {
                 models.push(model.name);
                 Ok(())
             }),
-            Event::Tool { name: tool, detail } => {
-                let detail = text::clip(&detail, 200);
+            Event::Said(words) => {
+                transcript::add(run, name, Kind::Said, &words);
+                Ok(())
+            }
+            Event::Result(words) => {
+                transcript::add(run, name, Kind::Got, &text::tail(&words, MOST_KEPT));
+                Ok(())
+            }
+            Event::Tool { name: tool, arguments } => {
+                transcript::add(run, name, Kind::Did, &describe_call(&tool, &arguments));
+                let keys = ["command", "path", "file_path", "pattern"];
+                let detail = keys.iter().find_map(|key| arguments[key].as_str());
+                let detail = text::clip(detail.unwrap_or_default(), 200);
                 let _ = run::heartbeat(&run.dir, name.as_str(), &format!("{tool} {detail}"));
                 run.emit(&run::Event::Tool { actor: name.clone(), tool, detail });
                 Ok(())
@@ -206,7 +232,17 @@ impl Engine<'_> {
         // The call is denied whether or not the denial can be logged.
         let _ =
             context.run.note(format!("denied {}: {}", assignment.name, text::clip(&reason, 400)));
-        Permit::Deny(format!("Banyan denied this: {reason}"))
+        let may_be_asked_for = |path| {
+            RepoPath::under(context.git.top(), path)
+                .is_some_and(|it| Reserved::of(it.to_string()).is_none())
+        };
+        let way_on = match action {
+            Action::Write(path) if assignment.duty == Duty::Build && may_be_asked_for(path) => {
+                "\nIf the unit needs that file, call `request_files`."
+            }
+            _ => "",
+        };
+        Permit::Deny(format!("Banyan denied this: {reason}{way_on}"))
     }
 
     /// Tells the history of a call that could change a file, so that the time between calls is the
@@ -226,6 +262,14 @@ impl Engine<'_> {
             history::begin_call(context, &assignment.owner, &assignment.name, call)
         })
     }
+}
+
+/// The tool's name, and each argument under its own.
+fn describe_call(tool: &str, arguments: &serde_json::Value) -> String {
+    let fields = arguments.as_object().into_iter().flatten().map(|(key, value)| {
+        format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), Into::into))
+    });
+    tool.to_owned() + &fields.collect::<String>()
 }
 
 /// What an agent that may write is told of its sandbox.
@@ -261,7 +305,8 @@ fn record_end(
     match (outcome, &assignment.unit) {
         (Ok(Ending::Said(said)), Some(unit)) if assignment.duty == Duty::Build => {
             tx.log(name, format!("stopped and said \"{}\" ({used})", text::clip(said, 160)));
-            tx.state.unit_mut(unit)?.claimed = true;
+            let unit = tx.state.unit_mut(unit)?;
+            (unit.claimed, unit.said) = (true, said.trim().chars().take(MOST_KEPT).collect());
         }
         (Ok(Ending::Blocked(report)), _) => tx.log(
             name,

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
-use crate::model::{Access, Actor, Profile, Slug, UnitId};
+use crate::model::{Access, Actor, Profile, Result, Slug, UnitId};
 use crate::process::Cancel;
-use crate::run::{BlockerClass, Owner};
+use crate::run::{Agent, BlockerClass, Owner, Tx};
 
 /// One agent's work, and the limits on it.
 #[derive(Clone)]
@@ -38,6 +38,15 @@ pub enum Duty {
 }
 
 impl Assignment {
+    /// Its record, which is made if this is its first work.
+    pub fn agent<'a>(&self, tx: &'a mut Tx) -> Result<&'a mut Agent> {
+        if tx.state.agent(&self.name).is_none() {
+            let (name, step) = (self.name.clone(), Some(self.step.clone()));
+            tx.state.agents.push(Agent::new(name, step, self.unit.clone()));
+        }
+        tx.state.agent_mut(&self.name)
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.writable().entries().is_empty()
     }

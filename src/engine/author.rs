@@ -13,7 +13,7 @@ use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
 use crate::flow::kinds::{self, Form};
 use crate::flow::review::Target;
-use crate::flow::{intake, prompt};
+use crate::flow::{intake, mend, prompt};
 use crate::gate::review::{self, Review};
 use crate::history;
 use crate::markdown::listed;
@@ -67,6 +67,7 @@ impl Engine<'_> {
             cancel: self.agents.clone(),
         };
         let submit = |source: &str| {
+            mend::make_room(context, source)?;
             context.run.update(|tx| intake::submit(context, tx, at, &assignment.name, source))
         };
         let as_json = |value: Value| submit(&value.to_string());

@@ -4,7 +4,7 @@ use super::Engine;
 use super::assignment::{Assignment, Duty, Ending};
 use crate::flow::review::Target;
 use crate::flow::steps::Need;
-use crate::flow::{kinds, prompt};
+use crate::flow::{kinds, mend, prompt};
 use crate::model::{Code, Result, UnitId};
 use crate::proof::verify::{Mode, verify};
 use crate::proof::{finish, units, worktrees};
@@ -40,6 +40,9 @@ impl Engine<'_> {
                 Err(error) if error.code == Code::Stale && shift.stale < MOST_STALE => {
                     shift.stale += 1;
                     Ok(())
+                }
+                Err(error) if error.code == Code::CommitRefused && state.is_unattended() => {
+                    mend::refused_commit(self.context, id, &error)
                 }
                 finished => {
                     shift.stale = 0;

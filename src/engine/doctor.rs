@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::driver::{AgentDriver, Pi};
+use crate::driver::{AgentDriver, Drivers};
 use crate::fs;
-use crate::model::{Error, Result};
+use crate::model::{Driver, Error, Result, text};
 use crate::workspace::{CONFIG_TEMPLATE, Config, Workspace};
 
 #[derive(Serialize, JsonSchema)]
@@ -17,8 +17,9 @@ pub struct Checkup {
     pub error: Option<Error>,
 }
 
-pub fn driver(workspace: &Workspace, config: &Config) -> impl AgentDriver + use<> {
-    Pi::new(config.pi(workspace.shared()), workspace.worktree.clone())
+pub fn driver(workspace: &Workspace, config: &Config) -> Drivers {
+    let commands = Driver::ALL.map(|driver| (driver, config.command(driver, workspace.shared())));
+    Drivers { commands, cwd: workspace.worktree.clone() }
 }
 
 /// Calls no model and writes nothing.
@@ -50,21 +51,19 @@ pub fn examine(workspace: &Workspace) -> Vec<Checkup> {
         Ok(workspace.test_command(&config).map_or(none.into(), |command| command.to_string())),
     );
     add("sandbox", Ok(format!("read-only steps are held by {}", config.read_only_enforcement())));
-    let names = config.profile_names();
-    let profiles = names.iter().map(|name| config.profile(name)).collect::<Result<Vec<_>>>();
-    match profiles.and_then(|profiles| driver(workspace, &config).check(&profiles)) {
-        Err(error) => add("pi", Err(error)),
-        Ok(ready) => {
-            add("pi", Ok(ready.version));
-            for (name, model) in names.iter().zip(ready.models) {
-                add(
-                    name,
-                    Ok(format!(
-                        "{}{}",
-                        model.name,
-                        if model.priced { "" } else { " (no price known)" }
-                    )),
-                );
+    let profiles =
+        Vec::from_iter(config.profile_names().iter().flat_map(|name| config.profile(name)));
+    for program in Driver::ALL {
+        let own = Vec::from_iter(profiles.iter().filter(|it| it.driver == program).cloned());
+        match own.first().map(|_| driver(workspace, &config).check(&own)) {
+            None => {}
+            Some(Err(error)) => add(&text::word(&program), Err(error)),
+            Some(Ok(ready)) => {
+                add(&text::word(&program), Ok(ready.version));
+                for (profile, model) in own.iter().zip(ready.models) {
+                    let price = if model.priced { "" } else { " (no price known)" };
+                    add(&profile.name, Ok(format!("{}{price}", model.name)));
+                }
             }
         }
     }

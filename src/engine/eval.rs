@@ -168,14 +168,14 @@ impl<'a> Examiner<'a> {
                 }
                 Ok(None) => "it stopped without a valid review".into(),
                 Err(Stop::Halted(error)) if error.code == Code::LimitReached => error.message,
-                Err(Stop::Failed(_)) if retries_left > 0 => {
+                Err(Stop::Halted(error)) => return Err(error),
+                Err(_) if retries_left > 0 => {
                     retries_left -= 1;
                     continue;
                 }
-                Err(Stop::Failed(error)) => {
-                    return Err(error.hint("Mend that, then run `banyan eval` again."));
+                Err(stop) => {
+                    return Err(stop.into_error().hint("Mend that, then run `banyan eval` again."));
                 }
-                Err(Stop::Halted(error)) => return Err(error),
             };
             return Ok(case.judged(None, Some(missing)));
         }

@@ -1,7 +1,7 @@
 //! Starting a run, resuming it, or replying to it, for whoever has a person's word: the command
 //! line, or a worker. All that can refuse does so before a run is made or changed.
 
-use super::{Engine, doctor, preflight};
+use super::{Engine, doctor, notify, preflight};
 use crate::flow::decide::{self, Ruling};
 use crate::flow::hosted::{self, Refusal};
 use crate::flow::{config_watch, lifecycle};
@@ -10,6 +10,7 @@ use crate::model::{Code, Error, Result, RunStatus, StepKind};
 use crate::process::Cancel;
 use crate::proof::isolation;
 use crate::run::{self, CheckoutLock, Context, Intent, Phase, Run, State, WaitKind};
+use crate::team::consults;
 use crate::team::person::Person;
 use crate::workspace::{Config, Workspace};
 
@@ -83,11 +84,38 @@ impl Execution {
         cancel: Cancel,
     ) -> Result<Self> {
         let applies: fn(&State) -> bool = match ruling {
-            Ruling::Answer(_) => |state| asks(state) == Some(true),
+            Ruling::Answer(_) => |state| asks(state) == Some(true) || consults::is_stuck(state),
             Ruling::Approve | Ruling::Reject(_) => |state| asks(state) == Some(false),
         };
         let (run, _) = run::select(workspace, named, Intent::Write(applies))?;
         Self::take_up(workspace, person, run, Opening::Decide { ruling, shown }, cancel)
+    }
+
+    /// For a worker. `None` when the task is no longer there to be taken.
+    pub fn take(
+        workspace: &Workspace,
+        person: Person,
+        run: Run,
+        cancel: Cancel,
+    ) -> Result<Option<Self>> {
+        let held = match run.claim() {
+            Err(error) if error.code == Code::RunBusy => return Ok(None),
+            held => held?,
+        };
+        let state = run.state()?;
+        if !state.is_queued() {
+            return Ok(None);
+        }
+        let config = match &state.flow()?.config {
+            Some(source) => Config::read(source, &workspace.config_path())?,
+            None => {
+                config_watch::require_kept(workspace, &run).and_then(|()| workspace.config())?
+            }
+        };
+        let context = Context::within(workspace.clone(), config, run, cancel)?;
+        // Its process is that of other tasks too, so `kill` must not find it to interrupt.
+        held.sign(b"");
+        Self::held(context, person, Opening::Resume, held).map(Some)
     }
 
     fn take_up(
@@ -102,7 +130,11 @@ impl Execution {
         run::require_open(&run, &state)?;
         let context = context_for(workspace, run, cancel)?;
         config_watch::require_kept(&context.workspace, &context.run)?;
-        let mut checkout = None;
+        Self::held(context, person, opening, held)
+    }
+
+    fn held(context: Context, person: Person, opening: Opening, held: Lock) -> Result<Self> {
+        let (state, mut checkout) = (context.run.state()?, None);
         if let Some(flow) = state.flow.as_ref().filter(|_| state.is_driven()) {
             if flow.isolation.is_none() {
                 checkout.insert(CheckoutLock::claim(&context.workspace)?).sign(&context.run);
@@ -145,6 +177,12 @@ impl Execution {
     /// Makes the change that was asked for. It stands apart so that a caller can listen to it.
     pub fn begin(&mut self) -> Result<()> {
         if !matches!(self.opening, Opening::Start) {
+            let (run, source) = (&self.context.run, &self.context.config.source);
+            if run.state()?.flow.as_ref().is_some_and(|flow| flow.options.queued) {
+                run.update(|tx| {
+                    tx.state.flow_mut().map(|flow| flow.config = Some(source.clone()))
+                })?;
+            }
             self.enter()?;
         }
         match &self.opening {
@@ -155,6 +193,16 @@ impl Execution {
             }
         }
         config_watch::remember(&self.context.workspace, &self.context.run)
+    }
+
+    /// Records that `begin` failed, for a caller with nobody to tell.
+    pub fn give_up(&self, error: Error) -> Result<()> {
+        let Context { workspace, config, run, .. } = &self.context;
+        if !run.state()?.failure.as_ref().is_some_and(|it| *it == error) {
+            lifecycle::stop(&self.context, &error)?;
+        }
+        notify::of_run(workspace, config, run);
+        Err(error)
     }
 
     /// Rules on the wait at which `go_on` stopped.
@@ -173,19 +221,21 @@ impl Execution {
         let is_new =
             matches!(std::mem::replace(&mut self.opening, Opening::Resume), Opening::Start);
         let outcome = if self.is_driven() { self.drive().map(|()| None) } else { self.host() };
-        outcome.map_err(|error| {
-            let Context { workspace, run, .. } = &self.context;
-            match run.state() {
-                Ok(state) if state.status == RunStatus::Killed => {
-                    Error::new(Code::Cancelled, "the run was killed")
-                }
-                Ok(state) if is_new && is_false_start(&state, &error) => {
-                    self.held = None;
-                    take_back(workspace, run, error)
-                }
-                _ => error,
+        let Context { workspace, config, run, .. } = &self.context;
+        let outcome = outcome.map_err(|error| match run.state() {
+            Ok(state) if state.status == RunStatus::Killed => {
+                Error::new(Code::Cancelled, "the run was killed")
             }
-        })
+            Ok(state) if is_new && is_false_start(&state, &error) => {
+                self.held = None;
+                take_back(workspace, run, error)
+            }
+            _ => error,
+        });
+        if self.is_driven && run.dir.exists() {
+            notify::of_run(workspace, config, run);
+        }
+        outcome
     }
 
     fn drive(&mut self) -> Result<()> {
@@ -211,7 +261,7 @@ fn context_for(workspace: &Workspace, run: Run, cancel: Cancel) -> Result<Contex
 
 /// Whether what the run waits for is a question. `None` when it does not wait.
 fn asks(state: &State) -> Option<bool> {
-    state.waiting.as_ref().map(|on| on.kind == WaitKind::Question)
+    state.awaited().map(|on| on.kind == WaitKind::Question)
 }
 
 /// Whether nothing would be lost with the run. A driven run keeps a verdict, and Ctrl-C, for `resume`.

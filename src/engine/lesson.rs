@@ -54,6 +54,7 @@ impl Engine<'_> {
                 workspace: Access::ReadOnly,
                 max_turns: MOST_TURNS,
                 retries: 0,
+                patience: Some(Default::default()),
                 ..builder
             },
             files: Boundary::default(),

@@ -10,15 +10,24 @@ pub mod doctor;
 pub mod eval;
 pub mod execution;
 mod lesson;
+pub mod night;
+mod notify;
 mod parallel;
+mod patience;
+pub mod queue;
+pub mod repair;
 mod schemas;
+pub mod shunt;
 #[cfg(test)]
 mod tests;
 mod tools;
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use crate::driver::AgentDriver;
-use crate::flow::lifecycle;
 use crate::flow::steps::{self, Need};
+use crate::flow::{lifecycle, mend, unattended};
 use crate::history;
 use crate::model::{Access, Code, Error, Profile, Result, Step, StepKind};
 use crate::process::Cancel;
@@ -33,14 +42,9 @@ pub struct Engine<'a> {
     agents: Cancel,
 }
 
-/// Proves that every agent still to come can start, so that no model is paid for a run that could
-/// not finish.
-pub fn preflight(
-    driver: &dyn AgentDriver,
-    config: &Config,
-    flow: &Flow,
-    has_plan: bool,
-) -> Result<()> {
+/// The profiles of the agents that are still to come, with those that may stand in for them.
+fn profiles_ahead(config: &Config, flow: &Flow, has_plan: bool) -> Result<Vec<Profile>> {
+    let config = &config.driven_by(flow.options.driver);
     let steps = flow.workflow.steps.iter().zip(&flow.steps);
     let ahead = steps.filter(|(step, progress)| {
         !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
@@ -62,9 +66,50 @@ pub fn preflight(
         .iter()
         .filter_map(|step| step.profile_name().ok())
         .chain(is_judged.then_some("reviewer"));
-    driver
-        .check(&names.map(|name| config.profile(name)).collect::<Result<Vec<Profile>>>()?)
-        .map(drop)
+    let mut profiles = names.map(|name| config.profile(name)).collect::<Result<Vec<Profile>>>()?;
+    for profile in profiles.clone() {
+        profiles.extend(config.stand_in(&profile)?);
+    }
+    Ok(profiles)
+}
+
+/// A cap on money, named `cap`, is never silently ignored.
+pub fn require_costs(config: &Config, flow: &Flow, cap: &str) -> Result<()> {
+    let profiles = profiles_ahead(config, flow, flow.given_plan.is_some())?;
+    let Some(blind) = profiles.iter().find(|profile| !profile.driver.reports_cost()) else {
+        return Ok(());
+    };
+    let driver = crate::model::text::word(&blind.driver);
+    Err(Error::new(
+        Code::ConfigInvalid,
+        format!("{driver} reports no cost, so {cap} cannot hold the profile {}", blind.name),
+    )
+    .hint("Cap tokens in its place, with budget.max_tokens in .banyan/config.yaml."))
+}
+
+/// Proves that every agent still to come can start, so that no model is paid for a run that could
+/// not finish.
+pub fn preflight(
+    driver: &dyn AgentDriver,
+    config: &Config,
+    flow: &Flow,
+    has_plan: bool,
+) -> Result<()> {
+    if config.budget().max_cost_usd.is_some() {
+        require_costs(config, flow, "budget.max_cost_usd")?;
+    }
+    let profiles = profiles_ahead(config, flow, has_plan)?;
+    // A worker starts one task after another with the same profiles.
+    static PROVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let (mut proven, key) = (
+        PROVEN.lock().unwrap_or_else(PoisonError::into_inner),
+        format!("{}{profiles:?}", config.source),
+    );
+    if !proven.contains(&key) {
+        driver.check(&profiles)?;
+        proven.insert(key);
+    }
+    Ok(())
 }
 
 impl<'a> Engine<'a> {
@@ -84,27 +129,41 @@ impl<'a> Engine<'a> {
     }
 
     fn drive(&self) -> Result<()> {
-        let context = self.context;
-        history::take_over(context)?;
-        let side_by_side = context.run.state()?.jobs() > 1;
+        history::take_over(self.context)?;
         let mut shift = build::Shift::default();
         loop {
-            if side_by_side {
-                worktrees::sweep(context)?;
-            }
-            let need = steps::advance(context)?;
-            let pays = need.unit().is_some() || matches!(need, Need::Output(_) | Need::Review(_));
-            if pays && context.run.state()?.flow()?.builds() {
-                checks::baseline(context)?;
-                rehearsal::rehearse(context)?;
-            }
-            match (&need, need.unit()) {
-                (_, Some(_)) if side_by_side => self.build_side_by_side()?,
-                (_, Some(id)) => self.serve(&need, id, &mut shift)?,
-                (Need::Output(at), _) => self.author(*at)?,
-                (Need::Review(target), _) => self.review(target)?,
-                _ => return Ok(()),
+            match self.step(&mut shift) {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                Err(error) if self.context.run.state().is_err() => return Err(error),
+                Err(error) => mend::after(self.context, error)?,
             }
         }
+    }
+
+    /// Meets one need. Returns false when the run has none that the engine can meet.
+    fn step(&self, shift: &mut build::Shift) -> Result<bool> {
+        let context = self.context;
+        let side_by_side = context.run.state()?.jobs() > 1;
+        if side_by_side {
+            worktrees::sweep(context)?;
+        }
+        let need = steps::advance(context)?;
+        let pays = need.unit().is_some() || matches!(need, Need::Output(_) | Need::Review(_));
+        if pays && context.run.state()?.flow()?.builds() {
+            checks::baseline(context)?;
+            rehearsal::rehearse(context)?;
+        }
+        match (&need, need.unit()) {
+            (_, Some(_)) if side_by_side => self.build_side_by_side()?,
+            (_, Some(id)) => self.serve(&need, id, shift)?,
+            (Need::Output(at), _) => self.author(*at)?,
+            (Need::Review(target), _) => self.review(target)?,
+            (Need::Person, _) if context.run.state()?.is_unattended() => {
+                unattended::settle(context)?
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 }

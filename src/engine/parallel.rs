@@ -81,7 +81,7 @@ impl Engine<'_> {
             for other in
                 state.units.iter().filter(holds_files).filter(|_| unit.phase == Phase::Pending)
             {
-                free &= own.overlap(&other.boundary()?).is_none();
+                free &= own.overlap(&other.files()?).is_none();
             }
             if free {
                 return Ok(Some(unit.card.id.clone()));

@@ -15,7 +15,8 @@ use crate::driver::{Tool, ToolReply};
 use crate::knowledge::lesson::Lesson;
 use crate::model::{Code, Error, Result, text};
 use crate::process::Cancel;
-use crate::run::State;
+use crate::proof::units;
+use crate::run::{FileRequest, State};
 use crate::team::{consults, delegation, residuals};
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,6 +68,10 @@ impl<'a> Toolbox<'a> {
             return vec![stage];
         }
         tools.push(stage);
+        if self.assignment.duty == Duty::Build {
+            let description = "Stop to ask for files that your unit needs and does not list. You go on once that is settled.";
+            tools.push(tool::<FileRequest>("request_files", description));
+        }
         let name = &self.assignment.name;
         let has_room =
             delegation::check_room(state, &self.engine.context.config.budget(), name).is_ok();
@@ -91,6 +96,16 @@ impl<'a> Toolbox<'a> {
                     run.update(|tx| {
                         consults::ask(tx, &self.assignment.name, &ask.question, &ask.recommendation)
                     })
+                })
+                .map(|()| end(Ending::Asked)),
+            ("request_files", _) => parse(arguments)
+                .and_then(|request| {
+                    let id = self
+                        .assignment
+                        .unit
+                        .as_ref()
+                        .ok_or_else(|| Error::usage("you have no unit"))?;
+                    units::request_files(self.engine.context, id, request)
                 })
                 .map(|()| end(Ending::Asked)),
             ("stage_lesson", _) => {

@@ -8,7 +8,7 @@ use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
 use crate::model::{RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
-use crate::team::rows;
+use crate::team::{consults, rows};
 use crate::workspace::Config;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -52,7 +52,12 @@ fn advice(run: &Run, verb: Verb, words: &[&str], reason: impl Into<String>) -> A
 
 pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
     let status = run.status(state);
-    match (&state.waiting, status) {
+    match (state.awaited(), status) {
+        _ if consults::is_stuck(state) => advice(run, Verb::Wait, &["answer", "-"], state.cause()),
+        _ if state.is_queued() && !run.is_executing() => {
+            let argv = ["banyan", "queue", "work"].map(Into::into).into();
+            (Verb::Resume, Some(Next { argv, reason: "it is queued".into(), human: true }))
+        }
         (Some(on), _) if on.kind == WaitKind::Question => {
             advice(run, Verb::Wait, &["answer", "-"], &on.reason)
         }

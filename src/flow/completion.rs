@@ -5,9 +5,9 @@ use crate::history::{self, Judge};
 use crate::lessons::solutions;
 use crate::markdown::listed;
 use crate::model::{Code, Error, Result, RunStatus, sha256, text};
-use crate::proof::commit::{self, Commit};
+use crate::proof::commit;
 use crate::proof::{both_ways, branch, combined, unreceipted};
-use crate::run::{Context, Phase, WaitKind};
+use crate::run::{Context, Phase, Size, WaitKind};
 use crate::team::delegation;
 
 /// Completes the run, unless a change with no receipt must be shown to a person first.
@@ -20,7 +20,7 @@ pub fn complete(context: &Context) -> Result<()> {
         return Ok(());
     }
     if judge.state.isolation().is_some() {
-        commit_the_rest(context)?;
+        close_branch(context)?;
     }
     context.run.update(|tx| {
         tx.state.set_status(RunStatus::Completed);
@@ -88,13 +88,28 @@ fn must_ask(context: &Context, judge: &Judge) -> Result<bool> {
     wait("the run as a whole passes, but it weakened the tests", lines, trees)
 }
 
-/// A hook may mend a file and refuse, so it gets two tries.
-fn commit_the_rest(context: &Context) -> Result<()> {
-    if let Commit::Refused(_) = commit::rest(context)?
-        && let Commit::Refused(refusal) = commit::rest(context)?
-    {
+/// Commits what is left, and notes the size of the whole.
+fn close_branch(context: &Context) -> Result<()> {
+    let (git, refusal) = (&context.git, commit::insist(context)?);
+    let state = context.run.state()?;
+    if let Some(refusal) = refusal.as_ref().filter(|_| !state.is_unattended()) {
         return Err(Error::new(Code::CommitRefused, format!("the run is proven, but {refusal}"))
             .hint("Mend what git or its hook names, then run `banyan resume`; the work is kept."));
     }
-    Ok(())
+    let (tree, draft) = match refusal {
+        Some(_) => {
+            let tree = commit::whole_tree(context)?;
+            context.keep(&tree)?;
+            (tree.clone(), Some(git.bookkeeping_commit(&tree, &[git.head()?])?))
+        }
+        None => (git.tree_of("HEAD")?, None),
+    };
+    let base = state.isolation().and_then(|it| it.base.as_deref()).unwrap_or("HEAD");
+    let (files, added, removed) = git.count_lines(&git.tree_of(base)?, &tree)?;
+    context.run.update(|tx| {
+        refusal.iter().for_each(|refusal| commit::owe(tx, &refusal.message));
+        let isolation = tx.state.isolation_mut()?;
+        (isolation.size, isolation.draft) = (Some(Size { files, added, removed }), draft);
+        Ok(())
+    })
 }

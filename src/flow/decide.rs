@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::lifecycle;
 use crate::history;
 use crate::markdown::listed;
 use crate::model::{Actor, Code, Error, RepoPath, Result, RunStatus, UnitId, sha256};
-use crate::proof::holds;
+use crate::proof::{holds, units};
 use crate::run::{Context, Occasion, Owner, Phase, Stage, Tx, WaitKind, Waiting, require_open};
 use crate::team::consults;
+use crate::workspace::Config;
 
 /// What a person says to a waiting run.
 pub enum Ruling {
@@ -30,7 +32,11 @@ pub fn decide(
 ) -> Result<()> {
     let state = context.run.state()?;
     require_open(&context.run, &state)?;
-    let waiting = state.waiting.clone().ok_or_else(|| {
+    if let (Ruling::Answer(answer), true) = (verdict, consults::is_stuck(&state)) {
+        context.run.update(|tx| consults::answer(tx, None, person, answer))?;
+        return lifecycle::resume(context, person);
+    }
+    let waiting = state.awaited().cloned().ok_or_else(|| {
         Error::new(Code::WrongState, format!("run {} is not waiting for a person", context.run.id))
             .hint("`banyan status` says what it needs; a run that stopped goes on with `banyan resume`.")
     })?;
@@ -44,6 +50,9 @@ pub fn decide(
     crate::proof::branch::require_same(context)?;
     if waiting.kind != WaitKind::Question {
         crate::team::person::require_undelegated(&state, person)?;
+    }
+    if let (Ruling::Approve, WaitKind::Files, Some(id)) = (verdict, waiting.kind, &waiting.unit) {
+        units::prepare_grant(context, id)?;
     }
     let found = match (verdict, waiting.shown_unit()) {
         (Ruling::Approve, None) if waiting.kind == WaitKind::Approval => step_strays(context)?,
@@ -72,8 +81,19 @@ pub fn decide(
                 tx.state.unit_mut(id)?.claim_again();
                 tx.log(person, format!("brought back what {id} discarded, so it is checked again"));
             }
+            Some(id) if waiting.kind == WaitKind::Files => {
+                units::answer_request(tx.state.unit_mut(id)?, feedback);
+                match feedback {
+                    Some(words) => tx.log(person, format!("refused {id} more files: {words}")),
+                    None => tx.overrule(
+                        person,
+                        format!("granted that {}", waiting.reason),
+                        &waiting.details.join(" "),
+                    ),
+                }
+            }
             Some(id) => {
-                on_unit(tx, person, id, &waiting, feedback)?;
+                on_unit(tx, &context.config, person, id, &waiting, feedback)?;
                 found.settle(tx, id, feedback.is_none())?;
             }
             None if waiting.kind == WaitKind::Unreceipted => {
@@ -203,6 +223,7 @@ fn on_unreceipted(
 
 fn on_unit(
     tx: &mut Tx,
+    config: &Config,
     person: &Actor,
     id: &UnitId,
     waiting: &Waiting,
@@ -211,7 +232,7 @@ fn on_unit(
     let unit = tx.state.unit_mut(id)?;
     unit.feedback.extend(feedback.cloned());
     if waiting.kind == WaitKind::Blocked {
-        return refill(tx, person, id);
+        return lifecycle::refill(tx, config, person, id);
     }
     if waiting.kind == WaitKind::Conflict {
         unit.conflicts.clear();
@@ -245,19 +266,5 @@ fn on_unit(
     unit.enter(Phase::Applied);
     unit.sent_back = true;
     tx.log(person, format!("sent {id} back: {feedback}"));
-    Ok(())
-}
-
-/// Only a person gives a blocked unit its correction back.
-pub fn refill(tx: &mut Tx, person: &Actor, id: &UnitId) -> Result<()> {
-    let unit = tx.state.unit_mut(id)?;
-    let faults = unit.faults().join("; ");
-    unit.enter(if unit.start.is_some() { Phase::Applied } else { Phase::Pending });
-    unit.corrections_left = crate::run::CORRECTIONS;
-    tx.overrule(
-        person,
-        format!("gave {id} its correction again"),
-        &format!("it was blocked by: {faults}"),
-    );
     Ok(())
 }

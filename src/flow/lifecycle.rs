@@ -1,11 +1,10 @@
 //! Opening a run with a workflow, stopping it, and taking it up again.
 
-use super::decide;
 use super::new_run::Facts;
 use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
 use crate::model::{
-    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, Workflow, text,
+    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, UnitId, Workflow, text,
 };
 use crate::proof::{branch, finish, isolation};
 use crate::run::{
@@ -38,7 +37,12 @@ impl Request {
                 .map(|name| isolation::followed(workspace, name))
                 .transpose()?
                 .map(|run| run.id.to_string());
-            (it.origin, it.base) = (workspace.place(), Some(isolation::base(workspace, it)?));
+            it.origin = workspace.place();
+            match (self.options.queued, &it.from) {
+                (false, _) => drop(isolation::settle(workspace, it)?),
+                (true, Some(revision)) => drop(git.resolve(revision)?),
+                (true, None) => {}
+            }
         }
         let flow = Flow {
             objective: self.objective.clone(),
@@ -64,6 +68,9 @@ impl Request {
             before_worktrees: None,
             worktrees: None,
             rehearsed: false,
+            config: None,
+            replan: None,
+            repaired: Vec::new(),
             plan_in_ledger: format!("Plan ref: {NO_PLAN_YET}"),
         };
         if let Some(plan) = &self.plan {
@@ -84,7 +91,9 @@ const NO_PLAN_YET: &str = "none yet";
 
 pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -> Result<Run> {
     let mut state = State { flow: Some(flow.clone()), ..State::default() };
-    state.set_status(RunStatus::Running);
+    if !flow.options.queued {
+        state.set_status(RunStatus::Running);
+    }
     let mut facts = Facts::gather(workspace, flow.test_command.as_ref(), None).lines();
     facts.push(match flow.options.hosted {
         true => "Read-only steps are held by the host's hooks, where installed, and the tree is compared afterwards".into(),
@@ -118,18 +127,29 @@ pub fn open(workspace: &Workspace, config: &Config, actor: &Actor, flow: Flow) -
     Ok(run)
 }
 
+/// Whether the fault is in the set-up, so that no other task would get further.
+pub fn stops_every_task(error: &Error) -> bool {
+    use Code::*;
+    matches!(error.code, Credentials | DriverMissing | DriverTooOld | NoModel | ConfigInvalid)
+}
+
 /// Records why an execution ended early. The caller holds the run.
 pub fn stop(context: &Context, error: &Error) -> Result<()> {
     context.run.update(|tx| {
         if !tx.state.status.is_final() {
-            let status = if error.code == Code::Cancelled {
+            let is_kept_queued = tx.state.is_queued() && stops_every_task(error);
+            let status = if error.code == Code::Cancelled || is_kept_queued {
                 RunStatus::Cancelled
             } else {
                 RunStatus::Failed
             };
             tx.state.set_status(status);
             tx.state.failure = Some(error.clone());
-            tx.note(if status == RunStatus::Cancelled {
+            // The remedy may be in the config.
+            tx.state.flow_mut()?.config.take_if(|_| is_kept_queued);
+            tx.note(if is_kept_queued {
+                format!("run put back in the queue: {error}")
+            } else if status == RunStatus::Cancelled {
                 "run cancelled".into()
             } else {
                 format!("run failed: {error}")
@@ -184,7 +204,7 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
     for process in state.agents.iter().filter_map(|agent| agent.process.as_ref()) {
         process.end();
     }
-    context.run.update(|tx| reopen(tx, person))?;
+    context.run.update(|tx| reopen(tx, &context.config, person))?;
     let Some(id) = state.waiting.as_ref().and_then(Waiting::shown_unit) else { return Ok(()) };
     // What was shown may have been edited since; it is then verified and shown again.
     finish::require_fresh(context, id)
@@ -192,26 +212,49 @@ pub fn resume(context: &Context, person: &Actor) -> Result<()> {
 }
 
 /// Only the resume of a failed run gives its blocked units their corrections back.
-fn reopen(tx: &mut Tx, person: &Actor) -> Result<()> {
+fn reopen(tx: &mut Tx, config: &Config, person: &Actor) -> Result<()> {
     tx.repair_ledger();
     tx.state.units.iter_mut().for_each(|unit| unit.conflicts.clear());
     let was = match tx.state.status {
+        RunStatus::Pending if tx.state.is_queued() => RunStatus::Pending,
+        RunStatus::Waiting if tx.state.is_unattended() => RunStatus::Interrupted,
         RunStatus::Pending | RunStatus::Running if tx.state.is_driven() => RunStatus::Interrupted,
         status if status.is_stopped() => status,
         _ => return Ok(()),
     };
-    tx.log(person, format!("resumed the {was} run"));
+    tx.log(
+        person,
+        match was {
+            RunStatus::Pending => "took the run from the queue".into(),
+            _ => format!("resumed the {was} run"),
+        },
+    );
     let driven = tx.state.agents.iter_mut().filter(|agent| agent.profile.is_some());
     driven.filter(|agent| agent.is_live()).for_each(|agent| agent.end(AgentStatus::Interrupted));
     tx.state.units.iter_mut().for_each(|unit| unit.marked = None);
     if was == RunStatus::Failed {
         let blocked = tx.state.units.in_phase(Phase::Blocked);
         for id in Vec::from_iter(blocked.map(|unit| unit.card.id.clone())) {
-            decide::refill(tx, person, &id)?;
+            refill(tx, config, person, &id)?;
         }
     }
     tx.state.failure = None;
     tx.state.set_status(RunStatus::Running);
+    Ok(())
+}
+
+/// Only a person gives a blocked unit its correction back.
+pub fn refill(tx: &mut Tx, config: &Config, person: &Actor, id: &UnitId) -> Result<()> {
+    let corrections = config.corrections(tx.state.is_unattended());
+    let unit = tx.state.unit_mut(id)?;
+    let faults = unit.faults().join("; ");
+    unit.enter(if unit.start.is_some() { Phase::Applied } else { Phase::Pending });
+    unit.give_corrections(corrections);
+    tx.overrule(
+        person,
+        format!("gave {id} its correction again"),
+        &format!("it was blocked by: {faults}"),
+    );
     Ok(())
 }
 

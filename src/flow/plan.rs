@@ -16,7 +16,10 @@ pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
 /// Checks a plan that is new to the run, which must also fit the repository at `top` as it is now.
 pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
     let plan = check(flow, config, json)?;
-    let faults: Vec<String> = plan.units.iter().flat_map(|card| dead_entries(top, card)).collect();
+    let mut faults = Vec::from_iter(plan.units.iter().flat_map(|card| dead_entries(top, card)));
+    let kept = flow.replan.iter().flat_map(|it| &it.verify).filter(|_| !plan.units.is_empty());
+    let dropped = kept.filter(|argv| plan.units.iter().all(|card| !card.verify.contains(argv)));
+    faults.extend(dropped.map(|argv| format!("it drops the verify command {}", code(argv))));
     if faults.is_empty() { Ok(plan) } else { Err(gate::plan::refuse(&faults)) }
 }
 

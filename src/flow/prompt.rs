@@ -1,18 +1,23 @@
 //! What each agent is told, driven or hosted. Banyan's own text comes first, and no agent sees
 //! another's transcript.
 
+use std::path::PathBuf;
+
 use super::kinds::{self, Form};
 use super::{outputs, plan};
+use crate::fs;
 use crate::lessons::recall;
 use crate::markdown::{code, fenced, listed};
 use crate::model::{Actor, Result, Step, StepKind, text};
 use crate::proof::{checks, verify};
 use crate::references::{self, TEMPLATES};
 use crate::run::{Context, Flow, Run, Stage, State, Unit};
+use crate::workspace::TestCommand;
 
 pub const CHILD: &str = include_str!("../../references/prompts/child.md");
 pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
+pub const NOBODY_THERE: &str = include_str!("../../references/prompts/nobody-there.md");
 
 const BASELINE: &str = "The tests before any change";
 const REFERENCE: &str = "Reference material";
@@ -66,6 +71,38 @@ impl Prompt {
         Ok(())
     }
 
+    /// For a run that was started in a package of a larger repository.
+    fn folder(&mut self, context: &Context, flow: &Flow) {
+        let Some(folder) = &flow.options.folder else { return };
+        let top = context.git.top();
+        let mut body = format!(
+            "The person started this in {}, so the objective is likely about that folder. Paths and commands still start at the repository's top.",
+            code(folder)
+        );
+        let mut has_tests = false;
+        for place in folder.as_path().ancestors().filter(|it| it.parent().is_some()) {
+            if let Some(tests) = TestCommand::found_in(&top.join(place)).filter(|_| !has_tests) {
+                body += &format!(
+                    "\n\nIn {}, the tests run with {}.",
+                    code(place.display()),
+                    code(tests.argv)
+                );
+                has_tests = true;
+            }
+            let read = |path: PathBuf| Some((fs::read_text(&top.join(&path), fs::MIB).ok()?, path));
+            if let Some((rules, path)) =
+                ["AGENTS.md", "CLAUDE.md"].iter().find_map(|it| read(place.join(it)))
+            {
+                body += &format!(
+                    "\n\n{} says:\n\n{}",
+                    code(path.display()),
+                    fenced("markdown", &rules)
+                );
+            }
+        }
+        self.section("Where", body);
+    }
+
     fn finish(self) -> String {
         self.0.join("\n\n")
     }
@@ -76,6 +113,7 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
     let step = &flow.workflow.steps[at];
     let mut prompt = Prompt::default();
     prompt.section("Objective", &flow.objective);
+    prompt.folder(context, flow);
     prompt.earlier_run(context, flow)?;
     prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
     prompt.section(&format!("Your step: {}", step.id), &step.instructions);
@@ -118,6 +156,7 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
     let mut prompt = Prompt::default();
     if let Some(flow) = &state.flow {
         prompt.section("Objective", &flow.objective);
+        prompt.folder(context, flow);
         prompt.earlier_run(context, flow)?;
         if flow.baseline.as_ref().is_some_and(|it| !it.ran.passed() || !it.ran.flaky.is_empty()) {
             prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
@@ -134,9 +173,15 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
         _ => {}
     }
     unit.feedback.iter().for_each(|words| prompt.section("The person sent the work back", words));
+    unit.notices.iter().for_each(|words| prompt.section("From Banyan", words));
+    let is_afresh = state.flow.as_ref().is_some_and(|flow| flow.replan.is_some())
+        && unit.start.as_ref().is_some_and(|start| start.verified_at.is_none());
+    if is_afresh {
+        return Ok(prompt.finish());
+    }
     if let Some(receipt) = unit.receipts.last().filter(|_| !unit.faults().is_empty()) {
         let undo = format!(
-            "\n\nUndo each stray change with bash: delete a file that you added, and get an earlier version from `git show {}:PATH`.",
+            "\n\nUndo each stray change with bash: delete a file that you added, and get an earlier version from `git show {}:PATH`. If the unit needs that change, call `request_files`.",
             receipt.tree_before.short()
         );
         let evidence = verify::evidence(&context.run, unit)?

@@ -9,7 +9,9 @@ use crate::run::{Context, WaitKind};
 /// What a waiting run asks a person to look at.
 pub fn shown(context: &Context) -> Result<Option<String>> {
     let (run, state) = (&context.run, context.run.state()?);
-    let Some(waiting) = state.waiting.as_ref().filter(|on| on.kind != WaitKind::Question) else {
+    let Some(waiting) =
+        state.awaited().filter(|on| !matches!(on.kind, WaitKind::Question | WaitKind::Files))
+    else {
         return Ok(None);
     };
     if let Some(id) = &waiting.unit {

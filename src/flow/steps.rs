@@ -50,7 +50,11 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
     if kind.has_output() && progress.output.is_none() {
         return Some(Need::Output(at));
     }
-    if kind.is_document() && config.review() && progress.review.is_none() {
+    // Nobody else will read a planner's plan.
+    let is_unread = kind == StepKind::Plan
+        && state.is_unattended()
+        && flow.given_plan_sha256 != progress.output;
+    if (kind.is_document() || is_unread) && config.review() && progress.review.is_none() {
         return Some(Need::Review(Target::Step(at)));
     }
     if kind == StepKind::Units && state.jobs() > 1 {

@@ -105,6 +105,9 @@ fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let hint = match unit.phase {
         Phase::Blocked => "No correction is left. Stop, and tell the person.",
+        _ if unit.corrections_used + unit.corrections_left > 1 => {
+            "Each verify spends a correction, so mend all of this first."
+        }
         _ => "The next verify is its one correction, so mend all of this first.",
     };
     let message =

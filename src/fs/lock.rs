@@ -55,6 +55,10 @@ impl Lock {
         let _ = self.0.set_len(0).and_then(|()| (&self.0).write_all(note));
     }
 
+    pub fn release(&self) {
+        let _ = self.0.unlock();
+    }
+
     pub fn is_held(path: &Path) -> bool {
         File::open(path).map(Self).is_ok_and(|probe| probe.0.try_lock_shared().is_err())
     }
@@ -67,6 +71,6 @@ fn open(path: &Path) -> Result<File> {
 impl Drop for Lock {
     /// Closing is not enough: a child that another thread is spawning shares the descriptor.
     fn drop(&mut self) {
-        let _ = self.0.unlock();
+        self.release();
     }
 }

@@ -12,6 +12,7 @@ pub const SYSTEM: &str = include_str!("../../references/prompts/reviewer.md");
 
 const DOCUMENT_RULES: &str = include_str!("../../references/review/document.md");
 const RESEARCH_RULES: &str = include_str!("../../references/review/research.md");
+const PLAN_RULES: &str = include_str!("../../references/review/plan.md");
 const DIFF_RULES: &str = include_str!("../../references/review/diff.md");
 
 /// In characters.
@@ -47,6 +48,7 @@ pub enum Subject {
     Document,
     Research,
     Diff,
+    Plan,
 }
 
 /// Some providers refuse a list whose items have no type, and an object with no properties.
@@ -103,11 +105,12 @@ pub fn prompt(subject: Subject, purpose: &str, content: &str) -> String {
     let (noun, language, rules) = match subject {
         Subject::Document => ("document", "markdown", &[DOCUMENT_RULES][..]),
         Subject::Research => ("research brief", "markdown", &[DOCUMENT_RULES, RESEARCH_RULES][..]),
+        Subject::Plan => ("plan", "json", &[PLAN_RULES][..]),
         Subject::Diff => ("diff", "diff", &[DIFF_RULES][..]),
     };
     let scope = match subject {
         Subject::Diff => " Judge what it changes, not the code that was already there.",
-        Subject::Document | Subject::Research => "",
+        Subject::Document | Subject::Research | Subject::Plan => "",
     };
     format!(
         "Review the {noun} below by these rules, then call `submit_review`.{scope}\n\n\

@@ -50,7 +50,8 @@ impl Git {
     pub(super) fn run_as_typed(&self, args: &[&OsStr]) -> Result<(Exit, Vec<u8>)> {
         announce(args);
         let argv = &[&[OsStr::new("git")], args].concat();
-        Interactive { argv, cwd: &self.top, timeout: self.patience, cancel: &self.cancel }.run()
+        let (timeout, is_alone) = (self.patience, self.is_alone);
+        Interactive { argv, cwd: &self.top, timeout, cancel: &self.cancel, is_alone }.run()
     }
 
     fn git_without(&self, variables: impl IntoIterator<Item = &'static str>) -> Command {

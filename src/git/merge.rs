@@ -7,6 +7,7 @@ use crate::model::{RepoPath, Result};
 
 /// Banyan's own bookkeeping commits are never kept, and need no identity of the user's.
 const NOBODY: [&str; 4] = ["-c", "user.name=Banyan", "-c", "user.email=banyan@example.invalid"];
+pub const SCRATCH: &str = "Banyan's scratch commit";
 const QUIETLY: [&str; 8] = [
     "-c",
     "submodule.recurse=false",
@@ -58,7 +59,7 @@ impl Git {
     /// A commit that no hook sees and no branch gets.
     pub fn bookkeeping_commit(&self, tree: &Tree, parents: &[String]) -> Result<String> {
         let mut commit = self.command(NOBODY);
-        commit.args(["commit-tree", "--no-gpg-sign", "-m", "Scratch", tree.id()]);
+        commit.args(["commit-tree", "--no-gpg-sign", "-m", SCRATCH, tree.id()]);
         line(commit.args(parents.iter().flat_map(|parent| ["-p", parent])))
     }
 
@@ -150,6 +151,52 @@ impl Git {
         let _ = self.run_as_typed(
             &["hook", "run", "--ignore-missing", "post-merge", "--", "0"].map(OsStr::new),
         );
+    }
+
+    /// How many files differ, and how many lines are added and removed.
+    pub fn count_lines(&self, old: &Tree, new: &Tree) -> Result<(usize, usize, usize)> {
+        let rows =
+            line(&mut self.command(["diff-tree", "-r", "-M", "--numstat", old.id(), new.id()]))?;
+        let column = |at| {
+            rows.lines().filter_map(|row| row.split('\t').nth(at)?.parse::<usize>().ok()).sum()
+        };
+        Ok((rows.lines().count(), column(0), column(1)))
+    }
+
+    /// Settles a conflict in which each side has only added lines, by keeping both. Returns whether
+    /// it was such a one.
+    pub fn keep_both(&self, path: &RepoPath) -> Result<bool> {
+        let [base, ours, theirs] = [1, 2, 3].map(|stage| {
+            run(self.command(["cat-file", "blob"]).arg(format!(":{stage}:{path}")), &[]).ok()
+        });
+        let (Some(ours), Some(theirs), base) = (ours, theirs, base.unwrap_or_default()) else {
+            return Ok(false);
+        };
+        let only_adds = |side: &Vec<u8>| {
+            let mut lines = side.split(|&byte| byte == b'\n');
+            base.split(|&byte| byte == b'\n').all(|old| lines.any(|it| it == old))
+        };
+        if !(only_adds(&ours) && only_adds(&theirs)) {
+            return Ok(false);
+        }
+        let names =
+            ["ours", "base", "theirs"].map(|name| self.git_dir.join(format!("banyan-{name}")));
+        for (name, bytes) in names.iter().zip([ours, base, theirs]) {
+            crate::fs::replace_unsynced(name, &bytes, 0o600)?;
+        }
+        let Ok(both) =
+            run(self.command(["merge-file", "-p", "--union", "--diff3"]).args(&names), &[])
+        else {
+            return Ok(false);
+        };
+        crate::fs::replace(&self.top.join(path.as_path()), &both)?;
+        self.resolve_as_on_disk(std::slice::from_ref(path)).map(|()| true)
+    }
+
+    pub fn resolve_as_on_disk(&self, paths: &[RepoPath]) -> Result<()> {
+        let mut add =
+            self.command([&QUIETLY[..], &["update-index", "--add", "--remove", "--"]].concat());
+        line(add.args(paths.iter().map(RepoPath::as_path))).map(drop)
     }
 
     /// The patch between two trees, as `git diff --binary` prints it.

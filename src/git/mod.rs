@@ -27,6 +27,7 @@ use globset::GlobSet;
 
 pub use change::{Change, Side, new_sides, old_sides, paths};
 pub use ignored::{Ignored, stamp};
+pub use merge::SCRATCH;
 pub use reflog::Stash;
 pub use restore::{Content, Contents, Exact};
 pub use snapshot::Tree;
@@ -51,6 +52,8 @@ pub struct Git {
     memory: Arc<snapshot::Memory>,
     /// How long a commit may take, with its hooks and its signing.
     patience: Duration,
+    /// Whether a hook or a signing key has nobody to ask.
+    is_alone: bool,
     cancel: Cancel,
 }
 
@@ -63,6 +66,7 @@ impl Git {
             is_spare: Arc::new(|_| false),
             memory: Arc::default(),
             patience: Duration::MAX,
+            is_alone: false,
             cancel: Cancel::default(),
         }
     }
@@ -77,6 +81,10 @@ impl Git {
 
     pub fn with_patience(self, patience: Duration, cancel: Cancel) -> Self {
         Self { patience, cancel, ..self }
+    }
+
+    pub fn alone(self, is_alone: bool) -> Self {
+        Self { is_alone, ..self }
     }
 
     pub fn top(&self) -> &Path {

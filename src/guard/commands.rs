@@ -19,6 +19,7 @@ const AGENTS: &[&str] = &[
     "guard",
     "heartbeat",
     "help",
+    "inbox",
     "inspect",
     "lesson",
     "log",

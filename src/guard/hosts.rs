@@ -59,7 +59,7 @@ pub enum HookReply {
 }
 
 impl Hook {
-    pub fn parse(host: HookHost, input: &[u8]) -> Self {
+    pub fn parse(input: &[u8]) -> Self {
         let payload: Value = match serde_json::from_str(&encoding_rs::UTF_8.decode(input).0) {
             Ok(payload @ Value::Object(_)) => payload,
             _ => {
@@ -70,7 +70,7 @@ impl Hook {
             }
         };
         let event = match word(&payload, &["hook_event_name"]).unwrap_or("PreToolUse") {
-            "PreToolUse" => tool_call(host, &payload).unwrap_or_else(|| {
+            "PreToolUse" => tool_call(&payload).unwrap_or_else(|| {
                 HookEvent::Unreadable("the tool call lacks its name, path or command".into())
             }),
             "SessionStart" => HookEvent::SessionStart,
@@ -90,16 +90,12 @@ fn word<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str()).filter(|word| !word.is_empty())
 }
 
-fn tool_call(host: HookHost, payload: &Value) -> Option<HookEvent> {
+fn tool_call(payload: &Value) -> Option<HookEvent> {
     let input = payload.get("tool_input").or(payload.get("input")).unwrap_or(&Value::Null);
     let name = word(payload, &["tool_name", "toolName"])?.to_lowercase();
     Some(match name.as_str() {
         "write" | "edit" | "multiedit" | "notebookedit" => {
-            let path = word(input, &["file_path", "notebook_path", "path"])?;
-            HookEvent::Write(vec![
-                if host == HookHost::Pi { path.strip_prefix('@').unwrap_or(path) } else { path }
-                    .into(),
-            ])
+            HookEvent::Write(vec![word(input, &["file_path", "notebook_path", "path"])?.into()])
         }
         "apply_patch" => HookEvent::Write(
             Some(patched_paths(word(input, &["command", "input", "patch"]).or(input.as_str())?))

@@ -3,8 +3,10 @@
 use super::source::{Cargo, Source};
 use crate::boundary::Boundary;
 use crate::evidence::{Bench, Proof, Subject, Trial};
-use crate::git::{new_sides, old_sides};
-use crate::model::{Argv, Code, Error, RepoPath, Result, text};
+use crate::fs;
+use crate::git::{Change, Git, Tree, new_sides, old_sides};
+use crate::markdown::code;
+use crate::model::{Argv, Code, Error, Remark, RepoPath, Result, text};
 use crate::process::Cancel;
 use crate::scratch;
 use crate::workspace::{Config, Workspace};
@@ -14,6 +16,8 @@ pub struct Merger<'a> {
     pub workspace: &'a Workspace,
     pub config: &'a Config,
     pub cancel: &'a Cancel,
+    /// Whether a changelog keeps the new lines of both sides, whoever wrote them.
+    pub mends: bool,
 }
 
 /// What kind of commit a merge becomes.
@@ -22,6 +26,18 @@ pub enum Form {
     /// A merge commit, unless the branch can simply move forward.
     Commit,
     Squash,
+    /// One that no hook sees and no branch gets, to try what comes next on.
+    Scratch,
+}
+
+/// A merge that cannot land as it is.
+pub struct Clash {
+    pub onto: String,
+    /// Its files, with git's markers where they conflict.
+    pub tree: Tree,
+    pub conflicts: Vec<RepoPath>,
+    /// What fails; or a manifest with its markers, which `tree` has as `onto` does so that it installs.
+    pub faults: Vec<Remark>,
 }
 
 /// A merge that is committed, and on no branch yet.
@@ -30,8 +46,28 @@ pub struct Merged {
     trial: Trial,
 }
 
+impl Clash {
+    /// `None` unless the proof of `merged` has a failure.
+    pub fn of_failure(git: &Git, onto: &str, merged: &str, proof: &Proof) -> Result<Option<Self>> {
+        let (tree, faults) = (git.tree_of(merged)?, proof.failures.clone());
+        Ok((!faults.is_empty()).then(|| Self {
+            onto: onto.into(),
+            tree,
+            conflicts: Vec::new(),
+            faults,
+        }))
+    }
+
+    pub fn describe(&self) -> String {
+        match self.faults.first().filter(|_| self.conflicts.is_empty()) {
+            Some(fault) => format!("it fails once it is merged: {}", fault.message),
+            None => format!("it conflicts in {}", crate::markdown::listed(&self.conflicts)),
+        }
+    }
+}
+
 impl Merger<'_> {
-    /// The inner error holds the files that conflict. The commit is made with the user's hooks and
+    /// The commit is made with the user's hooks and
     /// signing, and before the checks, since a hook may change files.
     pub fn merge(
         &self,
@@ -39,8 +75,9 @@ impl Merger<'_> {
         source: &Source,
         cargo: &Cargo,
         form: Form,
-    ) -> Result<Result<Merged, Vec<RepoPath>>> {
-        let is_forward = form == Form::Commit
+    ) -> Result<Result<Merged, Clash>> {
+        let is_forward = form != Form::Squash
+            && cargo.parent.as_ref() == Some(&source.tip)
             && cargo.squashed.is_empty()
             && self.workspace.git()?.contains(&source.tip, onto);
         let start = if is_forward { &source.tip } else { onto };
@@ -54,17 +91,51 @@ impl Merger<'_> {
         }
         let conflicts = self.combine(&mut trial, onto, source, cargo)?;
         if !conflicts.is_empty() {
-            return Ok(Err(conflicts));
+            return self.clash(&trial.git(), onto, conflicts).map(Err);
         }
         let git = trial.git();
-        git.set_merging(Some(&*source.tip).filter(|_| form != Form::Squash))?;
-        git.commit_staged(&message(source, cargo, form)?).map_err(|refusal| {
+        if form == Form::Scratch {
+            let commit =
+                git.bookkeeping_commit(&git.staged_tree()?, &[onto.into(), source.tip.clone()])?;
+            git.set_merging(None)?;
+            return git.detach(&commit).map(|()| Ok(Merged { commit, trial }));
+        }
+        let parent = cargo.parent.as_deref().filter(|_| form != Form::Squash);
+        git.set_merging(parent)?;
+        git.commit_staged(&message(source, cargo, parent.is_some())).map_err(|refusal| {
             match refusal.code {
                 Code::Cancelled => refusal,
                 _ => Error { code: Code::CommitRefused, ..refusal },
             }
         })?;
         Ok(Ok(Merged { commit: git.head()?, trial }))
+    }
+
+    fn clash(&self, git: &Git, onto: &str, conflicts: Vec<RepoPath>) -> Result<Clash> {
+        git.resolve_as_on_disk(&conflicts)?;
+        let (marked, locks) = (git.staged_tree()?, self.config.lock_files());
+        let mut manifests = git.diff(&git.tree_of(onto)?, &marked)?;
+        manifests
+            .retain(|it| conflicts.contains(&it.path) && scratch::is_manifest(it.path.as_path()));
+        let shown = |change: &Change| {
+            let text = fs::read_text(&git.top().join(change.path.as_path()), fs::MIB).ok()?;
+            let message = format!(
+                "{} is left as it was before the merge; merged, it reads",
+                code(&change.path)
+            );
+            Some(Remark::new("conflict", message).showing(text))
+        };
+        let faults = manifests
+            .iter()
+            .filter(|it| !locks.is_match(it.path.as_path()))
+            .filter_map(shown)
+            .collect();
+        Ok(Clash {
+            onto: onto.into(),
+            tree: git.with_sides(&marked, &old_sides(&manifests))?,
+            conflicts,
+            faults,
+        })
     }
 
     /// Leaves the merge in the files and the index, on the commit `onto`. Returns the conflicts.
@@ -89,7 +160,16 @@ impl Merger<'_> {
             )?;
         }
         let locks = self.config.lock_files();
-        let conflicts = git.start_merge(&source.tip)?;
+        let mut conflicts = git.start_merge(&source.tip)?;
+        for path in conflicts
+            .clone()
+            .iter()
+            .filter(|it| (self.mends || cargo.is_queued) && is_changelog(it))
+        {
+            if git.keep_both(path)? {
+                conflicts.retain(|other| other != path);
+            }
+        }
         git.detach(onto)?;
         if !conflicts
             .iter()
@@ -132,23 +212,48 @@ impl Merger<'_> {
         let commands = [&suites[..], &cargo.verify].concat();
         merged.trial.worktree().require_apart(&commands, self.cancel)?;
         let mut bench = Bench::on(merged.trial);
-        Proof::of(&subject, &mut bench, &suites, &cargo.verify)?.graded(
-            &subject,
-            &mut bench,
-            &[&cargo.verify[..], &suites].concat(),
-        )
+        let mut proof = Proof::of(&subject, &mut bench, &suites, &cargo.verify)?;
+        let state = source.run.as_ref().map(|run| run.state()).transpose()?;
+        let mends = state.as_ref().and_then(|it| it.isolation()?.mends.as_ref());
+        // A repair was free to rewrite the files that conflict, so any loss of either side's tests is held.
+        if let Some(mends) =
+            mends.filter(|it| !it.conflicts.is_empty() && proof.failures.is_empty())
+        {
+            for side in [onto, &mends.tip] {
+                let mut resolved = git.diff(&git.tree_of(side)?, trees.1)?;
+                resolved.retain(|change| mends.conflicts.contains(&change.path));
+                let (old, none) =
+                    (git.with_sides(trees.1, &old_sides(&resolved))?, Boundary::default());
+                let doubts = Subject::new(&git, self.config, (&old, trees.1), &none)?
+                    .doubts(&mut bench, &commands, &commands)?;
+                let losses = doubts
+                    .holds
+                    .into_iter()
+                    .chain(doubts.notes.into_iter().filter(|it| it.kind != "by-text"));
+                let losses = Vec::from_iter(losses.filter(|it| !proof.holds.contains(it)));
+                proof.holds.extend(losses);
+            }
+        }
+        proof.concluded().graded(&subject, &mut bench, &[&cargo.verify[..], &suites].concat())
     }
 }
 
-fn message(source: &Source, cargo: &Cargo, form: Form) -> Result<String> {
-    if form != Form::Squash {
-        return Ok(format!("Merge branch '{}'", source.name));
+fn is_changelog(path: &RepoPath) -> bool {
+    let name = path.as_path().file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_prose = path.as_path().extension().is_none_or(|it| {
+        ["md", "rst", "txt", "adoc"].iter().any(|kind| it.eq_ignore_ascii_case(kind))
+    });
+    is_prose
+        && ["changelog", "changes", "history", "news", "releasenotes"]
+            .contains(&&*name.replace(['-', '_'], ""))
+}
+
+fn message(source: &Source, cargo: &Cargo, is_merge: bool) -> String {
+    if is_merge {
+        return format!("Merge branch '{}'", source.name);
     }
-    let objective =
-        source.run.as_ref().map(|run| run.state()?.flow().map(|flow| flow.objective.clone()));
-    let title =
-        objective.transpose()?.or(cargo.subjects.first().cloned()).unwrap_or(source.name.clone());
+    let title = source.objective.as_ref().or(cargo.subjects.first()).unwrap_or(&source.name);
     let parts = String::from_iter(cargo.subjects.iter().map(|subject| format!("- {subject}\n")));
     let title = text::clip(title.lines().next().unwrap_or_default(), 72);
-    Ok(text::printable(&format!("{title}\n\nSquashed from {}:\n{parts}", source.name)))
+    text::printable(&format!("{title}\n\nSquashed from {}:\n{parts}", source.name))
 }

@@ -27,7 +27,7 @@ pub struct Lander<'a> {
     pub workspace: &'a Workspace,
     pub config: &'a Config,
     pub cancel: &'a Cancel,
-    person: &'a Person,
+    pub person: &'a Person,
     git: Git,
     _lock: Lock,
 }
@@ -38,6 +38,8 @@ pub struct Manner {
     pub squash: bool,
     /// They have seen what must be looked at.
     pub accept: bool,
+    /// An agent may repair the merge.
+    pub repair: bool,
 }
 
 /// What became of one branch.
@@ -58,6 +60,8 @@ pub struct Landing {
     pub remarks: Vec<String>,
     /// Why it did not land.
     pub error: Option<Error>,
+    #[serde(skip)]
+    pub clash: Option<merge::Clash>,
 }
 
 impl<'a> Lander<'a> {
@@ -105,6 +109,29 @@ impl<'a> Lander<'a> {
         let run_id = source.run.as_ref().map(|run| run.id.to_string());
         let mut landing = Landing { run_id, branch: source.name.clone(), ..Landing::default() };
         landing.error = self.try_land(source, manner, &mut landing).err();
+        let repaired = landing.clash.as_ref().and_then(|_| source.repaired(self.workspace).ok()?);
+        match repaired.map(|mut it| self.land_repair(&mut it, landing.run_id.clone(), manner)) {
+            Some(second) if second.clash.is_none() => second,
+            _ => landing,
+        }
+    }
+
+    /// Lands the work of the run `of` as another run has repaired its merge.
+    pub fn land_repair(
+        &self,
+        repaired: &mut Source,
+        of: Option<String>,
+        manner: Manner,
+    ) -> Landing {
+        let id = repaired.run.as_ref().map(|run| run.id.to_string());
+        let remarks = Vec::from_iter(id.iter().map(|id| format!("Run {id} repaired the merge.")));
+        let mut landing = Landing {
+            run_id: of.or(id),
+            branch: repaired.name.clone(),
+            remarks,
+            ..Landing::default()
+        };
+        landing.error = self.try_land(repaired, manner, &mut landing).err();
         landing
     }
 
@@ -128,19 +155,24 @@ impl<'a> Lander<'a> {
             return self.conclude(&intent, landing);
         }
         landing.deferred = cargo.deferred.clone();
-        let site =
-            merge::Merger { workspace: self.workspace, config: self.config, cancel: self.cancel };
+        let site = merge::Merger {
+            workspace: self.workspace,
+            config: self.config,
+            cancel: self.cancel,
+            mends: manner.repair,
+        };
         let form = if manner.squash { merge::Form::Squash } else { merge::Form::Commit };
         let merged = match site.merge(&intent.from, source, &cargo, form)? {
             Ok(merged) => merged,
-            Err(conflicts) => {
-                landing.conflicts = conflicts;
+            Err(clash) => {
+                (landing.conflicts, landing.clash) = (clash.conflicts.clone(), Some(clash));
                 return Err(conflict(landing));
             }
         };
         intent.to = merged.commit.clone();
         checkout::require_room(git, &intent, false)?;
         landing.proof = site.prove(merged, &intent.from, source, &cargo)?;
+        landing.clash = merge::Clash::of_failure(git, &intent.from, &intent.to, &landing.proof)?;
         require_proven(landing, manner)?;
 
         if git.branch()? != intent.onto || git.head()? != intent.from {
@@ -198,7 +230,7 @@ fn conflict(landing: &Landing) -> Error {
         Code::Conflict,
         format!("{} conflicts with {} in {}", code(branch), code(onto), listed(conflicts)),
     )
-    .hint(format!("Nothing was changed. Resolve it with `git merge {branch}`."))
+    .hint(format!("Nothing was changed. Add --repair to have an agent resolve it, or use `git merge {branch}`."))
 }
 
 fn require_proven(landing: &Landing, manner: Manner) -> Result<()> {
@@ -209,8 +241,9 @@ fn require_proven(landing: &Landing, manner: Manner) -> Result<()> {
             code(&landing.onto),
             failure.message
         );
-        return Err(Error::new(Code::Regression, message)
-            .hint("Nothing was changed. Mend it on the branch, then land it again."));
+        return Err(Error::new(Code::Regression, message).hint(
+            "Nothing was changed. Add --repair to have an agent mend it, or mend it on the branch.",
+        ));
     }
     if !manner.accept && (proof.verdict == Conclusion::Look || !landing.deferred.is_empty()) {
         let name = landing.run_id.as_ref().unwrap_or(&landing.branch);

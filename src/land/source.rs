@@ -1,7 +1,7 @@
 //! What is to be landed, a run or any branch, and what its commits bring with them.
 
 use crate::fs::Lock;
-use crate::git::{Git, is_repository};
+use crate::git::{Git, SCRATCH, is_repository};
 use crate::markdown::code;
 use crate::model::{Argv, Code, Error, RepoPath, Result, RunStatus, text};
 use crate::process::Cancel;
@@ -14,6 +14,8 @@ pub struct Source {
     pub name: String,
     pub tip: String,
     pub run: Option<Run>,
+    /// What the work was for.
+    pub objective: Option<String>,
 }
 
 /// What the commits of a source bring to one branch.
@@ -22,8 +24,12 @@ pub struct Cargo {
     pub is_landed: bool,
     /// The completed runs whose work comes along: the source's, then those that it follows.
     pub runs: Vec<Run>,
-    /// Earlier runs' last commits, whose work is there already as a squash.
+    /// Earlier commits whose work is there already, though they themselves are not.
     pub squashed: Vec<String>,
+    /// The commit that a merge names as its other parent. A scratch commit never is one.
+    pub parent: Option<String>,
+    /// Whether the queue made it, so that nobody was there to keep changelogs apart.
+    pub is_queued: bool,
     pub verify: Vec<Argv>,
     pub deferred: Vec<Deferred>,
     pub vouched: Vec<RepoPath>,
@@ -36,6 +42,21 @@ pub fn awaits_landing(state: &State) -> bool {
     state.status == RunStatus::Completed && state.isolation().is_some_and(|it| it.landed.is_none())
 }
 
+/// Such a run is landed, and listed, as a part of the one that it repairs.
+pub fn is_repair_of_a_run(state: &State) -> bool {
+    state.isolation().is_some_and(|it| it.mends.is_some() && it.after.is_some())
+}
+
+/// The run, then each that it follows and that has not landed.
+fn lineage(workspace: &Workspace, run: &Run) -> Vec<Run> {
+    let earlier = |run: &Run| {
+        let earlier = Run::open(workspace, run.state().ok()?.isolation()?.after.as_ref()?)?;
+        (earlier.id < run.id && earlier.state().ok()?.isolation()?.landed.is_none())
+            .then_some(earlier)
+    };
+    std::iter::successors(Some(run.clone()), earlier).collect()
+}
+
 impl Source {
     pub fn of(git: &Git, run: Run) -> Result<Self> {
         let state = run.state()?;
@@ -45,9 +66,25 @@ impl Source {
         }
         let tip = match state.isolation().and_then(|it| it.landed.as_ref()) {
             Some(landed) => isolation::tip(git, &run).unwrap_or(landed.tip.clone()),
-            None => isolation::tip(git, &run)?,
+            None => isolation::work(git, &run)?,
         };
-        Ok(Self { name: branch_of(&run.id), tip, run: Some(run) })
+        let mends = state.isolation().and_then(|it| it.mends.as_ref());
+        let name = mends.map_or_else(|| branch_of(&run.id), |it| it.name.clone());
+        Ok(Self { name, tip, objective: Some(state.flow()?.objective.clone()), run: Some(run) })
+    }
+
+    /// The same work with its merge repaired, if a run has done that since the work last changed.
+    pub fn repaired(&self, workspace: &Workspace) -> Result<Option<Self>> {
+        let (git, state) = (workspace.git()?, self.run.as_ref().map(Run::state).transpose()?);
+        let Some(isolation) = state.as_ref().and_then(|state| state.isolation()) else {
+            return Ok(None);
+        };
+        let repair = isolation.repair.as_ref().and_then(|id| Run::open(workspace, id));
+        let repair = repair.and_then(|run| Self::of(&git, run).ok());
+        let has_work = |it: &Self| {
+            [&self.tip].into_iter().chain(&isolation.draft).any(|work| git.contains(&it.tip, work))
+        };
+        Ok(repair.filter(has_work).map(|it| Self { objective: self.objective.clone(), ..it }))
     }
 
     /// `typed` is a run's id, a branch or any commit, or else a run's prefix or slug.
@@ -61,7 +98,7 @@ impl Source {
         let commit =
             git.find(typed)?.or(git.find(&format!("origin/{typed}"))?.filter(|_| is_branch));
         match (exact, commit) {
-            (None, Some(tip)) => Ok(Self { name: typed.into(), tip, run: None }),
+            (None, Some(tip)) => Ok(Self { name: typed.into(), tip, run: None, objective: None }),
             _ => Self::of(
                 &git,
                 isolation::followed(workspace, id).map_err(|mut error| {
@@ -81,7 +118,8 @@ impl Source {
             Vec::from_iter(runs.iter().filter(|run| run.state().is_ok_and(|it| test(&it))))
         };
         let open = with(|state| state.isolation().is_some() && !state.status.is_final());
-        match (&with(awaits_landing)[..], open.first()) {
+        let is_own_work = |state: &State| awaits_landing(state) && !is_repair_of_a_run(state);
+        match (&with(is_own_work)[..], open.first()) {
             ([run], _) | ([], Some(run)) => Self::of(&workspace.git()?, (*run).clone()),
             ([], None) => Err(Error::new(Code::RunNotFound, "no run is waiting to be landed")
                 .hint("Name a branch, or start a run with `banyan run --isolate`.")),
@@ -101,35 +139,32 @@ impl Source {
         cancel: &Cancel,
     ) -> Result<Option<Lock>> {
         let Some(run) = &self.run else { return Ok(None) };
-        let (held, state) = (run.claim()?, run.state()?);
-        if let Some(path) = state.flow()?.worktree.as_ref().filter(|_| commit::is_owed(&state)) {
+        let held = run.claim()?;
+        for run in lineage(workspace, run).iter().rev() {
+            let state = run.state()?;
+            let is_owed = commit::is_owed(&state) && state.status == RunStatus::Completed;
+            let Some(path) = state.flow()?.worktree.as_ref().filter(|_| is_owed) else { continue };
             if !is_repository(path) {
-                return Err(Error::new(
-                    Code::NotFound,
-                    format!(
-                        "run {} left work uncommitted in {}, which is gone",
-                        run.id,
-                        path.display()
-                    ),
-                )
-                .hint("`banyan diff` still prints its change."));
+                let message = format!(
+                    "run {} left work uncommitted in {}, which is gone",
+                    run.id,
+                    path.display()
+                );
+                return Err(Error::new(Code::NotFound, message)
+                    .hint("`banyan diff` still prints its change."));
             }
-            let own = Context::within(
-                Workspace::discover(path)?,
-                config.clone(),
-                run.clone(),
-                cancel.clone(),
-            )?;
-            commit::make_up(&own)?;
-            self.tip = isolation::tip(&workspace.git()?, run)?;
+            let there = Workspace::discover(path)?;
+            commit::make_up(&Context::within(there, config.clone(), run.clone(), cancel.clone())?)?;
         }
+        self.tip = Self::of(&workspace.git()?, run.clone())?.tip;
         Ok(Some(held))
     }
 
     /// A run that is here speaks for its own commits. Any other commit speaks through its trailers.
     pub fn cargo(&self, workspace: &Workspace, onto: &str) -> Result<Cargo> {
         let (git, mut cargo) = (workspace.git()?, Cargo::default());
-        let (mut next, mut known) = (self.run.clone(), Vec::new());
+        let (mut next, mut known, mut is_on_scratch) = (self.run.clone(), Vec::new(), false);
+        cargo.parent = Some(self.tip.clone());
         while let Some(run) = next.take() {
             let state = run.state()?;
             let Some(isolation) = state.isolation() else { break };
@@ -141,9 +176,23 @@ impl Source {
                 let is_under =
                     git.contains(&self.tip, &landed.tip) && !git.contains(onto, &landed.tip);
                 cargo.squashed.extend(is_under.then(|| landed.tip.clone()));
+                cargo
+                    .squashed
+                    .extend(isolation.draft.clone().filter(|it| git.contains(&self.tip, it)));
                 break;
             }
             cargo.add(&state)?;
+            let mends = isolation.mends.as_ref();
+            cargo
+                .squashed
+                .extend(mends.map(|it| it.onto.clone()).filter(|it| !git.contains(onto, it)));
+            if is_on_scratch || known.is_empty() && isolation.is_on_scratch {
+                is_on_scratch = isolation.is_on_scratch;
+                cargo.parent = match is_on_scratch {
+                    true => mends.filter(|_| isolation.after.is_none()).map(|it| it.tip.clone()),
+                    false => isolation::tip(&git, &run).ok(),
+                };
+            }
             known.push(run.id.to_string());
             next = isolation
                 .after
@@ -152,13 +201,11 @@ impl Source {
                 .filter(|it| !known.contains(&it.id.to_string()));
             match state.status {
                 RunStatus::Completed => cargo.runs.push(run),
-                _ => cargo.deferred.push(Deferred {
-                    kind: "unfinished".into(),
-                    message: format!("it builds on run {}, which did not complete", run.id),
-                }),
+                _ => cargo.deferred.push(unfinished(&run)),
             }
         }
         cargo.is_landed |= git.contains(onto, &self.tip);
+        cargo.parent.take_if(|parent| git.contains(onto, parent));
         if git.merge_base(onto, &self.tip).is_none() {
             return Err(Error::new(
                 Code::Git,
@@ -168,8 +215,13 @@ impl Source {
         }
         let messages =
             git.messages(&self.tip, &[&[onto.to_owned()], &cargo.squashed[..]].concat())?;
-        cargo.subjects =
-            messages.iter().rev().filter_map(|it| it.lines().next()).map(Into::into).collect();
+        cargo.subjects = messages
+            .iter()
+            .rev()
+            .filter_map(|it| it.lines().next())
+            .filter(|it| *it != SCRATCH)
+            .map(Into::into)
+            .collect();
         let all = Vec::from_iter(messages.iter().map(|message| Trailers::parse(message)));
         if let Some(Trailers { run: Some(id), units_left, .. }) =
             all.iter().find(|it| it.run.is_some()).filter(|_| self.run.is_none())
@@ -208,9 +260,17 @@ impl Cargo {
         let commands = state.units.in_phase(Phase::Complete).flat_map(|unit| &unit.card.verify);
         self.verify.extend(commands.filter(|argv| !was_superseded(argv)).cloned());
         self.deferred.extend(state.deferred.iter().cloned());
-        self.vouched.append(&mut both_ways::all_vouched(state)?);
+        self.is_queued |= state.flow()?.options.queued;
+        // A repair was compared with a broken merge, which says nothing of what it did to either side.
+        if state.isolation().is_some_and(|it| it.mends.is_none()) {
+            self.vouched.append(&mut both_ways::all_vouched(state)?);
+        }
         Ok(())
     }
+}
+
+pub fn unfinished(run: &Run) -> Deferred {
+    Deferred::new("unfinished", format!("it builds on run {}, which did not complete", run.id))
 }
 
 fn not_completed(id: &str, why: &str) -> Error {

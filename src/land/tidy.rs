@@ -3,7 +3,7 @@
 use super::intent::Intent;
 use crate::git::is_repository;
 use crate::markdown::{code, listed};
-use crate::model::{self, Actor, Result};
+use crate::model::{self, Actor, Result, RunStatus};
 use crate::proof::{commit, ignored, isolation, places};
 use crate::run::{Context, Landed, Phase, Run};
 use crate::scratch;
@@ -23,7 +23,21 @@ pub(super) fn after_landing(
     let tip =
         if is_source { Some(intent.tip.clone()) } else { isolation::tip(&home.git, &run).ok() };
     // An earlier run's branch may have gone on since its follow-up left it.
-    let Some(tip) = tip.filter(|tip| home.git.contains(&intent.tip, tip)) else { return Ok(None) };
+    let draft = run.state()?.isolation().and_then(|it| it.draft.clone());
+    let has_come =
+        |tip: &String| [tip].into_iter().chain(&draft).any(|it| home.git.contains(&intent.tip, it));
+    let Some(tip) = tip.filter(has_come) else { return Ok(None) };
+    let repair = run.state()?.isolation().and_then(|it| it.repair.clone());
+    if let Some(repair) =
+        repair.filter(|it| !intent.runs.contains(it)).and_then(|it| Run::open(workspace, &it))
+    {
+        repair.update(|tx| {
+            if std::mem::replace(&mut tx.state.status, RunStatus::Killed) != RunStatus::Killed {
+                tx.note(format!("run killed: {id} has landed without this repair"));
+            }
+            Ok(())
+        })?;
+    }
     run.update(|tx| {
         let landed = &mut tx.state.isolation_mut()?.landed;
         if landed

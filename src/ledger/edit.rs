@@ -28,7 +28,11 @@ pub enum Edit {
         expected: Option<Cells>,
     },
     DropRow(String),
+    /// Puts one line above the first section, in place of the last such.
+    Summary(String),
 }
+
+const SUMMARY: &str = "> **In short:** ";
 
 /// Text to put in place of a range.
 type Splice = (Range<usize>, String);
@@ -69,10 +73,20 @@ impl Ledger<'_> {
                 }])
             }
             Edit::PutRows { rows, expected } => self.put_rows(rows, expected.as_ref()),
+            Edit::Summary(words) => Ok(Vec::from_iter(self.summarise(words))),
             Edit::DropRow(unit) => {
                 Ok(self.row(unit)?.map(|row| (row.range, String::new())).into_iter().collect())
             }
         }
+    }
+
+    fn summarise(&self, words: &str) -> Option<Splice> {
+        let first = self.outline.headings[self.sections.first()?.0].range.start;
+        let line = format!("{SUMMARY}{}", markdown::inline(words));
+        Some(match markdown::lines(self.source, 0..first).find(|it| it.text.starts_with(SUMMARY)) {
+            Some(old) => (old.range, line + "\n"),
+            None => self.insert_lines(first, &(line + "\n")),
+        })
     }
 
     fn append(&self, section: Section, items: &[String]) -> Result<Splice> {

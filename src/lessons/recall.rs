@@ -88,7 +88,7 @@ pub fn intervention(unit: &Unit) -> Option<String> {
         .receipts
         .iter()
         .rfind(fell_short)
-        .filter(|_| unit.corrections_left < crate::run::CORRECTIONS)?;
+        .filter(|_| unit.corrections_used > 0 || unit.corrections_left == 0)?;
     Some(format!(
         "receipt {} fell short, and receipt {} passed after the correction",
         failing.id, passing.id

@@ -52,6 +52,7 @@ pub enum Code {
     Cancelled,
     CommitRefused,
     Conflict,
+    Credentials,
 }
 
 impl Code {
@@ -61,7 +62,7 @@ impl Code {
         match self {
             Usage | ConfigInvalid | WorkflowInvalid | Io | Git | NoRepository | NoCommit
             | RunNotFound | RunAmbiguous | NotFound | StateUnreadable | LedgerAmbiguous
-            | DriverMissing | DriverTooOld | NoModel => 2,
+            | DriverMissing | DriverTooOld | NoModel | Credentials => 2,
             AuditFailed | FindingsInvalid | GateFailed => 1,
             RunBusy | CheckoutBusy | WrongState | NotOwner | PlanInvalid | AgentFailed
             | LimitReached | UnitFailed | Regression | Stale | OutOfBounds | BudgetSpent

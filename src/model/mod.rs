@@ -21,7 +21,7 @@ pub use fault::{CURLY_QUOTES, Fault};
 pub use names::{Actor, RunId, Slug, UnitId};
 pub use path::{RepoPath, RunPath};
 pub use plan::{Argv, Card, Checkpoint, Decision, Plan, Tdd};
-pub use profile::{Access, Budget, Profile, Usage};
+pub use profile::{Access, Budget, Driver, Profile, Usage};
 pub use remark::{Grade, Remark};
 pub use status::{RowStatus, RunStatus, StepStatus};
 pub use typed::Scalar;

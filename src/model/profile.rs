@@ -14,10 +14,42 @@ pub enum Access {
     ReadWrite,
 }
 
+/// The program that runs an agent.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Driver {
+    #[default]
+    Pi,
+    Claude,
+    Codex,
+}
+
+impl Driver {
+    pub const ALL: [Self; 3] = [Self::Pi, Self::Claude, Self::Codex];
+
+    pub fn reports_cost(self) -> bool {
+        self != Self::Codex
+    }
+}
+
 /// All that is needed to start an agent in one role.
 #[derive(Debug, Clone)]
 pub struct Profile {
     pub name: String,
+    pub driver: Driver,
     /// `None` leaves the choice to the driver's own settings, as for `model` and `thinking`.
     pub provider: Option<String>,
     pub model: Option<String>,
@@ -30,6 +62,18 @@ pub struct Profile {
     pub idle_timeout: Duration,
     pub max_turns: u32,
     pub retries: u32,
+    /// How long its provider is waited for. `None` for as long as the kind of run calls for.
+    pub patience: Option<Duration>,
+    /// The profile whose model stands in meanwhile.
+    pub fallback: Option<String>,
+}
+
+impl Profile {
+    /// The same role, played by the model of `other`.
+    pub fn played_by(&self, other: Self) -> Self {
+        let Self { driver, provider, model, thinking, extensions, .. } = other;
+        Self { driver, provider, model, thinking, extensions, fallback: None, ..self.clone() }
+    }
 }
 
 /// The caps of a whole run. The first two are also what a top-level agent may spend.

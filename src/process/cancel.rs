@@ -16,12 +16,12 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    /// Cancelled by the first SIGINT, SIGTERM or SIGHUP. A second one exits at once, which the
+    /// Cancelled by the first SIGINT, SIGTERM or, unless under `nohup`, SIGHUP. A second one exits at once, which the
     /// keepers answer by killing their trees.
     pub fn on_signals() -> Result<Self> {
         let cancel = Self::default();
         let status = Code::Cancelled.exit_status().into();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)) {
             // Handlers run in this order, so the exit sees only the flag of an earlier signal.
             flag::register_conditional_shutdown(signal, status, cancel.flag.clone())
                 .and_then(|_| flag::register(signal, cancel.flag.clone()))
@@ -41,5 +41,14 @@ impl Cancel {
 
     pub fn is_cancelled(&self) -> bool {
         self.flag.load(Ordering::SeqCst) || self.parent.as_deref().is_some_and(Self::is_cancelled)
+    }
+}
+
+fn ignores_hangup() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -30,6 +30,8 @@ pub struct Interactive<'a> {
     pub cwd: &'a Path,
     pub timeout: Duration,
     pub cancel: &'a Cancel,
+    /// Nobody is there to answer a prompt.
+    pub is_alone: bool,
 }
 
 impl Interactive<'_> {
@@ -42,6 +44,7 @@ impl Interactive<'_> {
         let stderr = output.try_clone().map_err(&failed)?;
 
         let (manner, stdin, display) = match has_terminal() {
+            _ if self.is_alone => (Manner::Alone, Stdio::null(), None),
             true => (Manner::OnTerminal, Stdio::inherit(), DISPLAY.get()),
             false => (Manner::Interactive, Stdio::null(), None),
         };

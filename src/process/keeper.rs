@@ -11,7 +11,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, setpgid, wait};
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, getppid, kill_process, setpgid, setsid, wait,
+};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -40,6 +42,8 @@ pub(super) enum Manner {
     Interactive,
     /// The same, in Banyan's process group, which is the one that may read the terminal.
     OnTerminal,
+    /// The same, in a session with no terminal, so that a prompt fails at once.
+    Alone,
 }
 
 impl Manner {
@@ -48,12 +52,15 @@ impl Manner {
             Self::Contained => None,
             Self::Interactive => Some("--interactive"),
             Self::OnTerminal => Some("--on-terminal"),
+            Self::Alone => Some("--alone"),
         }
     }
 
     fn take_from(arguments: &[OsString]) -> (Self, &[OsString]) {
         let first = arguments.first().and_then(|first| first.to_str());
-        let named = [Self::Interactive, Self::OnTerminal].into_iter().find(|it| it.flag() == first);
+        let named = [Self::Interactive, Self::OnTerminal, Self::Alone]
+            .into_iter()
+            .find(|it| it.flag() == first);
         named.map_or((Self::Contained, arguments), |manner| (manner, &arguments[1..]))
     }
 }
@@ -104,7 +111,11 @@ impl Keeper {
         arguments: &[OsString],
     ) -> io::Result<Self> {
         // The sweep takes in the whole group, so the group must be the keeper's own.
-        setpgid(None, None)?;
+        if manner == Manner::Alone {
+            setsid().map(drop)?
+        } else {
+            setpgid(None, None)?
+        };
         let mut incoming = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
         let (sender, signals) = mpsc::channel();
         thread::spawn(move || incoming.forever().try_for_each(|signal| sender.send(signal)));

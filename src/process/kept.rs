@@ -42,7 +42,10 @@ impl Kept {
             command.arg(std::process::id().to_string());
         }
         // Its own group keeps the terminal's Ctrl-C away, so that Banyan can stop it in order.
-        command.process_group(0).current_dir(cwd).args(argv);
+        if manner != Manner::Alone {
+            command.process_group(0);
+        }
+        command.current_dir(cwd).args(argv);
         for name in SET_BY_GIT {
             command.env_remove(name);
         }

@@ -28,7 +28,8 @@ fn is_a_persons(state: &State) -> bool {
     let Some(flow) = &state.flow else { return true };
     let mut steps = flow.workflow.steps.iter().zip(&flow.steps);
     let plan = steps.rfind(|(step, now)| step.kind == StepKind::Plan && now.output.is_some());
-    plan.is_some_and(|(_, now)| now.approved == now.output || flow.given_plan_sha256 == now.output)
+    let is_approved = |now: &run::StepState| now.approved == now.output && !state.is_unattended();
+    plan.is_some_and(|(_, now)| is_approved(now) || flow.given_plan_sha256 == now.output)
 }
 
 fn waived(state: &State, unit: &Unit) -> Result<Boundary> {

@@ -140,7 +140,14 @@ pub fn close(context: &Context) -> Result<()> {
                 true => "Set test_command in the config",
                 false => "That is not held against the run",
             };
-            run.note(format!("the repository as a whole is UNVERIFIED: {why}. {remedy}"))
+            let words = format!("the repository as a whole is UNVERIFIED: {why}");
+            run.update(|tx| {
+                tx.note(format!("{words}. {remedy}"));
+                if tx.state.is_unattended() {
+                    tx.defer(crate::run::Deferred::new("unverified", words));
+                }
+                Ok(())
+            })
         }
         Some(Standing::Broken(why)) => {
             let then = if before.passed() { " passed before the first unit, but now" } else { ":" };

@@ -2,11 +2,11 @@
 //! branch it commits whatever else the run made too, and each commit says what `land` must know.
 
 use super::both_ways;
-use crate::git::paths;
+use crate::git::{Tree, paths};
 use crate::history::{self, is_litter};
 use crate::markdown::{code, listed};
 use crate::model::{Code, Error, RepoPath, Result, text};
-use crate::run::{Context, Owner, Phase, Reach, Receipt, State, Trailers, Unit};
+use crate::run::{Context, Deferred, Owner, Phase, Reach, Receipt, State, Trailers, Tx, Unit};
 
 /// The kind of what is deferred when the work could not be committed.
 pub const OWED: &str = "commit";
@@ -157,12 +157,46 @@ pub fn is_owed(state: &State) -> bool {
     state.deferred.iter().any(|deferred| deferred.kind == OWED)
 }
 
-/// Commits what the run could not, now that a person is there. A hook may mend a file and refuse,
-/// so it gets two tries.
-pub fn make_up(context: &Context) -> Result<()> {
+/// Commits the `rest`, or returns git's refusal. A hook may mend a file and refuse, so it gets two
+/// tries.
+pub fn insist(context: &Context) -> Result<Option<Error>> {
     if let Commit::Refused(_) = rest(context)?
         && let Commit::Refused(refusal) = rest(context)?
     {
+        return Ok(Some(refusal));
+    }
+    if is_owed(&*context.run.state()?) {
+        context.run.update(|tx| {
+            tx.state.deferred.retain(|deferred| deferred.kind != OWED);
+            tx.note("committed the work that could not be committed earlier");
+            Ok(())
+        })?;
+    }
+    Ok(None)
+}
+
+/// Leaves the commit to `land`.
+pub fn owe(tx: &mut Tx, refusal: &str) {
+    if !is_owed(&tx.state) {
+        tx.defer(Deferred::new(
+            OWED,
+            format!("it is not committed yet: {}", text::clip(refusal, 600)),
+        ));
+    }
+}
+
+/// The files of the run's last commit, with what is `left_over`.
+pub fn whole_tree(context: &Context) -> Result<Tree> {
+    let (git, left) = (&context.git, left_over(context)?);
+    let committed = git.tree_of("HEAD")?;
+    let mut changes = git.diff(&committed, &git.snapshot()?)?;
+    changes.retain(|change| left.contains(&change.path));
+    git.with_changes(&committed, &changes)
+}
+
+/// Commits what the run could not, now that a person is there.
+pub fn make_up(context: &Context) -> Result<()> {
+    if let Some(refusal) = insist(context)? {
         let place = context.git.top().display();
         return Err(Error::new(
             Code::CommitRefused,
@@ -172,11 +206,7 @@ pub fn make_up(context: &Context) -> Result<()> {
             "Mend what git or its hook names in {place}, then run `banyan land` again."
         )));
     }
-    context.run.update(|tx| {
-        tx.state.deferred.retain(|deferred| deferred.kind != OWED);
-        tx.note("committed the work that could not be committed earlier");
-        Ok(())
-    })
+    Ok(())
 }
 
 /// Why a commit of the unit's files would hold more than its work, or would not stand by itself.

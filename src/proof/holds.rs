@@ -3,7 +3,7 @@
 
 use crate::markdown::{code, listed};
 use crate::model::{Checkpoint, Code, Error, RunStatus, sha256, text};
-use crate::run::{Phase, Ran, Receipt, State, Tx, Unit, WaitKind};
+use crate::run::{FileRequest, Phase, Ran, Receipt, State, Tx, Unit, WaitKind};
 use crate::workspace::Config;
 
 /// One reason for which a unit waits, as a person is shown it.
@@ -17,6 +17,17 @@ pub struct Hold {
 
 /// The first thing about the unit that a person has yet to approve.
 pub fn of(state: &State, config: &Config, unit: &Unit) -> Option<Hold> {
+    if let Some(FileRequest { files, reason }) =
+        unit.request.as_ref().filter(|_| unit.is_under_way())
+    {
+        let (id, named) = (&unit.card.id, text::list(files.iter().map(code), 20));
+        return Some(Hold {
+            kind: WaitKind::Files,
+            reason: format!("{id} needs {named}, beyond its card"),
+            details: vec![reason.clone()],
+            hash: sha256(format!("{id} {files:?}")),
+        });
+    }
     let receipt = unit.receipts.last().filter(|_| unit.is_under_way())?;
     let hold =
         |(kind, reason, details)| Hold { kind, reason, details, hash: hash(unit, receipt, kind) };

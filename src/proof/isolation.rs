@@ -1,6 +1,6 @@
 //! An isolated run's branch and worktree: making them, and finding them again.
 
-use super::places;
+use super::{commit, places};
 use crate::git::{Git, is_repository};
 use crate::markdown::code;
 use crate::model::{Code, Error, Result};
@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 const WORKTREE: &str = "@run";
 
 /// The commit from which a run with these settings would start now.
-pub fn base(workspace: &Workspace, isolation: &Isolation) -> Result<String> {
+fn base(workspace: &Workspace, isolation: &Isolation) -> Result<String> {
     let git = workspace.git()?;
     let Some(earlier) = &isolation.after else {
         return git.resolve(isolation.from.as_deref().unwrap_or("HEAD"));
@@ -26,8 +26,32 @@ pub fn base(workspace: &Workspace, isolation: &Isolation) -> Result<String> {
                 "Wait for it to end, or queue the follow-up with `banyan queue add --after`.",
             ))
         }
-        None => tip(&git, &earlier),
+        None => work(&git, &earlier),
     }
+}
+
+/// The commit that has all the run's work. It is a scratch commit while the run owes a real one.
+pub fn work(git: &Git, run: &Run) -> Result<String> {
+    let state = run.state()?;
+    state
+        .isolation()
+        .and_then(|it| it.draft.clone())
+        .filter(|_| commit::is_owed(&state))
+        .map_or_else(|| tip(git, run), Ok)
+}
+
+/// Settles where the run starts, unless that is settled.
+pub fn settle(workspace: &Workspace, isolation: &mut Isolation) -> Result<String> {
+    if isolation.base.is_none() {
+        isolation.base = Some(base(workspace, isolation)?);
+        if let Some(name) = &isolation.after {
+            let earlier = followed(workspace, name)?.state()?;
+            let unlanded = earlier.isolation().filter(|it| it.landed.is_none());
+            isolation.is_on_scratch =
+                unlanded.is_some_and(|it| commit::is_owed(&earlier) || it.is_on_scratch);
+        }
+    }
+    Ok(isolation.base.clone().unwrap_or_default())
 }
 
 /// The isolated run that `name` names.
@@ -71,10 +95,8 @@ pub fn enter(here: &Context) -> Result<Context> {
     let origin = isolation.origin.as_ref().filter(|path| is_repository(path));
     let origin = here.at(origin.map_or(here.workspace.shared(), |path| path))?;
     let (git, branch) = (&origin.git, branch_of(&here.run.id));
-    let base = match &isolation.base {
-        Some(base) => base.clone(),
-        None => base(&origin.workspace, isolation)?,
-    };
+    let mut settled = isolation.clone();
+    let base = settle(&origin.workspace, &mut settled)?;
     if known.is_none() && git.tip_of(&branch)?.is_some_and(|tip| tip != base) {
         return Err(Error::new(
             Code::WrongState,
@@ -83,7 +105,7 @@ pub fn enter(here: &Context) -> Result<Context> {
         .hint("Rename it with `git branch -m`, then run `banyan resume`."));
     }
     if isolation.base.is_none() {
-        here.run.update(|tx| tx.state.isolation_mut().map(|it| it.base = Some(base.clone())))?;
+        here.run.update(|tx| tx.state.isolation_mut().map(|it| *it = settled))?;
     }
     let path = match known {
         Some(path) => path.clone(),

@@ -1,13 +1,15 @@
-//! Starts a unit, and widens it by a file.
+//! Starts a unit, and widens it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{checks, ignored, verify};
+use super::{checks, holds, ignored, verify};
 use crate::boundary::{Boundary, Reserved};
+use crate::git::{Side, Tree};
 use crate::ledger::Ledger;
-use crate::markdown::code;
+use crate::markdown::{code, listed};
 use crate::model::{self, Actor, Card, Code, Error, RepoPath, Result, Tdd, UnitId, text};
-use crate::run::{self, Context, Phase, Start, State, Tx, Unit, require_open};
+use crate::run::{self, Context, FileRequest, Phase, Start, State, Tx, Unit, require_open};
 use crate::team::rows;
 use crate::{gate, history, knowledge};
 
@@ -43,24 +45,10 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     let tree = history::take_over(context)?;
     let at = history::mark(context)?;
     let files = unit.files()?;
-    history::keep_exact(
-        context,
-        context.git.entries(tree.id())?.keys().filter(|it| files.contains(it)),
-    )?;
     if state.flow.is_none() {
         run::bind(&context.workspace, &context.run)?;
     }
-    let home = context.home()?;
-    let is_shared = state.isolation().is_none();
-    let mut theirs = if is_shared { home.git.uncommitted_over()? } else { Default::default() };
-    let locks = context.config.lock_files();
-    let may_commit = |path: &&RepoPath| files.contains(path) || locks.is_match(path.as_path());
-    let dirty = theirs.keys().filter(|_| state.commits()).filter(may_commit).cloned().collect();
-    theirs.retain(|path, _| files.contains(path) || knowledge::is_stored_here(path.as_path()));
-    if !theirs.is_empty() {
-        let judge = history::judge(&home)?;
-        theirs.retain(|path, _| judge.is_written_by_person(path));
-    }
+    let (theirs, dirty) = take_stock(context, &tree, &files)?;
     let ignored_now = ignored::list(context, unit)?;
     let ignored: model::RunPath = format!("receipts/{id}-ignored.json").parse()?;
     let start = Start {
@@ -83,6 +71,9 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         let unit = tx.state.unit_mut(id)?;
         unit.enter(Phase::Validated);
         (unit.card, unit.start) = (card, Some(start));
+        if unit.receipts.is_empty() {
+            unit.give_corrections(context.config.corrections(state.is_unattended()));
+        }
         if ignored_now != Default::default() || tx.run.read(&ignored)?.is_some() {
             tx.write(&ignored, serde_json::to_vec(&ignored_now).unwrap_or_default());
         }
@@ -92,6 +83,88 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
         tx.log(actor, line);
         Ok(())
     })
+}
+
+/// The files with a person's uncommitted work, and those that a commit must leave alone.
+type Stock = (BTreeMap<RepoPath, Vec<Side>>, Vec<RepoPath>);
+
+/// Keeps the bytes of `files` before a unit may change them.
+fn take_stock(context: &Context, tree: &Tree, files: &Boundary) -> Result<Stock> {
+    let (state, home) = (context.run.state()?, context.home()?);
+    history::keep_exact(
+        context,
+        context.git.entries(tree.id())?.keys().filter(|it| files.contains(it)),
+    )?;
+    let is_shared = state.isolation().is_none();
+    let mut theirs = if is_shared { home.git.uncommitted_over()? } else { Default::default() };
+    let locks = context.config.lock_files();
+    let may_commit = |path: &&RepoPath| files.contains(path) || locks.is_match(path.as_path());
+    let dirty = theirs.keys().filter(|_| state.commits()).filter(may_commit).cloned().collect();
+    theirs.retain(|path, _| files.contains(path) || knowledge::is_stored_here(path.as_path()));
+    if !theirs.is_empty() {
+        let judge = history::judge(&home)?;
+        theirs.retain(|path, _| judge.is_written_by_person(path));
+    }
+    Ok((theirs, dirty))
+}
+
+/// Holds the unit until its builder is granted more files, or refused them.
+pub fn request_files(context: &Context, id: &UnitId, request: FileRequest) -> Result<()> {
+    let (state, mut asked) = (context.run.state()?, Card::blank(id.clone(), Vec::new()));
+    let (unit, files) = (state.unit(id)?, Boundary::new(&request.files)?);
+    asked.files = files.entries();
+    let mut faults = dead_entries(context.git.top(), &asked);
+    faults.extend(asked.files.iter().filter_map(|it| Some(Reserved::of(it)?.refusal(code(it)))));
+    faults.extend(request.reason.trim().is_empty().then(|| "give a reason".into()));
+    faults.extend(
+        files.beyond(&unit.files()?).is_none().then(|| "that adds no file to the unit's".into()),
+    );
+    for other in state.units.under_way().filter(|other| other.card.id != *id) {
+        let shared = files.overlap(&other.files()?);
+        faults.extend(shared.map(|it| format!("{} is changing {} now", other.card.id, code(it))));
+    }
+    if !faults.is_empty() {
+        return Err(Error::usage(faults.join("; ")));
+    }
+    context.run.update(|tx| {
+        tx.log(
+            &unit.owner,
+            format!("asked for {}: {}", listed(&asked.files), text::clip(&request.reason, 400)),
+        );
+        tx.state.unit_mut(id)?.request = Some(FileRequest { files: asked.files, ..request });
+        holds::raise(tx, &context.config);
+        Ok(())
+    })
+}
+
+/// Before a request is granted, so that a person's work in those files is as safe as in the card's.
+pub fn prepare_grant(context: &Context, id: &UnitId) -> Result<()> {
+    let unit = context.run.state()?.unit(id)?.clone();
+    let Some(request) = &unit.request else { return Ok(()) };
+    let own = context.for_unit(&unit)?;
+    let (mut theirs, mut dirty) =
+        take_stock(&own, &history::take_over(&own)?, &Boundary::new(&request.files)?)?;
+    let had = unit.files()?;
+    theirs.retain(|path, _| !had.contains(path));
+    dirty.retain(|path| theirs.contains_key(path));
+    context.run.update(|tx| {
+        if let Some(start) = &mut tx.state.unit_mut(id)?.start {
+            start.theirs.extend(theirs);
+            start.dirty.extend(dirty);
+        }
+        Ok(())
+    })
+}
+
+/// Settles the unit's request: it gets the files, unless there is a `refusal`.
+pub fn answer_request(unit: &mut Unit, refusal: Option<&String>) {
+    let Some(FileRequest { files, .. }) = unit.request.take() else { return };
+    let named = text::list(files.iter().map(code), usize::MAX);
+    unit.notices.push(match refusal {
+        Some(words) => format!("The person does not grant you {named}: {words}"),
+        None => format!("Your request is granted: you may also change {named}."),
+    });
+    unit.granted.extend(files.into_iter().filter(|_| refusal.is_none()));
 }
 
 /// The card with its defaults written out, if the unit can start now.

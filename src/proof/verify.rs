@@ -12,7 +12,9 @@ use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
 use crate::history::{self, Judge, Work};
 use crate::markdown::{code, listed};
 use crate::model::{self, Actor, Code, Error, Remark, RepoPath, Result, RowStatus, UnitId, text};
-use crate::run::{Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, State, Tx, Unit};
+use crate::run::{
+    Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, State, Tx, Unit, WaitKind,
+};
 
 /// Who asks for a verify, which decides what a failure costs.
 #[derive(Clone, Copy, PartialEq)]
@@ -298,6 +300,13 @@ pub fn started(unit: &Unit) -> Result<&Start> {
 
 fn record(tx: &mut Tx, id: &UnitId, receipt: &Receipt, mode: Mode) -> Result<()> {
     crate::run::require_open(tx.run, &tx.state)?;
+    if tx.state.is_unattended() {
+        // What was deferred of an earlier version is found again, if it still holds.
+        let kinds =
+            [WaitKind::Weakened, WaitKind::Security, WaitKind::Unseen].map(|it| text::word(&it));
+        tx.state.deferred.retain(|it| it.unit.as_ref() != Some(id) || !kinds.contains(&it.kind));
+        tx.state.unit_mut(id)?.approved.clear();
+    }
     let unit = tx.state.unit_mut(id)?;
     let logged = unit.receipts.last().is_some_and(|last| last.by_products == receipt.by_products);
     unit.receipts.push(receipt.clone());

@@ -28,6 +28,15 @@ pub struct Agent {
     pub usage: Usage,
     pub started: Time,
     pub ended: Option<Time>,
+    /// Set while it waits for its provider.
+    pub pause: Option<Pause>,
+}
+
+/// What an agent waits for, and when it tries again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pause {
+    pub reason: String,
+    pub until: Time,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +50,12 @@ pub enum AgentStatus {
     Stopped,
     /// Banyan died while it ran; it may have finished.
     Interrupted,
+}
+
+impl std::fmt::Display for Pause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Waiting until {}, since {}", model::stamp(self.until), self.reason)
+    }
 }
 
 impl Agent {
@@ -60,6 +75,7 @@ impl Agent {
             usage: Usage::default(),
             started: model::now(),
             ended: None,
+            pause: None,
         }
     }
 
@@ -73,5 +89,6 @@ impl Agent {
 
     pub fn end(&mut self, status: AgentStatus) {
         (self.status, self.process, self.ended) = (status, None, Some(model::now()));
+        self.pause = None;
     }
 }

@@ -54,9 +54,12 @@ impl Context {
     }
 
     pub fn within(workspace: Workspace, config: Config, run: Run, cancel: Cancel) -> Result<Self> {
-        let generated = config.generated();
+        let options = run.state().ok().and_then(|state| Some(state.flow.as_ref()?.options.clone()));
+        let (generated, config) =
+            (config.generated(), config.driven_by(options.and_then(|it| it.driver)));
         let git = git_for(&workspace, &config, &generated, &run)?
-            .with_patience(config.verify_timeout(), cancel.clone());
+            .with_patience(config.verify_timeout(), cancel.clone())
+            .alone(run.state().is_ok_and(|it| it.is_unattended() && !it.status.is_final()));
         Ok(Self { config, git, generated, workspace, run, cancel })
     }
 

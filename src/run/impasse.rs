@@ -11,6 +11,8 @@ pub struct Consult {
     pub id: String,
     pub asker: Actor,
     pub question: String,
+    /// What the asker would do with no answer.
+    pub recommendation: Option<String>,
     pub answer: Option<String>,
 }
 

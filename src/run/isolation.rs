@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{RepoPath, RunId, Time};
+use crate::model::{RepoPath, RunId, Time, UnitId};
 
 /// An isolated run's branch, from its base to its landing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,49 @@ pub struct Isolation {
     /// Whether the run's `worktree` has been made ready.
     pub is_open: bool,
     pub landed: Option<Landed>,
+    /// Set when the run completes.
+    pub size: Option<Size>,
+    /// A scratch commit with all the run's work, where some of that could not be committed.
+    pub draft: Option<String>,
+    /// Its base is a scratch commit, which no branch of the user's may get.
+    pub is_on_scratch: bool,
+    /// Set for a run that repairs the merge of the one that it follows.
+    pub mends: Option<Mending>,
+    /// The last run that was opened to repair this one's merge.
+    pub repair: Option<String>,
+    /// What the queue found when it merged this run after those before it.
+    pub fit: Option<Fit>,
+}
+
+/// How large a run's change is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Size {
+    pub files: usize,
+    /// Lines; zero until the run has completed.
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// The merge that a run repairs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mending {
+    /// The commit that was merged into, and the branch that was merged, with its last commit.
+    pub onto: String,
+    pub name: String,
+    pub tip: String,
+    pub conflicts: Vec<RepoPath>,
+    /// What the work had cost before, which counts against this run's budget.
+    pub spent: crate::model::Usage,
+}
+
+/// The verdict on one merge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fit {
+    /// Stands for the files that were merged into, and the work that was merged.
+    pub of: String,
+    pub merges: bool,
+    /// Why it does not merge, or why it needs a look once merged.
+    pub problem: Option<String>,
 }
 
 /// Where a run's work went.
@@ -40,6 +83,17 @@ pub struct Landed {
 pub struct Deferred {
     pub kind: String,
     pub message: String,
+    /// The lines to look at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<UnitId>,
+}
+
+impl Deferred {
+    pub fn new(kind: &str, message: impl Into<String>) -> Self {
+        Self { kind: kind.into(), message: message.into(), details: Vec::new(), unit: None }
+    }
 }
 
 /// What a commit of an isolated run says of itself, so that any clone can land it.
@@ -83,11 +137,9 @@ impl Trailers {
                 "Vouched" => trailers.vouched.extend(serde_json::from_str(value)),
                 "Units-Left" => trailers.units_left = value.trim().parse().unwrap_or(1),
                 // One that was reworded by hand must still be asked.
-                "Deferred" => {
-                    trailers.deferred.push(serde_json::from_str(value).unwrap_or_else(|_| {
-                        Deferred { kind: "other".into(), message: value.into() }
-                    }))
-                }
+                "Deferred" => trailers.deferred.push(
+                    serde_json::from_str(value).unwrap_or_else(|_| Deferred::new("other", value)),
+                ),
                 _ => {}
             }
         }

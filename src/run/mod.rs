@@ -19,7 +19,9 @@ mod spans;
 mod spare;
 mod state;
 mod stored;
+mod summary;
 mod transaction;
+pub mod transcript;
 mod unit;
 mod units;
 
@@ -28,7 +30,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use agent::{Agent, AgentStatus};
+pub use agent::{Agent, AgentStatus, Pause};
 pub use binding::{bind, bound, bound_with_state};
 pub use checkout::CheckoutLock;
 pub use context::{Context, require_open, test_command};
@@ -36,7 +38,7 @@ pub use create::{Draft, create};
 pub use discard::discard;
 pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
-pub use isolation::{Deferred, Isolation, Landed, Trailers, branch_of};
+pub use isolation::{Deferred, Fit, Isolation, Landed, Mending, Size, Trailers, branch_of};
 pub use offer::Offer;
 pub use released::{Released, ReleasedUnit};
 pub use remove::Bin;
@@ -44,10 +46,10 @@ pub use select::{Intent, nearest, select};
 pub use spans::{Act, Call, History, Holder, Occasion, Owner, Reach, Span};
 pub use spare::lost;
 pub use state::{
-    Artifact, Echo, Flow, Options, Override, State, StepState, SuiteRun, WaitKind, Waiting,
+    Artifact, Echo, Flow, Options, Override, Replan, State, StepState, SuiteRun, WaitKind, Waiting,
 };
 pub use transaction::{Tx, WAITING};
-pub use unit::{CORRECTIONS, Judgement, Phase, Ran, Receipt, Stage, Start, Tally, Unit};
+pub use unit::{FileRequest, Judgement, Phase, Ran, Receipt, Stage, Start, Tally, Unit};
 
 use crate::fs::{self, Lock};
 use crate::model::{
@@ -183,6 +185,11 @@ impl Run {
     pub fn status(&self, state: &State) -> RunStatus {
         match (state.status, &state.flow) {
             (RunStatus::Pending, None) => RunStatus::Running,
+            (RunStatus::Pending, _) if state.is_queued() => RunStatus::Pending,
+            (RunStatus::Waiting, _) if state.is_unattended() && self.is_executing() => {
+                RunStatus::Running
+            }
+            (RunStatus::Waiting, _) if state.is_unattended() => RunStatus::Interrupted,
             (RunStatus::Pending | RunStatus::Running, _)
                 if state.is_driven() && !self.is_executing() =>
             {

@@ -37,6 +37,7 @@ impl WaitKind {
             | Self::Discarded
             | Self::Unowned
             | Self::Unseen
+            | Self::Files
             | Self::Blocked => &[Offer::Approve, Offer::Reject],
         }
     }

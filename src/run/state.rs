@@ -96,6 +96,13 @@ pub struct Flow {
     pub vouched: Vec<crate::model::RepoPath>,
     /// What the ledger's Plan section was last given.
     pub plan_in_ledger: String,
+    /// The text of the config that a queued task started with.
+    pub config: Option<String>,
+    /// Set once a blocked unit has sent the run back to its plan.
+    pub replan: Option<Replan>,
+    /// The trees on which the finished units failed together, each of which got a repair unit.
+    #[serde(default)]
+    pub repaired: Vec<Tree>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +112,22 @@ pub struct Options {
     pub hosted: bool,
     pub jobs: usize,
     pub commit: bool,
+    /// Nobody is there, so what would wait is deferred to `land`.
+    pub unattended: bool,
+    /// A worker starts it, and takes it up again.
+    pub queued: bool,
+    pub driver: Option<crate::model::Driver>,
+    /// Where in the repository it was started, if not at the top.
+    pub folder: Option<crate::model::RepoPath>,
+}
+
+/// Why a run was planned again, and what the new plan is held to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Replan {
+    pub cause: String,
+    /// The units that are still to be rolled back.
+    pub units: Vec<UnitId>,
+    pub verify: Vec<crate::model::Argv>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -168,12 +191,16 @@ pub enum WaitKind {
     Unowned,
     /// A unit's work involves something that git does not see.
     Unseen,
+    /// A builder asks for files beyond its card.
+    Files,
 }
 
 impl Waiting {
     /// The unit whose change is shown for approval.
     pub fn shown_unit(&self) -> Option<&UnitId> {
-        self.unit.as_ref().filter(|_| self.kind.is_hold() && self.kind != WaitKind::Blocked)
+        self.unit.as_ref().filter(|_| {
+            self.kind.is_hold() && !matches!(self.kind, WaitKind::Blocked | WaitKind::Files)
+        })
     }
 }
 
@@ -284,12 +311,31 @@ impl State {
         ancestor.is_trunk() || line.take(self.agents.len() + 1).any(|name| name == ancestor)
     }
 
+    pub fn pauses(&self) -> impl Iterator<Item = &super::Pause> {
+        self.agents.iter().filter_map(|agent| agent.pause.as_ref())
+    }
+
     pub fn usage(&self) -> Usage {
         self.agents.iter().map(|agent| agent.usage).sum()
     }
 
     pub fn is_hosted(&self) -> bool {
         self.flow.as_ref().is_some_and(|flow| flow.options.hosted)
+    }
+
+    pub fn is_unattended(&self) -> bool {
+        self.flow.as_ref().is_some_and(|flow| flow.options.unattended)
+    }
+
+    /// Whether a worker may take it, once nobody is executing it.
+    pub fn is_queued(&self) -> bool {
+        let is_open = !self.status.is_final() && self.status != RunStatus::Failed;
+        is_open && self.flow.as_ref().is_some_and(|flow| flow.options.queued)
+    }
+
+    /// What a person is waited for. An unattended run settles its waits itself.
+    pub fn awaited(&self) -> Option<&Waiting> {
+        self.waiting.as_ref().filter(|_| !self.is_unattended())
     }
 
     pub fn commits(&self) -> bool {

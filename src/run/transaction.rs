@@ -113,10 +113,20 @@ impl Tx<'_> {
     ) -> &mut Waiting {
         let step = self.state.flow.as_ref().and_then(|flow| flow.current_step());
         let step = step.map(|step| step.id.clone());
-        self.note(format!("waiting for a person: {reason}"));
+        if !self.state.is_unattended() {
+            self.note(format!("waiting for a person: {reason}"));
+        }
         self.state.set_status(RunStatus::Waiting);
         let reason = reason.into();
         self.state.waiting.insert(Waiting { kind, step, unit: None, reason, details, hash })
+    }
+
+    /// Leaves something for `land` to ask.
+    pub fn defer(&mut self, deferred: super::Deferred) {
+        if !self.state.deferred.contains(&deferred) {
+            self.note(format!("deferred to `land`: {}", text::clip(&deferred.message, 400)));
+            self.state.deferred.push(deferred);
+        }
     }
 
     pub fn edit(&mut self, edit: Edit) {
@@ -222,9 +232,9 @@ impl Tx<'_> {
         if !rows.is_empty() {
             self.edits.push(Edit::PutRows { rows, expected: None });
         }
-        if self.repair || self.state.waiting != old.waiting {
+        if self.repair || self.state.awaited() != old.awaited() {
             self.edits.push(Edit::DropQuestion { text: WAITING.into(), whole: false });
-            if let Some(waiting) = &self.state.waiting {
+            if let Some(waiting) = self.state.awaited() {
                 let verb = waiting.kind.offers()[0].usage();
                 let details: String =
                     waiting.details.iter().take(10).map(|line| format!(" {line}")).collect();
@@ -235,6 +245,12 @@ impl Tx<'_> {
                 self.edits.push(Edit::Append(Section::Questions, vec![line]));
             }
         }
+        let summary = self.state.summary();
+        self.edits.extend(
+            summary
+                .filter(|it| self.repair || Some(it) != old.summary().as_ref())
+                .map(Edit::Summary),
+        );
         plans.map(|(old, _)| old)
     }
 

@@ -13,9 +13,6 @@ use crate::markdown::code;
 use crate::model::Tdd;
 use crate::model::{Actor, Argv, Card, Grade, Remark, RepoPath, Result, RowStatus, RunPath, Time};
 
-/// How many failed verifies a unit is forgiven before it needs a person.
-pub const CORRECTIONS: u32 = 1;
-
 /// One card's progress. It is stored, so a new field here or below needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
@@ -27,6 +24,21 @@ pub struct Unit {
     pub artifact: Option<String>,
     pub start: Option<Start>,
     pub corrections_left: u32,
+    /// Since they were last given.
+    #[serde(default)]
+    pub corrections_used: u32,
+    /// Its builder's last words.
+    #[serde(default)]
+    pub said: String,
+    /// What Banyan itself has to tell its builder.
+    #[serde(default)]
+    pub notices: Vec<String>,
+    /// The files that its builder has asked for, and the entries that it has been granted.
+    pub request: Option<FileRequest>,
+    #[serde(default)]
+    pub granted: Vec<String>,
+    /// The hash of the change whose refused commit its builder was last told of.
+    pub refused_change: Option<String>,
     /// Its builder has stopped, and the claim has not been checked yet.
     pub claimed: bool,
     /// A reviewer or a person wants more work, whatever the checks say.
@@ -49,6 +61,16 @@ pub struct Unit {
     pub commit_refused: bool,
     pub receipts: Vec<Receipt>,
     pub commit: Option<String>,
+}
+
+/// The arguments of `request_files`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")] // The doc line is no part of the tool that a model is given.
+pub struct FileRequest {
+    /// Exact paths or `dir/**`, from the repository's top.
+    pub files: Vec<String>,
+    /// Why the unit cannot be done without them.
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -218,7 +240,13 @@ impl Unit {
             marked: None,
             artifact: None,
             start: None,
-            corrections_left: CORRECTIONS,
+            corrections_left: 1,
+            corrections_used: 0,
+            said: String::new(),
+            notices: Vec::new(),
+            request: None,
+            granted: Vec::new(),
+            refused_change: None,
             claimed: false,
             sent_back: false,
             feedback: Vec::new(),
@@ -238,14 +266,14 @@ impl Unit {
         Boundary::new(&self.card.files)
     }
 
-    /// The card's files, and the strays that it accepted.
+    /// The card's files, those that it was granted, and the strays that it accepted.
     pub fn files(&self) -> Result<Boundary> {
         Boundary::new(self.entries())
     }
 
     pub fn entries(&self) -> impl Iterator<Item = String> {
         let accepted = self.accepted.iter().map(|path| String::from_utf8_lossy(path.as_bytes()));
-        self.card.files.iter().cloned().chain(accepted.map(String::from))
+        self.card.files.iter().chain(&self.granted).cloned().chain(accepted.map(String::from))
     }
 
     pub fn card_hash(&self) -> String {
@@ -288,7 +316,7 @@ impl Unit {
             Phase::Pending
         });
         (self.start, self.red, self.ended, self.claimed) = (None, None, None, false);
-        (self.conflicts, self.would_lose, self.commit_refused) = Default::default();
+        (self.conflicts, self.would_lose, self.commit_refused, self.request) = Default::default();
     }
 
     /// Has the work checked again as it stands, with no builder first. A red must be seen anew.
@@ -300,15 +328,30 @@ impl Unit {
         self.claimed = true;
     }
 
-    /// Spends the correction, or blocks the unit. Returns the words for the log.
+    pub fn give_corrections(&mut self, count: u32) {
+        (self.corrections_left, self.corrections_used) = (count, 0);
+    }
+
+    /// Spends a correction, or blocks the unit. Returns the words for the log.
     pub fn fall_short(&mut self) -> &'static str {
-        if self.corrections_left == 0 {
+        let is_repeated = self.corrections_used > 0
+            && matches!(&self.receipts[..], [.., before, last]
+                if (&before.change_sha256, &before.faults) == (&last.change_sha256, &last.faults));
+        if self.corrections_left == 0 || is_repeated {
             self.enter(Phase::Blocked);
-            return ", and it has no correction left";
+            return match self.corrections_left {
+                0 => ", and it has no correction left",
+                _ => ", twice on the same files",
+            };
         }
-        self.corrections_left -= 1;
+        (self.corrections_left, self.corrections_used) =
+            (self.corrections_left - 1, self.corrections_used + 1);
         self.enter(Phase::Applied);
-        ", and it gets its one correction"
+        match (self.corrections_used, self.corrections_left) {
+            (1, 0) => ", and it gets its one correction",
+            (_, 0) => ", and it gets its last correction",
+            _ => ", and it gets a correction",
+        }
     }
 
     /// What its next verify must see.

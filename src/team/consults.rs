@@ -21,7 +21,10 @@ pub fn ask(tx: &mut Tx, asker: &Actor, question: &str, recommendation: &str) -> 
     let recommended = Some(recommendation)
         .filter(|words| !words.trim().is_empty())
         .map(|words| format!("Recommendation: {words}"));
-    record(tx, asker, [question.to_owned()].into_iter().chain(recommended).collect())
+    record(tx, asker, [question.to_owned()].into_iter().chain(recommended.clone()).collect())?;
+    let asked = tx.state.consults.last_mut().filter(|_| recommended.is_some());
+    asked.into_iter().for_each(|it| it.recommendation = Some(recommendation.into()));
+    Ok(())
 }
 
 /// Stores the question, and makes the run wait if it is for the person.
@@ -34,7 +37,13 @@ pub fn record(tx: &mut Tx, asker: &Actor, lines: Vec<String>) -> Result<()> {
     let page = format!("# {asker} asks {to}\n\n{}\n", block(&lines.join("\n\n")));
     tx.put_artifact(&format!("consults/asks/{id}.md").parse()?, asker, page.into_bytes());
     tx.log(asker, format!("asked {to}: {}", text::clip(&lines.join(" "), 400)));
-    let consult = Consult { id, asker: asker.clone(), question: lines.join("\n"), answer: None };
+    let consult = Consult {
+        id,
+        asker: asker.clone(),
+        question: lines.join("\n"),
+        recommendation: None,
+        answer: None,
+    };
     tx.state.consults.push(consult.clone());
     if parent.is_none() {
         wait_for(tx, &consult, unit);
@@ -43,7 +52,7 @@ pub fn record(tx: &mut Tx, asker: &Actor, lines: Vec<String>) -> Result<()> {
 }
 
 /// The open questions for the person, latest first, each with the unit of whoever asked it.
-fn for_person(state: &State) -> impl Iterator<Item = (&Consult, Option<&UnitId>)> {
+pub fn for_person(state: &State) -> impl Iterator<Item = (&Consult, Option<&UnitId>)> {
     state.consults.iter().rev().filter(|consult| consult.answer.is_none()).filter_map(|consult| {
         match state.agent(&consult.asker) {
             Some(agent) if agent.parent.is_some() => None,
@@ -74,6 +83,11 @@ pub fn raise(tx: &mut Tx) {
     {
         wait_for(tx, &consult, unit);
     }
+}
+
+/// Whether the run stopped at a question, for want of a person.
+pub fn is_stuck(state: &State) -> bool {
+    state.status == RunStatus::Failed && state.is_unattended() && for_person(state).next().is_some()
 }
 
 /// Answers the latest open question of `asker`, or with `None`, the one that is for the person.

@@ -170,7 +170,8 @@ pub fn unclosed(state: &State) -> Option<String> {
 
 /// Refuses once the whole tree has used its tokens or its money.
 pub fn check_spending(state: &State, caps: &Budget) -> Result<()> {
-    let used = state.usage();
+    let earlier = state.isolation().and_then(|it| it.mends.as_ref()).map(|it| it.spent);
+    let used = earlier.into_iter().chain([state.usage()]).sum();
     let Some((key, limit)) = caps.spent_by(used) else { return Ok(()) };
     Err(Error::new(
         Code::BudgetSpent,

@@ -11,7 +11,9 @@ const QUESTION: &str = "The run is blocked; see residuals.md";
 /// The blocker for an error that no retry or correction got past.
 pub fn from_error(state: &State, error: &Error) -> Option<Blocker> {
     let (class, attempted) = match error.code {
-        Code::UnitFailed => (BlockerClass::RecoveryExhausted, "One correction, with the evidence."),
+        Code::UnitFailed => {
+            (BlockerClass::RecoveryExhausted, "Every correction, with the evidence.")
+        }
         Code::GateFailed => (BlockerClass::RecoveryExhausted, "Every try that the gate allows."),
         Code::AgentFailed | Code::PlanInvalid => {
             (BlockerClass::RecoveryExhausted, "Every retry that the profile allows.")

@@ -19,12 +19,7 @@ pub fn trees(workspace: &Workspace, run: &Run) -> Result<(Tree, Tree)> {
     let tip = tip.unwrap_or(base.clone());
     let (old, committed) = (git.tree_of(&base)?, git.tree_of(&tip)?);
     let new = match Context::new(workspace, run.clone(), Default::default()) {
-        Ok(own) => {
-            let left = commit::left_over(&own)?;
-            let mut changes = git.diff(&committed, &own.git.snapshot()?)?;
-            changes.retain(|change| left.contains(&change.path));
-            git.with_changes(&committed, &changes)?
-        }
+        Ok(own) => commit::whole_tree(&own)?,
         Err(_) if isolation.landed.is_none() => {
             let history = state.history(&state.flow()?.worktree);
             history

@@ -6,6 +6,7 @@ pub mod board;
 pub mod bounds;
 pub mod briefing;
 pub mod change;
+pub mod inbox;
 pub mod listing;
 pub mod overview;
 pub mod report;

@@ -11,7 +11,9 @@ use crate::lessons::solutions;
 use crate::model::{
     Actor, Budget, Error, Result, RowStatus, RunPath, RunStatus, Slug, StepStatus, Usage, text,
 };
-use crate::run::{AgentStatus, Deferred, Landed, Override, Phase, Run, State, Waiting, branch_of};
+use crate::run::{
+    AgentStatus, Deferred, Landed, Override, Pause, Phase, Run, State, Waiting, branch_of,
+};
 use crate::team::delegation;
 use crate::workspace::{Config, Workspace};
 
@@ -44,6 +46,8 @@ pub struct Overview {
     /// The spawns admitted so far, against `budget.max_agents`.
     pub delegated: u32,
     pub waiting: Option<Waiting>,
+    /// The agents that wait for their provider.
+    pub pauses: Vec<Pause>,
     pub failure: Option<Error>,
     pub overrides: Vec<Override>,
     /// Staged lessons that wait for promotion.
@@ -154,7 +158,8 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         log: log[log_omitted..].iter().map(|item| text::clip(&item.text(), 240)).collect(),
         log_omitted,
         next,
-        waiting: state.waiting.clone(),
+        waiting: state.awaited().cloned(),
+        pauses: state.pauses().filter(|_| status == RunStatus::Running).cloned().collect(),
         failure: state.failure.clone(),
         overrides: state.overrides.clone(),
         candidates: solutions::candidates(run),

@@ -1,27 +1,20 @@
 //! `.banyan/config.yaml`. Every key is optional, and a bad one is an error that names its line.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::GlobSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, Visitor};
 
+use super::values::{Command, MOST_PATTERNS, Money, Pattern, TimeLimit, Wait, glob};
 use crate::fs;
 use crate::gate::security::Sensitive;
-use crate::model::{
-    Access, Argv, Budget, CURLY_QUOTES, Code, Error, Fault, Profile, Result, Scalar, text, yaml,
-};
+use crate::model::{Access, Argv, Budget, Code, Driver, Error, Fault, Profile, Result, text, yaml};
 
 pub const CONFIG_TEMPLATE: &str = include_str!("../../references/templates/config.yaml");
 const ROLES: [&str; 4] = ["planner", "builder", "researcher", "reviewer"];
-/// Within these, a list of patterns always compiles.
-const MOST_PATTERNS: usize = 200;
-const LONGEST_PATTERN: usize = 256;
-const MOST_BRACES: usize = 16;
 const LOCK_FILES: &[&str] = &[
     "**/{Cargo,yarn,poetry,uv,pdm,Pipfile,Gemfile,composer,mix,flake,bun,deno,pubspec}.lock",
     "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,bun.lockb,go.sum,go.work.sum}",
@@ -39,6 +32,12 @@ const CACHES: &[&str] = &[
 pub struct Config {
     /// Pi's command or path.
     pi: Option<String>,
+    /// Claude Code's command or path.
+    claude: Option<String>,
+    /// Codex's command or path.
+    codex: Option<String>,
+    /// The driver of every profile that names none; `pi` when left out.
+    driver: Option<Driver>,
     /// Detected when left out.
     test_command: Option<Command>,
     /// How long one check may run; 10m when left out.
@@ -69,8 +68,20 @@ pub struct Config {
     not_sensitive: Option<Vec<Pattern>>,
     /// What the hook of `init --hook` does about strays; `warn` when left out.
     pre_commit: Option<PreCommit>,
+    /// How often a unit may fall short and be mended; 1 when left out, and 3 when unattended.
+    corrections: Option<u32>,
+    /// How long a provider's outage or limit is waited out; 10m when left out, and 8h when unattended.
+    patience: Option<Wait>,
+    /// Gets a JSON object on stdin when a run ends or waits, and when the queue ends.
+    notify: Option<Command>,
     budget: Option<BudgetConfig>,
     profiles: Option<BTreeMap<String, Option<ProfileConfig>>>,
+    /// The text that all this was read from.
+    #[serde(skip)]
+    pub source: String,
+    /// From `--driver`.
+    #[serde(skip)]
+    only_driver: Option<Driver>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -97,12 +108,8 @@ struct ProfileConfig {
     idle_timeout: Option<TimeLimit>,
     max_turns: Option<std::num::NonZeroU32>,
     retries: Option<u32>,
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Driver {
-    Pi,
+    /// The profile to use while this one's provider is out.
+    fallback: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -136,7 +143,12 @@ impl Config {
             }
             return Ok(Self::default());
         };
-        Self::parse(&fs::decode(&bytes, path)?).map_err(|fault| {
+        Self::read(&fs::decode(&bytes, path)?, path)
+    }
+
+    /// `path` is where `source` is from.
+    pub fn read(source: &str, path: &Path) -> Result<Self> {
+        Self::parse(source).map_err(|fault| {
             Error::new(
                 Code::ConfigInvalid,
                 format!("{}:{}: {}", path.display(), fault.line, fault.message),
@@ -160,15 +172,31 @@ impl Config {
                 });
             }
         }
-        Ok(config)
+        let spares =
+            config.profiles.iter().flatten().filter_map(|(_, it)| it.as_ref()?.fallback.as_ref());
+        if let Some(error) = spares.filter_map(|name| config.profile(name).err()).next() {
+            let line = source.lines().position(|line| line.contains("fallback")).unwrap_or(0) + 1;
+            return Err(Fault { line, message: format!("fallback: {error}") });
+        }
+        Ok(Self { source: source.into(), ..config })
     }
 
     /// A relative path is taken from the checkout that holds the config.
-    pub fn pi(&self, checkout: &Path) -> String {
-        match self.pi.as_deref().unwrap_or("pi") {
+    pub fn command(&self, driver: Driver, checkout: &Path) -> String {
+        let named = match driver {
+            Driver::Pi => &self.pi,
+            Driver::Claude => &self.claude,
+            Driver::Codex => &self.codex,
+        };
+        match named.as_deref().unwrap_or(&text::word(&driver)) {
             path if path.contains('/') => checkout.join(path).to_string_lossy().into_owned(),
             command => command.to_owned(),
         }
+    }
+
+    /// With every profile on that driver, if one is given.
+    pub fn driven_by(&self, only_driver: Option<Driver>) -> Self {
+        Self { only_driver, ..self.clone() }
     }
 
     pub fn test_command(&self) -> Option<&Argv> {
@@ -181,6 +209,14 @@ impl Config {
 
     pub fn review(&self) -> bool {
         self.review.unwrap_or(true)
+    }
+
+    pub fn corrections(&self, is_unattended: bool) -> u32 {
+        self.corrections.unwrap_or(if is_unattended { 3 } else { 1 })
+    }
+
+    pub fn notify(&self) -> Option<&Argv> {
+        self.notify.as_ref().map(|command| &command.0)
     }
 
     pub fn blocks_commits(&self) -> bool {
@@ -260,6 +296,11 @@ impl Config {
         ROLES.into_iter().chain(own.filter(|name| !ROLES.contains(name))).collect()
     }
 
+    /// The profile as it is while its own provider is out, if it has a fallback.
+    pub fn stand_in(&self, profile: &Profile) -> Result<Option<Profile>> {
+        profile.fallback.as_ref().map(|name| Ok(profile.played_by(self.profile(name)?))).transpose()
+    }
+
     pub fn profile(&self, name: &str) -> Result<Profile> {
         let name = &*name.to_lowercase();
         let set = self.profiles.as_ref().and_then(|profiles| profiles.get(name));
@@ -270,7 +311,13 @@ impl Config {
                     self.profile_names().join(", ")
                 )));
         }
-        let set = set.cloned().flatten().unwrap_or_default();
+        let mut set = set.cloned().flatten().unwrap_or_default();
+        // A provider's name says that the profile was written for Pi.
+        let meant = set.driver.or(self.driver).or(set.provider.as_ref().map(|_| Driver::Pi));
+        let driver = self.only_driver.or(meant).unwrap_or_default();
+        if meant.is_some_and(|meant| meant != driver) {
+            (set.provider, set.model) = (None, None);
+        }
         let edits = set.tools.iter().flatten().any(|tool| tool == "edit" || tool == "write");
         let usual = if name == "builder" || edits { Access::ReadWrite } else { Access::ReadOnly };
         let workspace = set.workspace.unwrap_or(usual);
@@ -280,6 +327,7 @@ impl Config {
         };
         Ok(Profile {
             name: name.into(),
+            driver,
             provider: set.provider,
             model: set.model,
             thinking: set.thinking.as_ref().map(text::word),
@@ -290,6 +338,9 @@ impl Config {
             idle_timeout: TimeLimit::or(set.idle_timeout, 5),
             max_turns: set.max_turns.map_or(200, Into::into),
             retries: set.retries.unwrap_or(1),
+            // Whoever has counted out the retries does not expect a wait on top of them.
+            patience: self.patience.map(|it| it.0).or(set.retries.map(|_| Duration::ZERO)),
+            fallback: set.fallback,
         })
     }
 }
@@ -302,113 +353,4 @@ fn located(typed: &str, checkout: &Path) -> PathBuf {
 
 fn set(patterns: &Option<Vec<Pattern>>) -> GlobSet {
     GlobSet::new(patterns.iter().flatten().map(|pattern| &pattern.0)).unwrap_or_default()
-}
-
-fn glob(pattern: &str) -> Result<Glob, globset::Error> {
-    let pattern = pattern.trim().trim_start_matches("./").trim_start_matches('/');
-    let whole = if pattern.ends_with('/') { format!("{pattern}**") } else { pattern.into() };
-    GlobBuilder::new(&whole).literal_separator(true).build()
-}
-
-fn scalar<'de, D: Deserializer<'de>, T>(
-    deserializer: D,
-    what: &'static str,
-    parse: fn(&str) -> Result<T, String>,
-) -> Result<T, D::Error> {
-    deserializer.deserialize_str(Scalar(what, |text: &str| {
-        parse(text).map_err(|why| format!("{text:?} is not {what}: {why}"))
-    }))
-}
-
-#[derive(Debug, Clone, Copy, JsonSchema)]
-struct TimeLimit(#[schemars(with = "String")] Duration);
-
-impl TimeLimit {
-    fn or(set: Option<Self>, minutes: u64) -> Duration {
-        set.map_or(Duration::from_secs(60 * minutes), |span| span.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for TimeLimit {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "a duration such as 90s or 30m", |text| {
-            // To humantime, `30M` is thirty months.
-            match humantime::parse_duration(&text.to_lowercase())
-                .map_err(|cause| cause.to_string())?
-            {
-                Duration::ZERO => Err("it must be longer than zero".into()),
-                span => Ok(Self(span.min(Duration::from_secs(u32::MAX.into())))),
-            }
-        })
-    }
-}
-
-#[derive(Debug, Clone, Copy, JsonSchema)]
-struct Money(f64);
-
-impl<'de> Deserialize<'de> for Money {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "an amount such as 2.50", |text| {
-            let amount =
-                text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-            amount.map(Self).ok_or("give a plain number that is not negative".into())
-        })
-    }
-}
-
-#[derive(Debug, Clone, JsonSchema)]
-struct Pattern(#[schemars(with = "String")] Glob);
-
-impl<'de> Deserialize<'de> for Pattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, "a path pattern", |text| {
-            if text.len() > LONGEST_PATTERN || text.matches('{').count() > MOST_BRACES {
-                Err(format!(
-                    "the limit is {LONGEST_PATTERN} bytes and {MOST_BRACES} pairs of braces"
-                ))
-            } else if text.trim().is_empty() || text.starts_with('!') {
-                // YAML takes an unquoted `!name` for a tag on an empty text.
-                Err("it cannot be empty or start with `!`".into())
-            } else if text.starts_with(CURLY_QUOTES) {
-                Err("its quotes are curly".into())
-            } else {
-                glob(text).map(Self).map_err(|cause| cause.kind().to_string())
-            }
-        })
-    }
-}
-
-/// A list of words, or one line that is split as a shell would split it.
-#[derive(Debug, Clone, JsonSchema)]
-struct Command(Argv);
-
-impl<'de> Deserialize<'de> for Command {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Words;
-
-        fn checked<E: de::Error>(argv: Argv) -> Result<Command, E> {
-            let curly = argv.0.iter().find(|word| word.starts_with(CURLY_QUOTES));
-            let fault =
-                curly.map(|word| format!("the quotes of {word} are curly")).or(argv.fault());
-            fault.map_or(Ok(Command(argv)), |fault| Err(E::custom(fault)))
-        }
-
-        impl<'de> Visitor<'de> for Words {
-            type Value = Command;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a command such as [cargo, test]")
-            }
-
-            fn visit_str<E: de::Error>(self, line: &str) -> Result<Command, E> {
-                checked(line.parse().map_err(E::custom)?)
-            }
-
-            fn visit_seq<A: de::SeqAccess<'de>>(self, words: A) -> Result<Command, A::Error> {
-                checked(Argv(Vec::deserialize(de::value::SeqAccessDeserializer::new(words))?))
-            }
-        }
-
-        deserializer.deserialize_any(Words)
-    }
 }

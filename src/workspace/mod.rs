@@ -2,11 +2,13 @@
 
 mod config;
 mod test_command;
+mod values;
 
 use std::path::{Path, PathBuf};
 
 pub use config::{CONFIG_TEMPLATE, Config};
 pub use test_command::TestCommand;
+pub use values::{amount, duration};
 
 use crate::fs::{self, Lock};
 use crate::git::{Git, is_repository};

@@ -62,7 +62,12 @@ impl Workspace {
         if let Some(argv) = config.test_command() {
             return Some(TestCommand { argv: argv.clone(), source: ".banyan/config.yaml".into() });
         }
-        let top = &self.worktree;
+        TestCommand::found_in(&self.worktree)
+    }
+}
+
+impl TestCommand {
+    pub fn found_in(top: &Path) -> Option<Self> {
         let text = |name: &str| fs::read_text(&top.join(name), fs::MIB).ok();
         let manifest =
             |name, command: &str| top.join(name).is_file().then(|| (command.into(), name));

@@ -220,7 +220,7 @@ fn codex_patches_and_pi_calls_meet_the_same_policy() {
     let moved =
         hook(&s, "codex", patch("*** Update File: src/mul.mjs\n*** Move to: src/add.mjs")).unwrap();
     assert_eq!(moved["hookSpecificOutput"]["permissionDecision"], "deny");
-    assert_eq!(pi("@src/mul.mjs"), None);
+    assert_eq!(pi("src/mul.mjs"), None);
     assert_eq!(pi("~/notes.md").unwrap()["block"], true);
 }
 

@@ -16,7 +16,7 @@ fn assert_refused(s: &Sandbox, code: &str, named: &str) {
 #[test]
 fn doctor_names_pi_the_models_and_the_test_command_without_calling_a_model() {
     let s = Sandbox::new();
-    s.banyan(&["doctor"]).exits(0).says("1.10.0").says("scripted/builder").says("node --test");
+    s.banyan(&["doctor"]).exits(0).says("1.11.0").says("scripted/builder").says("node --test");
     assert_eq!(s.model.total_calls(), 0);
 }
 

@@ -91,7 +91,7 @@ fn pi_with_the_package_is_blocked_and_then_allowed_as_the_steps_advance() {
     s.model.queue(
         "builder",
         [
-            write("@src/mul.mjs", "early").and(bash("echo early > src/mul.mjs")),
+            write("src/mul.mjs", "early").and(bash("echo early > src/mul.mjs")),
             write(plan_path.to_str().unwrap(), &plan(&[unit("U1", "mul")]).to_string()),
             bash("banyan plan submit briefs/plan.json"),
             bash("banyan approve"),

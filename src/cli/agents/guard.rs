@@ -28,7 +28,7 @@ pub fn guard(arguments: &[OsString]) -> u8 {
         output::warn("banyan guard: --host must be claude, codex or pi, so nothing was checked");
         return 0;
     };
-    let hook = Arc::new(Hook::parse(host, &stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
+    let hook = Arc::new(Hook::parse(&stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
     let root =
         value("--root").map(PathBuf::from).or(std::env::var_os("BANYAN_ROOT").map(Into::into));
     let Ok(cwd) = std::path::absolute(hook.cwd.clone().or(root).unwrap_or(".".into())) else {

@@ -25,6 +25,7 @@ pub fn schema(name: Option<&str>) -> Result<Reply> {
         ("reply", schema_for!(JsonReply)),
         ("status", schema_for!(overview::Overview)),
         ("run-summary", schema_for!(overview::Summary)),
+        ("inbox-entry", schema_for!(crate::view::inbox::Entry)),
         ("inspect", schema_for!(Inspection)),
         ("search-result", schema_for!(Hit)),
         ("audit", schema_for!(audit::Audit)),

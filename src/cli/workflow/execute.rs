@@ -17,32 +17,29 @@ use crate::flow::decide::Ruling;
 use crate::flow::shown::shown;
 use crate::flow::{catalog, lifecycle};
 use crate::fs;
-use crate::model::{Result, RunStatus};
+use crate::model::{Driver, RepoPath, Result, RunStatus};
 use crate::process::Cancel;
 use crate::run::{self, Isolation, Options};
 use crate::view::overview;
+use crate::workspace::Config;
 
 #[derive(Args)]
 pub struct RunArgs {
     /// What you want done; - reads stdin
     pub objective: String,
-    /// The workflow to follow
-    #[arg(long, value_name = "NAME", default_value = "plan-build")]
-    pub workflow: String,
+    #[command(flatten)]
+    pub task: TaskArgs,
     /// Do not wait for approvals
     #[arg(long)]
     pub auto: bool,
-    /// Open the run for your own agent to work through, and start no Pi
-    #[arg(long)]
+    /// Open the run for your own agent to work through, and start no agent
+    #[arg(long, conflicts_with_all = ["base", "after", "driver"])]
     pub hosted: bool,
     #[command(flatten)]
     pub watch: watch::Flag,
     /// Build up to this many units at once, each in its own worktree
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
     pub jobs: u8,
-    /// Use this plan (JSON) in place of the planner's
-    #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
     /// Commit each unit's files once it is proven
     #[arg(long)]
     pub commit: bool,
@@ -50,37 +47,75 @@ pub struct RunArgs {
     #[arg(long, conflicts_with = "hosted")]
     pub isolate: bool,
     /// Work in this checkout, whatever the config says
-    #[arg(long, conflicts_with_all = ["isolate", "base", "after"])]
+    #[arg(long, conflicts_with_all = ["isolate", "base", "after", "unattended"])]
     pub no_isolate: bool,
+    /// Work as with --isolate --auto, and never wait: `land` asks what is left open
+    #[arg(long, conflicts_with = "hosted")]
+    pub unattended: bool,
+}
+
+// What `run` and `queue add` both take.
+#[derive(Args)]
+pub struct TaskArgs {
+    /// The workflow to follow
+    #[arg(long, value_name = "NAME", default_value = "plan-build")]
+    workflow: String,
+    /// Use this plan (JSON) in place of the planner's
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// The agent program for every profile [default: each profile's own]
+    #[arg(long, value_enum, ignore_case = true)]
+    driver: Option<Driver>,
     /// Start an isolated run from this commit [default: HEAD]
-    #[arg(long, value_name = "REF", conflicts_with = "hosted")]
-    pub base: Option<String>,
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     /// Follow up that isolated run: start from its branch, with its objective, plan and outcome
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["hosted", "base"])]
-    pub after: Option<String>,
+    #[arg(long, value_name = "RUN", conflicts_with = "base")]
+    after: Option<String>,
+}
+
+impl TaskArgs {
+    pub fn request(
+        &self,
+        globals: &Globals,
+        config: &Config,
+        objective: String,
+        options: Options,
+        isolates: bool,
+    ) -> Result<lifecycle::Request> {
+        let (workspace, Self { base, after, .. }) = (globals.workspace()?, self);
+        let folder = RepoPath::under(&workspace.worktree, &fs::resolve(&globals.start_dir()?));
+        let isolation =
+            Isolation { from: base.clone(), after: after.clone(), ..Isolation::default() };
+        Ok(lifecycle::Request {
+            objective,
+            isolation: (isolates || base.is_some() || after.is_some()).then_some(isolation),
+            workflow: catalog::load(&workspace, config, &self.workflow)?,
+            options: Options {
+                driver: self.driver,
+                folder: folder.filter(|it| !it.as_bytes().is_empty()),
+                ..options
+            },
+            plan: self.plan.as_ref().map(|path| file_arg(path, 4 * fs::MIB)).transpose()?,
+        })
+    }
 }
 
 pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
     let (workspace, person) = (globals.workspace()?, globals.person()?);
     let config = workspace.config()?;
     let by_default = config.isolates() && !args.no_isolate && !args.hosted;
-    let isolates = args.isolate || args.base.is_some() || args.after.is_some() || by_default;
-    let request = lifecycle::Request {
-        isolation: isolates.then(|| Isolation {
-            from: args.base,
-            after: args.after,
-            ..Isolation::default()
-        }),
-        objective: text_arg(&args.objective)?,
-        workflow: catalog::load(&workspace, &config, &args.workflow)?,
-        options: Options {
-            auto: args.auto,
-            jobs: args.jobs.into(),
-            hosted: args.hosted,
-            commit: args.commit,
-        },
-        plan: args.plan.map(|path| file_arg(&path, 4 * fs::MIB)).transpose()?,
+    let options = Options {
+        auto: args.auto || args.unattended,
+        jobs: args.jobs.into(),
+        hosted: args.hosted,
+        commit: args.commit,
+        unattended: args.unattended,
+        ..Options::default()
     };
+    let isolates = args.isolate || args.unattended || by_default;
+    let request =
+        args.task.request(globals, &config, text_arg(&args.objective)?, options, isolates)?;
     let earlier = run::bound(&workspace).filter(|_| args.hosted);
     let execution = Execution::start(&workspace, &config, person, &request, Cancel::on_signals()?)?;
     if let Some(id) = earlier.map(|run| run.id) {
@@ -88,7 +123,7 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
             "note: {id} is still open, and holds this worktree again once the new run is over"
         ));
     }
-    if isolates && !workspace.git()?.uncommitted()?.is_empty() {
+    if request.isolation.is_some() && !workspace.git()?.uncommitted()?.is_empty() {
         output::warn(
             "note: the run starts from a commit, so your uncommitted work is not included",
         );

@@ -1,20 +1,32 @@
 //! `land`.
 
 use clap::Args;
+use serde_json::json;
 
+use super::progress::Progress;
 use crate::cli::gates::prove::remarks;
 use crate::cli::globals::Globals;
+use crate::cli::output::Format;
 use crate::cli::output::Reply;
+use crate::engine::{repair, shunt};
 use crate::land::source::Source;
 use crate::land::{Lander, Landing, Manner};
-use crate::model::{Result, text};
+use crate::model::{Code, Result, text};
 use crate::process::Cancel;
+use crate::run::Fit;
+use crate::view::inbox::{self, Tray};
 
 #[derive(Args)]
 pub struct LandArgs {
     /// What to land, in this order [default: the one run that awaits it]
     #[arg(value_name = "RUN|BRANCH")]
     names: Vec<String>,
+    /// Land each run that the inbox shows as ready, passing over any that no longer lands
+    #[arg(long, conflicts_with = "names")]
+    ready: bool,
+    /// Have an agent repair a conflict or a failing merge
+    #[arg(long)]
+    repair: bool,
     /// Make one commit of each
     #[arg(long)]
     squash: bool,
@@ -29,17 +41,40 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
     let config = workspace.config()?;
     let lander = Lander::new(&workspace, &config, &person, &cancel)?;
     let mut landings = Vec::from_iter(lander.finish_interrupted()?);
-    let names = args.names.iter().map(String::as_str).chain(globals.named());
+    let mut ready = if args.ready { inbox::gather(&workspace)? } else { Vec::new() };
+    ready.retain(|entry| entry.state == Tray::Ready);
+    let names = args.names.iter().chain(ready.iter().map(|entry| &entry.run_id));
+    let names = names.map(String::as_str).chain(globals.named().filter(|_| !args.ready));
     let mut sources =
         names.map(|name| Source::named(&workspace, name)).collect::<Result<Vec<_>>>()?;
     if sources.is_empty() && landings.is_empty() {
+        if args.ready {
+            return Ok(Reply::new(
+                json!({ "landings": [] }),
+                "No run is ready; `banyan inbox` says why.",
+            ));
+        }
         sources.push(Source::only(&workspace)?);
     }
     sources.retain(|source| landings.iter().all(|done| done.branch != source.name));
+    let manner = Manner { squash: args.squash, accept: args.accept, repair: args.repair };
     for mut source in sources {
-        landings
-            .push(lander.land(&mut source, Manner { squash: args.squash, accept: args.accept }));
-        if landings.iter().any(|landing| !landing.landed) {
+        let follow = |run: &mut _| drop(Progress::follow(Format::Text, "land", run));
+        let landing = repair::land(&lander, &mut source, manner, follow);
+        let passed_over = landing.error.as_ref().filter(|it| {
+            args.ready && matches!(it.code, Code::Conflict | Code::Regression | Code::Held)
+        });
+        if let Some((run, error)) = source.run.as_ref().zip(passed_over) {
+            let hold = landing.proof.holds.first().filter(|_| error.code == Code::Held);
+            let problem = Some(hold.map_or(&error.message, |hold| &hold.message).clone());
+            shunt::record(
+                run,
+                Fit { of: String::new(), merges: error.code == Code::Held, problem },
+            )?;
+        }
+        let goes_on = landing.landed || args.ready && !cancel.is_cancelled();
+        landings.push(landing);
+        if !goes_on {
             break;
         }
     }
@@ -48,24 +83,27 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
 
 /// The data is that of the last, with all of them as `landings`.
 fn reply(landings: &[Landing]) -> Reply {
-    let text = Vec::from_iter(landings.iter().map(describe)).join("\n");
+    let text =
+        Vec::from_iter(landings.iter().map(|it| describe(it, landings.len() > 1))).join("\n");
     let mut reply = Reply::new(landings.last(), text.trim());
-    reply.data["landings"] = serde_json::json!(landings);
+    reply.data["landings"] = json!(landings);
     reply.failing(landings.iter().find_map(|landing| landing.error.clone()))
 }
 
-fn describe(landing: &Landing) -> String {
+fn describe(landing: &Landing, is_one_of_many: bool) -> String {
+    let why = landing.error.as_ref().filter(|_| is_one_of_many);
     let Landing { branch, onto, proof, .. } = landing;
     let mut lines = vec![match &landing.commit {
         Some(commit) => format!("Landed {branch} on {onto}, which is now at {commit:.10}."),
-        None => format!("Not landed: {branch}."),
+        None => format!("Not landed: {}.", why.map_or(branch, |error| &error.message)),
     }];
     lines.extend(proof.checks.iter().chain(&landing.remarks).map(|line| format!("  {line}")));
     if !landing.deferred.is_empty() {
         lines.push("\nDeferred".into());
-        lines.extend(
-            landing.deferred.iter().map(|it| format!("  {}", text::clip(&it.message, 600))),
-        );
+        lines.extend(landing.deferred.iter().flat_map(|it| {
+            let details = it.details.iter().map(|line| format!("    {line}"));
+            [format!("  {}", text::clip(&it.message, 600))].into_iter().chain(details)
+        }));
     }
     lines.join("\n") + "\n" + &remarks(proof)
 }

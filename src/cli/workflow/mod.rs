@@ -5,4 +5,5 @@ pub mod execute;
 pub mod kill;
 pub mod land;
 mod progress;
+pub mod queue;
 pub mod workflows;

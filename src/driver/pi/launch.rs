@@ -48,6 +48,11 @@ impl Launch {
 
         launch.option("--session-dir", &task.session_dir);
         launch.option("--session-id", &task.session_id);
+        // Pi reads the user's own addition only when it is given no other.
+        let folder = Environment::inherited().folder("PI_CODING_AGENT_DIR", ".pi/agent");
+        if let Some(own) = folder.map(|it| it.join("APPEND_SYSTEM.md")).filter(|it| it.is_file()) {
+            launch.option("--append-system-prompt", own);
+        }
         let system = launch.file("system.md", &task.system)?;
         launch.option("--append-system-prompt", system);
         if allowed.is_empty() {
@@ -74,7 +79,9 @@ impl Launch {
         let argv = [command].into_iter().chain(SEALED).map(OsString::from).collect();
         let mut launch = Self { argv, cwd: cwd.into(), env: Vec::new(), files };
 
-        for extension in extensions {
+        // Pi counts this provider of its own among the extensions.
+        launch.option("-e", "builtin:llama.cpp");
+        for extension in extensions.iter().filter(|it| *it != "builtin:llama.cpp") {
             launch.option("-e", extension);
         }
         // Pi's cache is keyed by path, so the path is stable; the rename keeps the file whole for

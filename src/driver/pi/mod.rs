@@ -10,8 +10,16 @@ mod wire;
 
 use std::path::PathBuf;
 
-use super::{AgentDriver, Host, Readiness, Stop, Task};
+use super::{AgentDriver, Host, Program, Readiness, Stop, Task};
 use crate::model::{Profile, Result};
+
+static PI: Program = Program {
+    name: "Pi",
+    needs: "Node 22 or later, then ",
+    install: "npm install -g @earendil-works/pi-coding-agent@latest",
+    // Earlier versions never say that an agent has settled.
+    oldest: [1, 1, 0],
+};
 
 /// The `AgentDriver` for Pi: the command that starts it, and where.
 pub struct Pi {

@@ -1,21 +1,16 @@
 //! Proves that Pi is installed, new enough and able to run each profile, without calling a model.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic;
 use std::thread::{self, ScopedJoinHandle};
-use std::{fs, panic};
 
-use tempfile::NamedTempFile;
-
-use super::Pi;
-use super::connection::{Connection, INSTALL, LONGEST_START, missing};
+use super::connection::Connection;
 use super::launch::Launch;
 use super::models::Catalogue;
+use super::{PI, Pi};
 use crate::driver::{Readiness, Stop};
-use crate::model::{Code, Error, Profile, Result, failed};
-use crate::process::{Cancel, Check, Exit};
-
-/// Earlier versions never say that an agent has settled.
-const OLDEST: [u64; 3] = [1, 1, 0];
+use crate::model::{Code, Error, Profile, Result};
+use crate::process::Cancel;
 
 pub fn check(pi: &Pi, profiles: &[Profile]) -> Result<Readiness> {
     let lists = BTreeSet::from_iter(profiles.iter().map(|profile| &profile.extensions));
@@ -24,7 +19,7 @@ pub fn check(pi: &Pi, profiles: &[Profile]) -> Result<Readiness> {
         let start = |list| (list, scope.spawn(move || catalogue(pi, Vec::as_slice(list), cancel)));
         let probes = Vec::from_iter(lists.into_iter().map(start));
         // A missing or old Pi explains whatever its probes would say.
-        let version = version(pi).inspect_err(|_| cancel.cancel())?;
+        let version = PI.version(&pi.command, &pi.cwd).inspect_err(|_| cancel.cancel())?;
         let catalogues = probes.into_iter().map(|(list, probe)| Ok((list, join(probe)?)));
         let catalogues: BTreeMap<_, _> = catalogues.collect::<Result<_>>()?;
         let models =
@@ -45,44 +40,6 @@ fn catalogue(pi: &Pi, extensions: &[String], cancel: &Cancel) -> Result<Catalogu
             let message = format!("Pi cannot start with {}: {error}", extensions.join(", "));
             Error::new(Code::ConfigInvalid, message).hint("Correct the profile's `extensions`.")
         }
-        Stop::Failed(error) | Stop::Halted(error) => error,
+        stop => stop.into_error(),
     })
-}
-
-fn version(pi: &Pi) -> Result<String> {
-    let file = NamedTempFile::new().map_err(failed("write", &tempfile::env::temp_dir()))?;
-    let check = Check {
-        argv: &[pi.command.clone(), "--version".into()],
-        cwd: &pi.cwd,
-        variables: &[],
-        output: file.path(),
-        timeout: LONGEST_START,
-        cancel: &Cancel::default(),
-    };
-    let exit = check.run()?.exit;
-    let output = fs::read(file.path()).map_err(failed("read", file.path()))?;
-    let output = String::from_utf8_lossy(&output);
-    // Node's own warnings can come before it.
-    let found = output.lines().find_map(|line| Some((line.trim(), numbers(line.trim())?)));
-    match found.filter(|_| exit == Exit::Code(0)) {
-        Some((version, numbers)) if numbers >= OLDEST => Ok(version.into()),
-        Some((version, _)) => {
-            let oldest = OLDEST.map(|number| number.to_string()).join(".");
-            let message = format!("Pi {version} is too old: Banyan needs {oldest} or later");
-            let hint = format!(
-                "Upgrade with `{INSTALL}`, on Node 22 or later: on an older Node, npm picks an old Pi."
-            );
-            Err(Error::new(Code::DriverTooOld, message).hint(hint))
-        }
-        None => {
-            let said: String = output.trim().chars().take(500).collect();
-            let colon = if said.is_empty() { "" } else { ": " };
-            Err(missing(&format!("`{} --version` gave no version{colon}{said}", pi.command)))
-        }
-    }
-}
-
-fn numbers(version: &str) -> Option<[u64; 3]> {
-    let mut parts = version.split(['.', '-', '+']).map(|part| part.parse().ok());
-    Some([parts.next()??, parts.next()??, parts.next()??])
 }

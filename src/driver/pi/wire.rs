@@ -4,17 +4,15 @@
 use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
-use regex::bytes::{Captures, Regex};
-use serde::de::DeserializeOwned;
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::driver::pipe::{Incoming, LARGEST_RECORD_MB, parse};
 use crate::model::Usage;
 
 /// The title of the extension's dialogs and the name of its command.
 pub const MARKER: &str = "banyan-supervisor";
-/// Many times the longest response that a model can give.
-pub const LARGEST_RECORD_MB: u64 = 4;
 
 /// One message from Pi, of a kind that Banyan acts on.
 #[derive(Deserialize)]
@@ -32,6 +30,9 @@ pub enum Record {
     },
     CompactionEnd {
         result: Option<Compaction>,
+    },
+    EntryAppended {
+        entry: Entry,
     },
     AgentSettled {
         #[serde(default)]
@@ -87,6 +88,14 @@ impl Message {
 /// The result of Pi shortening its context, which costs tokens too.
 #[derive(Deserialize)]
 pub struct Compaction {
+    pub usage: Option<Spent>,
+}
+
+/// Something that Pi adds to its session, such as what warming the provider's cache cost.
+#[derive(Deserialize)]
+pub struct Entry {
+    #[serde(rename = "type")]
+    pub kind: String,
     pub usage: Option<Spent>,
 }
 
@@ -149,26 +158,17 @@ impl Answer {
     }
 }
 
-/// What came of reading one line from Pi.
-pub enum Incoming {
-    Record(Box<Record>),
-    Skipped,
-    /// A record that Banyan needs is past `LARGEST_RECORD_MB`.
-    TooLarge,
-    End,
-}
-
 /// The opening of a record that is worth reading past its first bytes. Pi writes `type` first,
 /// after the `id` of a response, and a message's `role` first.
 static NEEDED: LazyLock<Regex> = LazyLock::new(|| {
     let types = "response|extension_ui_request|tool_execution_start|compaction_end|agent_settled";
-    let message = r#"message_end",\s*"message":\s*\{\s*"role":\s*"assistant"#;
+    let message = r#"message_end",\s*"message":\s*\{\s*"role":\s*"(assistant|toolResult)"#;
     Regex::new(&format!(r#"^\{{\s*("id":[^,]*,\s*)?"type":\s*"({types}|{message})""#))
         .expect("the pattern is valid")
 });
 
 /// Reads one line. Only LF ends it.
-pub fn read(source: &mut impl BufRead) -> io::Result<Incoming> {
+pub fn read(source: &mut impl BufRead) -> io::Result<Incoming<Record>> {
     let mut line = Vec::new();
     if source.take(64 * 1024).read_until(b'\n', &mut line)? == 0 {
         return Ok(Incoming::End);
@@ -181,7 +181,12 @@ pub fn read(source: &mut impl BufRead) -> io::Result<Incoming> {
         let mut rest = source.take(LARGEST_RECORD_MB << 20);
         rest.read_until(b'\n', &mut line)?;
         if rest.limit() == 0 {
-            return Ok(Incoming::TooLarge);
+            // A tool's result may be a large image, and the agent goes on without Banyan reading it.
+            let is_result = NEEDED.captures(&line).and_then(|found| found.get(3));
+            if is_result.is_none_or(|role| role.as_bytes() != b"toolResult") {
+                return Ok(Incoming::TooLarge);
+            }
+            return source.skip_until(b'\n').map(|_| Incoming::Skipped);
         }
     }
     // Streaming deltas are nearly all of the traffic.
@@ -198,25 +203,6 @@ pub fn read(source: &mut impl BufRead) -> io::Result<Incoming> {
         return Ok(record.map(Box::new).map_or(Incoming::Skipped, Incoming::Record));
     }
     Ok(parse(&line).map_or(Incoming::Skipped, Incoming::Record))
-}
-
-/// JavaScript writes half of a character that was cut in two as an escape, which is not Unicode.
-/// Whole pairs and escaped backslashes are matched so that they are stepped over.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("the pattern is valid")
-});
-
-pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
-    match serde_json::from_slice(json) {
-        Err(error) if error.is_syntax() => {
-            let mended = ESCAPE.replace_all(json, |found: &Captures| match found.get(1) {
-                Some(_) => br"\ufffd".to_vec(),
-                None => found[0].to_vec(),
-            });
-            serde_json::from_slice(&mended).ok()
-        }
-        result => result.ok(),
-    }
 }
 
 #[cfg(test)]
@@ -246,6 +232,7 @@ mod tests {
                 }
                 Record::ToolExecutionStart { args, .. } => args.to_string(),
                 Record::CompactionEnd { .. } => "compacted".into(),
+                Record::EntryAppended { .. } => "appended".into(),
                 Record::AgentSettled { .. } => "settled".into(),
             }),
         };

@@ -3,6 +3,7 @@
 use super::{Form, Kind, Output};
 use crate::flow::outputs;
 use crate::flow::plan::{check, check_new, describe};
+use crate::gate::review::Subject;
 use crate::git::paths;
 use crate::history;
 use crate::ledger::Edit;
@@ -17,11 +18,11 @@ pub const KIND: Kind = Kind {
     system: include_str!("../../../references/prompts/planner.md"),
     output: Some(Output {
         form: Form::Plan,
+        subject: Subject::Plan,
         submit,
         guidance,
         readable,
         concerns,
-        ..Output::MARKDOWN
     }),
     pass: |_, _| Ok(()),
 };

@@ -13,8 +13,9 @@ fn pass(context: &Context, _: usize) -> Result<()> {
     let state = context.run.state()?;
     if let Some(unit) = state.units.in_phase(Phase::Blocked).next() {
         let message = format!(
-            "{} is not done after its correction: {}",
+            "{} is not done after {}: {}",
             unit.card.id,
+            if unit.corrections_used > 1 { "its corrections" } else { "its correction" },
             unit.faults().join("; ")
         );
         let place = unit

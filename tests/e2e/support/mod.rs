@@ -10,6 +10,7 @@
 //! assert_eq!(s.unit_status("U1"), "done");
 //! ```
 
+mod agents;
 mod command;
 mod documents;
 mod model;
@@ -17,7 +18,9 @@ mod reply;
 mod sample;
 mod sandbox;
 mod terminal;
+mod wires;
 
+pub use agents::*;
 pub use command::*;
 pub use documents::*;
 pub use model::*;

@@ -1,4 +1,4 @@
-//! An OpenAI-style streaming model on loopback, with one script for each model id. It records
+//! A streaming model on loopback, with one script for each model id. It records
 //! every request, and a request that no script answers fails the test. The exception is the
 //! question about a lesson, which has the script `LESSON` and is otherwise declined off the record.
 
@@ -11,18 +11,19 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
+use super::wires::{EVENTS, JSON, Wire};
 use super::{Reply, http_error, say};
 
 /// The id of the script for a builder that is asked for a lesson after its correction.
 pub const LESSON: &str = "lesson";
-const INPUT_TOKENS: u64 = 100;
-const OUTPUT_TOKENS: u64 = 20;
+pub(super) const INPUT_TOKENS: u64 = 100;
+pub(super) const OUTPUT_TOKENS: u64 = 20;
 /// What every answered request uses.
 pub const TOKENS_PER_REPLY: u64 = INPUT_TOKENS + OUTPUT_TOKENS;
 /// At the prices in `models.json`: $1 and $2 a million.
 pub const COST_PER_REPLY: f64 = (INPUT_TOKENS + 2 * OUTPUT_TOKENS) as f64 / 1e6;
 
-/// The body of one chat request.
+/// The body of one request, as an OpenAI chat.
 #[derive(Clone)]
 pub struct Request(pub Value);
 
@@ -32,7 +33,11 @@ impl Request {
     }
 
     fn script(&self) -> &str {
-        if self.prompt().starts_with("# Is there a lesson?") { LESSON } else { self.model() }
+        match self.model() {
+            _ if self.prompt().contains("# Is there a lesson?") => LESSON,
+            super::CODEX_MODEL => "builder",
+            id => id,
+        }
     }
 
     /// The names of the tools on offer.
@@ -128,6 +133,10 @@ impl Model {
         model
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
     /// Adds replies for a model, given in order. A new id becomes known to Pi.
     pub fn queue(&self, id: &str, replies: impl IntoIterator<Item = Reply>) {
         self.script(id, |script| script.queue.extend(replies));
@@ -198,7 +207,10 @@ impl Drop for Model {
 }
 
 fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
-    let request = read_request(stream)?;
+    let Some((wire, request)) = read_request(stream)? else {
+        return stream
+            .write_all(b"HTTP/1.1 404 Scripted\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    };
     let (serial, queued, responder) = {
         let mut shared = shared.lock().unwrap();
         if request.script() == LESSON && !shared.scripts.contains_key(LESSON) {
@@ -214,7 +226,7 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
         shared.lock().unwrap().unscripted.push(request);
         http_error(400, "no reply was scripted")
     });
-    let (status, kind, body) = loop {
+    let (status, headers, body) = loop {
         match reply {
             Reply::After(latch, next) => {
                 latch.wait();
@@ -222,51 +234,32 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
             }
             Reply::Hang => return io::copy(&mut stream, &mut io::sink()).map(drop),
             Reply::Error(status, message) => {
-                break (
-                    status,
-                    "application/json",
-                    json!({"error": {"message": message}}).to_string(),
-                );
+                break (status, JSON.into(), json!({"error": {"message": message}}).to_string());
             }
-            Reply::Text(text) => {
-                break (200, "text/event-stream", events(json!({"content": text}), "stop"));
-            }
-            Reply::Calls(calls) => {
-                let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
-                    let function = json!({"name": name, "arguments": arguments.to_string()});
-                    let id = format!("call_{serial}_{index}");
-                    json!({"index": index, "id": id, "type": "function", "function": function})
-                });
-                let delta = json!({"tool_calls": calls.collect::<Vec<_>>()});
-                break (200, "text/event-stream", events(delta, "tool_calls"));
-            }
+            Reply::Limit(reset) => break wire.limit(reset),
+            Reply::Text(text) => break (200, EVENTS.into(), wire.events(&text, &[], serial)),
+            Reply::Calls(calls) => break (200, EVENTS.into(), wire.events("", &calls, serial)),
         }
     };
     let length = body.len();
-    let head = format!("content-type: {kind}\r\ncontent-length: {length}\r\nconnection: close");
+    let head = format!("{headers}\r\ncontent-length: {length}\r\nconnection: close");
     stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").as_bytes())
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Request> {
+/// `None` for what is no request to a model.
+fn read_request(stream: &TcpStream) -> io::Result<Option<(Wire, Request)>> {
     let mut reader = BufReader::new(stream);
-    let mut length = 0;
+    let (mut length, mut wire) = (0, None);
     for line in reader.by_ref().lines() {
         let line = line?.to_ascii_lowercase();
         if line.is_empty() {
             break;
         }
+        wire = wire.or(line.strip_prefix("post ").and_then(Wire::at));
         if let Some(value) = line.strip_prefix("content-length:") {
             length = value.trim().parse().unwrap();
         }
     }
-    Ok(Request(serde_json::from_reader(reader.take(length))?))
-}
-
-fn events(delta: Value, finish_reason: &str) -> String {
-    let first = json!({"choices": [{"index": 0, "delta": delta}]});
-    let last = json!({
-        "choices": [{"index": 0, "delta": {}, "finish_reason": finish_reason}],
-        "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS},
-    });
-    format!("data: {first}\n\ndata: {last}\n\ndata: [DONE]\n\n")
+    let Some(wire) = wire else { return Ok(None) };
+    Ok(Some((wire, Request(wire.as_chat(serde_json::from_reader(reader.take(length))?)))))
 }

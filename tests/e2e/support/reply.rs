@@ -10,6 +10,8 @@ pub enum Reply {
     /// One turn's tool calls, as name and arguments.
     Calls(Vec<(String, Value)>),
     Error(u16, String),
+    /// A usage limit that ends at this second since 1970, as each provider states it.
+    Limit(i64),
     /// Holds the connection open and says nothing.
     Hang,
     After(Latch, Box<Reply>),

@@ -29,7 +29,7 @@ pub const BANYAN: &str = env!("CARGO_BIN_EXE_banyan");
 /// The top of Banyan's own source tree.
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
-static PATH: LazyLock<String> = LazyLock::new(|| {
+pub(super) static PATH: LazyLock<String> = LazyLock::new(|| {
     install("install-pi");
     format!("{PROJECT}/target/pi/node_modules/.bin:{}", std::env::var("PATH").unwrap())
 });
@@ -44,7 +44,7 @@ pub static TOOLCHAINS: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-fn install(script: &str) {
+pub(super) fn install(script: &str) {
     // Test runners that use a process for each test would otherwise install side by side.
     let lock = Path::new(env!("CARGO_TARGET_TMPDIR")).join(script).with_extension("lock");
     let lock = fs::File::create(lock).unwrap();
@@ -61,6 +61,8 @@ pub struct Sandbox {
     pub home: PathBuf,
     /// Pi's `models.json` and `settings.json` are here.
     pub agent_dir: PathBuf,
+    /// More for every command.
+    pub variables: Vec<(&'static str, String)>,
     _top: TempDir,
 }
 
@@ -92,7 +94,14 @@ impl Sandbox {
         for directory in [&repo, &agent_dir, &real.join("tmp")] {
             fs::create_dir_all(directory).unwrap();
         }
-        let s = Self { model: Model::start(&agent_dir), repo, home, agent_dir, _top: top };
+        let s = Self {
+            model: Model::start(&agent_dir),
+            repo,
+            home,
+            agent_dir,
+            variables: Vec::new(),
+            _top: top,
+        };
         s.pi_settings(json!({}));
         s.write(
             s.home.join(".gitconfig"),
@@ -132,6 +141,7 @@ impl Sandbox {
         command.env("PATH", &*PATH).env("HOME", &self.home).env("TMPDIR", top.join("tmp"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", top);
         command.env("PI_CODING_AGENT_DIR", &self.agent_dir).env("PI_OFFLINE", "1");
+        command.envs(self.variables.iter().cloned());
         Cmd(command)
     }
 

@@ -72,6 +72,11 @@ fn spell(block: &Block) -> String {
             format!("<div class=\"wide\"><table><tr>{head}</tr>\n{rows}</table></div>")
         }
         Block::Listing { title, is_diff, body } => listing(title, *is_diff, body),
+        Block::Entry(good, title, lines) => {
+            let (tone, title, lines) =
+                (good.map_or("plain", tone), prose(title), each("div", lines));
+            format!(r#"<section class="{tone}"><strong>{title}</strong>{lines}</section>"#)
+        }
         Block::Picture(timeline) => picture(timeline),
     }
 }

@@ -29,6 +29,13 @@ fn spell(it: &Block) -> String {
             format!("| {} |\n|{}{rows}", head.join(" | "), "---|".repeat(head.len()))
         }
         Block::Listing { title, is_diff, body } => listing(title, *is_diff, body),
+        Block::Entry(_, title, lines) => {
+            format!(
+                "### {}\n\n{}",
+                inline(title),
+                Vec::from_iter(lines.iter().map(item)).join("\n")
+            )
+        }
         Block::Picture(timeline) => {
             fenced("text", &render::table("", timeline.bars.iter().map(bar)))
         }

@@ -1,8 +1,8 @@
 //! `banyan report`. `page` decides what is said, once; `markdown` and `html` only spell it.
 
-mod html;
-mod markdown;
-mod page;
+pub mod html;
+pub mod markdown;
+pub mod page;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;

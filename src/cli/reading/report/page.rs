@@ -4,7 +4,7 @@
 use super::duration;
 use crate::markdown::code;
 use crate::markdown::listed;
-use crate::model::{Usage, stamp, text};
+use crate::model::{Grade, Usage, stamp, text};
 use crate::run::{Judgement, Ran, Receipt, Stage, Unit};
 use crate::view::report::{Excerpt, Lane, Output, Report, TimeChart, UnitEvidence, proof};
 
@@ -26,6 +26,8 @@ pub enum Block {
         body: Excerpt,
     },
     Picture(TimeChart),
+    /// A title with a few lines under it, and whether that is good news or bad, if either.
+    Entry(Option<bool>, String, Vec<String>),
 }
 
 /// One row of a table in a report.
@@ -66,6 +68,7 @@ impl Block {
         match self {
             Self::Heading(_, text) | Self::Text(text) | Self::Aside(text) => vec![text],
             Self::List(items) | Self::Doubts(_, items) => items.iter_mut().collect(),
+            Self::Entry(_, title, lines) => lines.iter_mut().chain([title]).collect(),
             Self::Table(_, rows) => rows.iter_mut().flat_map(|row| &mut row.cells).collect(),
             Self::Listing { title, body, .. } => {
                 [title, &mut body.text].into_iter().chain(&mut body.remark).collect()
@@ -91,11 +94,13 @@ fn top(report: &Report) -> Vec<Block> {
     } else {
         "Unverified or stale"
     };
-    let mut blocks = vec![
-        Block::Heading(1, title.clone()),
-        Block::Aside(facts.join(" · ")),
-        Block::Doubts(verdict, report.doubts.clone()),
-    ];
+    let mut blocks = vec![Block::Heading(1, title.clone()), Block::Aside(facts.join(" · "))];
+    blocks.extend(state.summary().map(Block::Text));
+    blocks.push(Block::Doubts(verdict, report.doubts.clone()));
+    if !state.deferred.is_empty() && view.landed.is_none() {
+        let messages = state.deferred.iter().map(|it| it.message.clone());
+        blocks.push(Block::Doubts("Deferred, for you to look at", messages.collect()));
+    }
     if title != objective && !objective.is_empty() {
         blocks.extend([Block::Heading(2, "Objective".into()), Block::Text(objective)]);
     }
@@ -192,6 +197,24 @@ fn unit((unit, evidence): (&Unit, &UnitEvidence)) -> Vec<Block> {
     let verdicts = unit.receipts.iter().filter_map(|it| Some(verdict(&it.id, it.review.as_ref()?)));
     let unjudged = proof(unit).map(|_| Block::Aside("No reviewer gave a verdict.".into()));
     blocks.extend(table(VERDICTS, verdicts).unwrap_or(Vec::from_iter(unjudged)));
+    if let Some(receipt) = proof(unit) {
+        let grade = match receipt.evidence {
+            Grade::Shown => {
+                "Evidence: shown. A check fails without the change, and passes with it."
+            }
+            Grade::Unbroken => {
+                "Evidence: unbroken. The checks pass, and none was seen to need the change."
+            }
+        };
+        let notes =
+            Vec::from_iter(receipt.notes.iter().map(|note| format!("Note: {}", note.message)));
+        blocks.push(Block::Aside(grade.into()));
+        blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
+    }
+    if !unit.said.is_empty() {
+        blocks.push(Block::Aside("In its builder's own words, which prove nothing:".into()));
+        blocks.push(Block::Text(unit.said.clone()));
+    }
     blocks.extend(evidence.outputs.iter().map(output));
     if let Some(last) = unit.receipts.last().filter(|last| !last.changed.is_empty()) {
         let title = format!("Diff in {}: {}", last.id, listed(&last.changed));

@@ -22,6 +22,7 @@ use self::view::View;
 use crate::cli::globals::{Globals, RunName};
 use crate::cli::output::{Format, Reply};
 use crate::cli::render;
+use crate::engine::night;
 use crate::model::{Code, Error, Result, RunStatus};
 use crate::process::TICK;
 use crate::run::{self, Intent, Run};
@@ -63,12 +64,16 @@ fn has_terminal(globals: &Globals) -> bool {
 pub fn watch(globals: &Globals, args: WatchArgs) -> Result<Reply> {
     let (globals, silent_after) =
         (globals.with(args.run), args.silent_after.unwrap_or(SILENT_AFTER));
-    if !has_terminal(&globals) {
-        return plain::follow(&globals, silent_after);
+    let is_night = globals.named().is_none() && night::is_on(&globals.workspace()?);
+    match (has_terminal(&globals), is_night) {
+        (false, true) => return plain::follow_queue(&globals),
+        (false, false) => return plain::follow(&globals, silent_after),
+        (true, _) => {}
     }
     let mut view = View::new(&globals, silent_after)?;
     let named = globals.named();
     match run::select(&view.workspace, named, Intent::Read) {
+        _ if is_night => {}
         Ok((run, others)) => {
             view.open(run);
             view.notice = others.map(|_| "Several runs are open; ← lists them.".into());

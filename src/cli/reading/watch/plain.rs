@@ -1,7 +1,7 @@
 //! `watch` with no terminal: the run's activity as it comes, then its status once it needs a
 //! person or is over.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -10,9 +10,11 @@ use super::{POLL, span};
 use crate::cli::globals::Globals;
 use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
+use crate::engine::night;
 use crate::model::{Result, RunStatus};
-use crate::run::Intent;
+use crate::run::{self, Intent};
 use crate::view::board::{self, Board, BoardStamp, activity};
+use crate::view::inbox;
 
 pub fn follow(globals: &Globals, silent_after: Duration) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;
@@ -46,6 +48,30 @@ pub fn follow(globals: &Globals, silent_after: Duration) -> Result<Reply> {
         }
     }
     Ok(Reply::new(&board.view, render::status(&board.view)).next(board.view.next.clone()))
+}
+
+/// The activity of every queued run, for as long as a worker is alive, and then the inbox.
+pub fn follow_queue(globals: &Globals) -> Result<Reply> {
+    let (workspace, mut read) = (globals.workspace()?, BTreeMap::new());
+    let mut goes_on = true;
+    while goes_on {
+        goes_on = reader_stays() && night::is_on(&workspace);
+        for run in run::all(&workspace)?.iter().rev() {
+            if !read.contains_key(&run.id) && run.is_executing() {
+                read.insert(run.id.clone(), 0);
+            }
+            let Some(from) = read.get_mut(&run.id) else { continue };
+            let (lines, end) = activity::since(run, *from)?;
+            *from = end;
+            for line in activity::readable(&lines, None)
+                .lines()
+                .filter(|_| globals.format() == Format::Text)
+            {
+                output::say(&format!("[{}] {line}", run.id));
+            }
+        }
+    }
+    Ok(crate::cli::reading::inbox::reply(&inbox::gather(&workspace)?))
 }
 
 /// Nothing but a person's word ends a run with no workflow, so it is not waited for.

@@ -138,7 +138,7 @@ impl View {
         let Some(Open { run, board: Ok(board), .. }) = &self.open else { return Vec::new() };
         let (status, is_busy) =
             (board.view.status, self.errands.iter().any(|(id, _)| *id == run.id));
-        let mut acts = match board.state.waiting.as_ref().map(|on| on.kind) {
+        let mut acts = match board.state.awaited().map(|on| on.kind) {
             _ if status.is_final() => return Vec::new(),
             None if status == RunStatus::Running && board.state.is_driven() => {
                 vec![KeyAction::Stop]

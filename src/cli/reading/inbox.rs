@@ -1,0 +1,147 @@
+//! `inbox`: the morning on one screen.
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::report::page::Block;
+use super::report::{html, markdown};
+use crate::cli::globals::Globals;
+use crate::cli::output::Reply;
+use crate::flow::advice::Next;
+use crate::markdown::code;
+use crate::model::{Argv, Result, Usage, text};
+use crate::view::inbox::{self, Entry, Tray};
+
+/// Past this many runs, a terminal gets one line for each that needs no reading.
+const FEW: usize = 6;
+
+#[derive(Args)]
+pub struct InboxArgs {
+    /// For a terminal, as Markdown, or as one self-contained page
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: Form,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    Text,
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+}
+
+pub fn inbox(globals: &Globals, args: &InboxArgs) -> Result<Reply> {
+    let entries = inbox::gather(&globals.workspace()?)?;
+    let content = match args.format {
+        Form::Text => return Ok(reply(&entries)),
+        Form::Md => markdown::render(&blocks(&entries)),
+        Form::Html => html::render("Banyan's inbox", &blocks(&entries)),
+    };
+    Ok(Reply::new(json!({ "runs": entries, "content": content }), content))
+}
+
+pub fn reply(entries: &[Entry]) -> Reply {
+    let next = entries.first().filter(|it| it.state == Tray::Ready).map(|_| Next {
+        argv: ["banyan", "land", "--ready"].map(Into::into).into(),
+        reason: "it lands the ready runs in turn".into(),
+        human: true,
+    });
+    Reply::new(json!({ "runs": entries }), plain(entries)).next(next)
+}
+
+fn headline(entries: &[Entry]) -> String {
+    let spent: Usage = entries.iter().map(|entry| entry.usage).sum();
+    let spent = if spent.tokens > 0 { format!(" ({spent})") } else { String::new() };
+    format!("Inbox: {}{spent}", inbox::tally(entries))
+}
+
+fn trays(entries: &[Entry]) -> impl Iterator<Item = (&'static str, &[Entry])> {
+    let title = |tray| match tray {
+        Tray::Ready => "Ready",
+        Tray::Look => "Needs a look",
+        Tray::Stuck => "Stuck",
+        Tray::Running => "Running",
+        Tray::Queued => "Queued",
+    };
+    entries.chunk_by(|a, b| a.state == b.state).map(move |tray| (title(tray[0].state), tray))
+}
+
+fn title(entry: &Entry, most: usize) -> String {
+    text::clip(entry.objective.lines().next().unwrap_or(&entry.run_id), most)
+}
+
+fn facts(entry: &Entry) -> String {
+    let size = &entry.size;
+    let lines =
+        (size.added + size.removed > 0).then(|| format!(" +{} -{}", size.added, size.removed));
+    let size =
+        (size.files > 0).then(|| text::count(size.files, "file") + &lines.unwrap_or_default());
+    let cost = (entry.usage.tokens > 0).then(|| match entry.usage.cost_usd {
+        0.0 => format!("{} tokens", entry.usage.tokens),
+        cost => format!("${cost:.2}"),
+    });
+    text::list([size, entry.evidence.as_ref().map(text::word), cost].into_iter().flatten(), 3)
+}
+
+fn command(entry: &Entry) -> Option<Argv> {
+    entry.next.as_ref().map(|next| Argv(next.argv.clone()))
+}
+
+fn plain(entries: &[Entry]) -> String {
+    let mut out = headline(entries) + "\n";
+    for (name, tray) in trays(entries) {
+        out += &format!("\n{name}\n");
+        if entries.len() > FEW && tray[0].state == Tray::Ready {
+            let row = |it: &Entry| {
+                vec![it.run_id[..it.run_id.len().min(14)].into(), title(it, 44), facts(it)]
+            };
+            out += &crate::cli::render::table("  ", tray.iter().map(row));
+            continue;
+        }
+        for entry in tray {
+            let facts =
+                Some(facts(entry)).filter(|it| !it.is_empty()).map(|it| format!("  ({it})"));
+            out += &format!("  {}{}\n", title(entry, 60), facts.unwrap_or_default());
+            let way_on = command(entry).filter(|_| entry.state != Tray::Queued);
+            match (entry.state, way_on) {
+                (Tray::Ready, Some(argv)) => out += &format!("    {argv}\n"),
+                (_, Some(argv)) => {
+                    out += &format!("    {}\n    {argv}\n", text::clip(&entry.reason, 200))
+                }
+                (_, None) => {
+                    out += &format!("    {}: {}\n", entry.run_id, text::clip(&entry.reason, 200))
+                }
+            }
+        }
+    }
+    out
+}
+
+fn blocks(entries: &[Entry]) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading(1, headline(entries))];
+    for (name, tray) in trays(entries) {
+        blocks.push(Block::Heading(2, name.into()));
+        let good = match tray[0].state {
+            Tray::Ready => Some(true),
+            Tray::Stuck => Some(false),
+            _ => None,
+        };
+        blocks.extend(
+            (good == Some(true))
+                .then(|| Block::Aside("`banyan land --ready` lands these in turn.".into())),
+        );
+        for entry in tray {
+            let lines = [
+                facts(entry),
+                entry.reason.clone(),
+                command(entry).map_or(code(&entry.run_id), code),
+            ];
+            blocks.push(Block::Entry(
+                good,
+                title(entry, 120),
+                lines.into_iter().filter(|it| !it.is_empty()).collect(),
+            ));
+        }
+    }
+    blocks
+}
