@@ -103,6 +103,12 @@ const messages: Wire = {
 };
 
 function forCodex({ name, arguments: args }: ToolCall, call_id: string): Fields {
+  if (name === "write") {
+    const { path, content } = args as Record<string, string>;
+    const lines: string = content.replace(/\n$/, "").replace(/^/gm, "+");
+    const input: string = `*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch`;
+    return { type: "custom_tool_call", call_id, name: "apply_patch", input };
+  }
   if (typeof args === "string") return { type: "custom_tool_call", call_id, name, input: args };
   return { type: "function_call", call_id, name, arguments: JSON.stringify(args) };
 }

@@ -35,7 +35,11 @@ pub enum Command {
     PreCommit,
     /// Check the repository, the config, the agents and the models, without calling one
     #[command(after_help = "Example: banyan doctor")]
-    Doctor,
+    Doctor {
+        /// Also run the tests in a scratch worktree, as an isolated run would; --run is the same
+        #[arg(long = "tests", id = "tests")]
+        run: bool,
+    },
     /// Install the skills, and the guard, in the agent that you use
     #[command(after_help = "Example: banyan install-skill --target claude")]
     InstallSkill(setup::install::InstallArgs),

@@ -16,8 +16,10 @@ pub const GROUPS: &[(&str, &[&str])] = &[
 ];
 
 const START: &str = "  \
-  banyan run \"Add mul to the calculator\"   plans, then waits for you
-  banyan approve                           builds, and proves the result";
+  banyan prove                   checks the change that your agent just made
+  banyan run \"…\" --isolate       has an agent do a task on a branch; `land` merges it
+  banyan queue add --file FILE   queues a night's tasks; `queue work` does them
+  banyan inbox                   shows what is ready; `land --ready` lands it";
 
 /// The command line, with one screen of groups in place of clap's line for each command.
 pub fn command(command: clap::Command) -> clap::Command {

@@ -47,7 +47,20 @@ use crate::{process, team};
 pub fn main() -> ExitCode {
     #[cfg(debug_assertions)]
     crate::fs::fault::arm(&std::env::var(crate::fs::fault::VARIABLE).unwrap_or_default());
-    let argv: Vec<OsString> = std::env::args_os().collect();
+    let mut argv: Vec<OsString> = std::env::args_os().collect();
+    // Everywhere else `--run` names a run, and clap has one meaning for each flag.
+    if argv
+        .iter()
+        .skip(1)
+        .find(|word| !word.as_encoded_bytes().starts_with(b"-"))
+        .is_some_and(|word| word == "doctor")
+    {
+        let is_bare = |at: &usize| {
+            argv[*at] == "--run"
+                && argv.get(at + 1).is_none_or(|it| it.as_encoded_bytes().starts_with(b"-"))
+        };
+        (1..argv.len()).find(is_bare).into_iter().for_each(|at| argv[at] = "--tests".into());
+    }
     let asks_for_help = argv.iter().any(|word| word == "--help" || word == "-h");
     match argv.get(1).and_then(|word| word.to_str()) {
         Some(process::KEEP_COMMAND) => return process::keep(&argv[2..], output::warn).into(),
@@ -58,6 +71,9 @@ pub fn main() -> ExitCode {
         }
         // Left to clap, a variable such as BANYAN_RUN would count as an argument.
         None if argv.len() < 2 => {
+            if let Some(needs) = inbox::needs_now(&std::env::current_dir().unwrap_or_default()) {
+                return output::finish(Format::Text, "inbox", Ok(needs)).into();
+            }
             output::warn(help::command(Cli::command()).render_help().to_string().trim_end());
             return 2.into();
         }
@@ -93,7 +109,7 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
     match command {
         Command::Init { hook } => init::init(globals, hook),
         Command::PreCommit => pre_commit::pre_commit(globals),
-        Command::Doctor => init::doctor(globals),
+        Command::Doctor { run } => init::doctor(globals, run),
         Command::InstallSkill(args) => install::install_skill(globals, &args),
         Command::NewRun(args) => Ok(new_run::new_run(globals, args)),
         Command::CheckBoundary(args) => check_boundary::check_boundary(globals, &args),

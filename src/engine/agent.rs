@@ -205,6 +205,7 @@ impl Engine<'_> {
             state,
             names: vec![assignment.name.clone()],
             files: assignment.writable(),
+            home: None,
             place: match &assignment.unit {
                 Some(unit) if assignment.duty == Duty::Build => format!("unit {unit}"),
                 _ => format!("the task of {}", assignment.name),

@@ -38,6 +38,13 @@ pub fn ask(context: &Context, at: usize) -> Result<bool> {
         if waits {
             let reason = format!("{path} needs approval");
             tx.wait(WaitKind::Approval, &reason, concerns, progress.output.clone());
+        } else if step.approve && flow.options.hosted && flow.given_plan_sha256 != progress.output {
+            let why = "the run was opened with --auto, which its agent can pass itself";
+            tx.overrule(
+                &crate::model::Actor::banyan(),
+                format!("{path} accepted without a person (--auto)"),
+                why,
+            );
         } else if step.approve {
             tx.note(format!("{path} accepted without a person (--auto)"));
         }

@@ -32,6 +32,9 @@ pub fn decide(
 ) -> Result<()> {
     let state = context.run.state()?;
     require_open(&context.run, &state)?;
+    // In a hosted run the trunk is the agent, and a decision is never the agent's.
+    let person =
+        &if state.is_hosted() && person.is_trunk() { "person".parse()? } else { person.clone() };
     if let (Ruling::Answer(answer), true) = (verdict, consults::is_stuck(&state)) {
         context.run.update(|tx| consults::answer(tx, None, person, answer))?;
         return lifecycle::resume(context, person);

@@ -46,6 +46,8 @@ impl Git {
         let mut list = self.on_index(index, &["ls-files", "-z", "-v", "--stage", "--modified"]);
         // Named here, because a `.gitignore` that is an allow-list outranks `info/exclude`.
         list.args(["--others", "--exclude-standard", "--exclude=/.banyan/runs/"]);
+        // Claude Code's own worktrees are no change to this one.
+        list.arg("--exclude=/.claude/worktrees/");
         let listing = run(&mut list, &[])?;
 
         let (mut scan, mut suspects) = (Scan::default(), BTreeMap::new());

@@ -43,6 +43,7 @@ const AGENTS: &[&str] = &[
     "watch",
     "workflows",
 ];
+pub const DECISIONS: [&str; 6] = ["approve", "reject", "answer", "resume", "kill", "close"];
 const TAKE_A_VALUE: [&str; 3] = ["--root", "--run", "--as"];
 
 /// `arguments` follow the program's name; `None` is a word that the shell would still expand.
@@ -70,7 +71,10 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
         && !has("--reason")
         && !has("--feedback");
     if asks_for_help
-        || AGENTS.contains(&command) && !rewrites_card && !(command == "new-run" && has("--force"))
+        || AGENTS.contains(&command)
+            && !rewrites_card
+            && !(command == "new-run" && has("--force")
+                || command == "review" && has("start") && !has("--hosted"))
     {
         return Ok(());
     }
@@ -79,7 +83,8 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
         .chain(words.iter().map(|word| word.unwrap_or("TEXT")))
         .map(Into::into)
         .collect();
-    if !matches!(command, "run" | "land" | "init" | "install-skill" | "prune" | "new-run") {
+    if !matches!(command, "run" | "land" | "queue" | "init" | "install-skill" | "prune" | "new-run")
+    {
         typed.extend(["--run".into(), run_id.into()]);
     }
     Err(format!(
@@ -88,11 +93,19 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
     ))
 }
 
+/// Whether the line is one reply to a waiting run and nothing else, so that a person who is shown it
+/// sees all that it does.
+pub fn is_plain_reply(line: &str) -> bool {
+    let words =
+        shlex::split(line).filter(|_| !line.contains(|c| ";&|<>$`(){}\\\n*?[~#".contains(c)));
+    let words = Vec::from_iter(words.iter().flatten().map(String::as_str));
+    matches!(words[..], ["banyan", "approve" | "reject" | "answer" | "resume", ..])
+}
+
 /// A person's decision that is spelt out in a command which the parser cannot follow, such as one
 /// piped to a shell.
 pub fn mentioned(command: &str) -> Option<Vec<Option<String>>> {
-    let decisions = ["approve", "reject", "answer", "resume", "kill", "close"];
-    decisions
+    DECISIONS
         .into_iter()
         .find(|verb| command.contains(&format!("banyan {verb}")))
         .map(|verb| vec![Some(verb.into())])

@@ -22,6 +22,8 @@ pub struct Hook {
     pub session: String,
     /// The call comes from one of the host's subagents.
     pub from_subagent: bool,
+    /// Whether a host that can put a question to the person would do so now.
+    pub may_ask: bool,
     pub event: HookEvent,
 }
 
@@ -37,9 +39,14 @@ pub enum HookEvent {
     Spawn {
         id: String,
         prompt: String,
+        /// What the host is to call the child, for a host that hides the prompt.
+        name: String,
     },
+    /// A call that would take work out of Banyan's sight, with what to do instead.
+    Escape(&'static str),
     SessionStart,
     Stop {
+        /// It has been challenged already, or only waits for work in the background.
         again: bool,
     },
     /// A tool that only reads, or an event that the guard has no part in.
@@ -54,12 +61,14 @@ pub enum HookReply {
     /// Never "allow", which would skip the user's own permission prompt.
     Silence,
     Deny(String),
+    /// The person must say yes.
+    Ask(String),
     Context(String),
     KeepGoing(String),
 }
 
 impl Hook {
-    pub fn parse(input: &[u8]) -> Self {
+    pub fn parse(host: HookHost, input: &[u8]) -> Self {
         let payload: Value = match serde_json::from_str(&encoding_rs::UTF_8.decode(input).0) {
             Ok(payload @ Value::Object(_)) => payload,
             _ => {
@@ -74,13 +83,22 @@ impl Hook {
                 HookEvent::Unreadable("the tool call lacks its name, path or command".into())
             }),
             "SessionStart" => HookEvent::SessionStart,
-            "Stop" => HookEvent::Stop { again: payload["stop_hook_active"] == true },
+            "Stop" => HookEvent::Stop {
+                again: payload["stop_hook_active"] == true
+                    || !payload["background_tasks"][0].is_null(),
+            },
             _ => HookEvent::Other,
         };
         Self {
             cwd: word(&payload, &["cwd"]).map(Into::into),
             session: word(&payload, &["session_id"]).unwrap_or_default().into(),
             from_subagent: word(&payload, &["agent_id"]).is_some(),
+            // Codex takes a question for a yes.
+            may_ask: host == HookHost::Claude
+                && matches!(
+                    word(&payload, &["permission_mode"]),
+                    Some("default" | "acceptEdits" | "plan")
+                ),
             event,
         }
     }
@@ -101,6 +119,17 @@ fn tool_call(payload: &Value) -> Option<HookEvent> {
             Some(patched_paths(word(input, &["command", "input", "patch"]).or(input.as_str())?))
                 .filter(|paths| !paths.is_empty())?,
         ),
+        "monitor" if input["command"].is_null() && !input["ws"].is_null() => HookEvent::Other,
+        "workflow" => HookEvent::Escape(
+            "the agents that a Workflow starts cannot be counted; start each with the Agent tool",
+        ),
+        _ if name == "enterworktree"
+            || matches!(&*name, "agent" | "task") && input["isolation"].is_string() =>
+        {
+            HookEvent::Escape(
+                "this run proves the work in this checkout, and would not see another worktree's; work here",
+            )
+        }
         "bash" | "shell" | "exec_command" | "shell_command" | "powershell" | "monitor" => {
             let argv = input["command"]
                 .as_array()
@@ -108,10 +137,15 @@ fn tool_call(payload: &Value) -> Option<HookEvent> {
             let command = argv.or(word(input, &["command", "cmd"]).map(Into::into))?;
             HookEvent::Shell { command, workdir: word(input, &["workdir"]).map(Into::into) }
         }
-        "agent" | "task" | "spawn_agent" => HookEvent::Spawn {
-            id: word(payload, &["tool_use_id"]).unwrap_or_default().into(),
-            prompt: word(input, &["prompt", "message", "description"]).unwrap_or_default().into(),
-        },
+        _ if matches!(&*name, "agent" | "task") || name.ends_with("spawn_agent") => {
+            HookEvent::Spawn {
+                name: word(input, &["task_name"]).unwrap_or_default().into(),
+                id: word(payload, &["tool_use_id"]).unwrap_or_default().into(),
+                prompt: word(input, &["prompt", "message", "description"])
+                    .unwrap_or_default()
+                    .into(),
+            }
+        }
         _ => HookEvent::Other,
     })
 }
@@ -133,11 +167,14 @@ impl HookReply {
     pub fn to_json(&self, host: HookHost) -> Option<Value> {
         Some(match (self, host) {
             (Self::Silence, _) => return None,
-            (Self::Deny(reason) | Self::KeepGoing(reason), HookHost::Pi) => {
+            (Self::Ask(reason), HookHost::Claude) => json!({ "hookSpecificOutput": {
+                "hookEventName": "PreToolUse", "permissionDecision": "ask", "permissionDecisionReason": reason,
+            }}),
+            (Self::Deny(reason) | Self::Ask(reason) | Self::KeepGoing(reason), HookHost::Pi) => {
                 json!({ "block": true, "reason": reason })
             }
             (Self::Context(brief), HookHost::Pi) => json!({ "context": brief }),
-            (Self::Deny(reason), _) => json!({ "hookSpecificOutput": {
+            (Self::Deny(reason) | Self::Ask(reason), _) => json!({ "hookSpecificOutput": {
                 "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
             }}),
             (Self::Context(brief), _) => {

@@ -25,6 +25,8 @@ pub struct Policy<'a> {
     pub place: String,
     /// Whether a file of the run is this agent's to write.
     pub owns: &'a dyn Fn(&RunPath) -> Permission,
+    /// Whether a path outside the repository is free for anyone's notes.
+    pub is_scratch: &'a dyn Fn(&Path) -> bool,
 }
 
 impl Policy<'_> {
@@ -36,6 +38,7 @@ impl Policy<'_> {
         self.protect(path)?;
         let inside = RepoPath::under(&self.worktree, path);
         if path.starts_with(&self.run_dir)
+            || inside.is_none() && (self.is_scratch)(path)
             || inside.as_ref().is_some_and(|path| self.files.contains(path))
         {
             return Ok(());

@@ -9,10 +9,11 @@ use crate::fs;
 use crate::guard::hosts::{Hook, HookEvent, HookReply};
 use crate::guard::{Permission, commands, shell};
 use crate::history;
+use crate::ledger::{Ledger, Section};
 use crate::markdown::code;
 use crate::model::{Actor, Argv, Error, RepoPath, Result, text};
 use crate::run::{self, Context, Phase, Run, State};
-use crate::team::delegation;
+use crate::team::{artifacts, delegation};
 use crate::workspace::Workspace;
 
 /// Lines of `<session>` for the conversations that work on the run, and `<session> <unit>` for
@@ -24,16 +25,19 @@ pub struct Bound {
     workspace: Workspace,
     pub run: Run,
     state: Result<Arc<State>>,
+    /// The call is from another worktree and another conversation, so only a person's commands are held.
+    is_bystander: bool,
 }
 
 /// An agent that has stepped into a nested repository, or out of the repository, is still bound.
-pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
+/// `project` is where the host was started, if it says.
+pub fn find(cwd: &Path, project: Option<&Path>, hook: &Hook) -> Option<Bound> {
     let within = |start: &Path| {
         let mut workspace =
             Workspace::discover(start.ancestors().find(|dir| dir.is_dir())?).ok()?;
         loop {
             if let Some((run, state)) = run::bound_with_state(&workspace) {
-                return Some(Bound { workspace, run, state });
+                return Some(Bound { workspace, run, state, is_bystander: false });
             }
             let above = workspace
                 .worktree
@@ -42,14 +46,42 @@ pub fn find(cwd: &Path, hook: &Hook) -> Option<Bound> {
             workspace = Workspace::discover(above).ok().filter(|outer| outer.git().is_ok())?;
         }
     };
-    within(cwd).or_else(|| match &hook.event {
-        HookEvent::Write(paths)
-            if Workspace::discover(cwd).and_then(|here| here.git()).is_err() =>
-        {
-            within(&cwd.join(paths.first()?))
-        }
-        _ => None,
-    })
+    within(cwd)
+        .or_else(|| match &hook.event {
+            HookEvent::Write(paths)
+                if Workspace::discover(cwd).and_then(|here| here.git()).is_err() =>
+            {
+                within(&cwd.join(paths.first()?))
+            }
+            _ => None,
+        })
+        .or_else(|| {
+            [cwd]
+                .into_iter()
+                .chain(project.filter(|it| *it != cwd))
+                .find_map(|it| from_afar(it, cwd, hook))
+        })
+}
+
+/// Commands find a run from any worktree of its repository, so the guard must too.
+fn from_afar(start: &Path, cwd: &Path, hook: &Hook) -> Option<Bound> {
+    let here = Workspace::discover(start).ok()?;
+    let names_banyan =
+        matches!(&hook.event, HookEvent::Shell { command, .. } if command.contains("banyan"));
+    if here.place().is_none() && start == cwd && !names_banyan {
+        return None;
+    }
+    let bound = run::hosted_anywhere(&here).into_iter().filter_map(|(run, state)| {
+        let workspace =
+            Workspace::discover(state.flow.as_ref()?.worktree.as_ref().unwrap_or(&here.main))
+                .ok()?;
+        let mut bound = Bound { workspace, run, state: Ok(state), is_bystander: false };
+        let is_hosts_own = cwd.starts_with(bound.workspace.worktree.join(".claude/worktrees"));
+        bound.is_bystander =
+            !is_hosts_own && !bound.sessions().contains(&text::fold(&hook.session));
+        Some(bound).filter(|it| names_banyan || !it.is_bystander)
+    });
+    bound.min_by_key(|it| it.is_bystander)
 }
 
 impl Bound {
@@ -70,24 +102,65 @@ impl Bound {
         home: &Path,
         actor: Actor,
     ) -> Result<HookReply> {
-        let seat =
+        let mut seat =
             Seat::hosted(&self.workspace, &self.run, state, actor.clone(), hook.from_subagent)?;
+        seat.home = Some(fs::resolve(home));
         let (verdict, works) = match &hook.event {
             HookEvent::Write(paths) => {
                 (paths.iter().try_for_each(|path| seat.write(cwd, &typed_path(path, home))), true)
             }
+            HookEvent::Shell { command, .. }
+                if hook.may_ask && !hook.from_subagent && commands::is_plain_reply(command) =>
+            {
+                let what = state.waiting.as_ref().map_or("it has stopped", |on| &on.reason);
+                let details = state
+                    .waiting
+                    .iter()
+                    .flat_map(|on| &on.details)
+                    .take(10)
+                    .map(|line| format!("\n{line}"));
+                let question = format!(
+                    "Banyan: only you can decide this for run {}, where {what}.",
+                    self.run.id
+                );
+                return Ok(HookReply::Ask(text::printable(
+                    &(question + &String::from_iter(details)),
+                )));
+            }
+            HookEvent::Shell { command, .. } if self.is_bystander => {
+                let analysis = shell::analyse(command, &[]);
+                let is_decision = |words: &&Vec<Option<String>>| {
+                    words.iter().flatten().any(|it| commands::DECISIONS.contains(&&**it))
+                };
+                let hidden = commands::mentioned(command)
+                    .filter(|_| analysis.banyan.is_empty() && analysis.objection.is_some());
+                let mut decisions = analysis.banyan.iter().chain(&hidden).filter(is_decision);
+                (
+                    decisions.try_for_each(|words| commands::check(words, self.run.id.as_str())),
+                    false,
+                )
+            }
+            HookEvent::Escape(why) => (Err((*why).into()), false),
             HookEvent::Shell { command, workdir } => {
                 let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
                 let works = command.contains("banyan")
-                    && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb));
+                    && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb))
+                    || !seat.files.entries().is_empty()
+                        && !shell::analyse(command, &[]).writes.is_empty();
                 let stray = |path: &Path, removes| self.is_new_stray(state, &seat, path, removes);
                 (seat.shell(&self.workspace.config()?, &cwd, command, &stray), works)
             }
-            HookEvent::Spawn { id, prompt } => {
-                (self.admit(&actor, hook.from_subagent, id, prompt)?, false)
+            HookEvent::Spawn { id, prompt, name } => {
+                let is_named = |agent: &&run::Agent| {
+                    agent.name.as_str().replace('-', "_") == name.replace('-', "_")
+                };
+                let envelope =
+                    state.agents.iter().find(is_named).and_then(|agent| agent.envelope.as_ref());
+                let prompt = envelope
+                    .map_or(prompt.clone(), |it| format!("{}/{}", self.run.id, it.artifact));
+                (self.admit(&actor, hook.from_subagent, id, &prompt)?, false)
             }
             HookEvent::SessionStart => {
-                self.enrol(hook, false);
                 return Ok(HookReply::Context(self.brief(state, &seat)?));
             }
             HookEvent::Stop { again } => {
@@ -174,16 +247,15 @@ impl Bound {
             .collect()
     }
 
-    /// The first conversation seen is taken to be the run's, and so is any that `works` on it.
+    /// A conversation is the run's once it `works` on it, and not for reading.
     fn enrol(&self, hook: &Hook, works: bool) {
-        let (known, session) = (self.sessions(), text::fold(&hook.session));
-        if !session.is_empty() && (known.is_empty() || works && !known.contains(&session)) {
+        let session = text::fold(&hook.session);
+        if works && !session.is_empty() && !self.sessions().contains(&session) {
             let _ = fs::append(&self.run.dir.join(SESSIONS), &format!("{session}\n"));
         }
     }
 
     fn challenge(&self, state: &State, hook: &Hook) -> HookReply {
-        self.enrol(hook, false);
         let (known, session) = (self.sessions(), text::fold(&hook.session));
         let here = |unit: &&run::Unit| unit.is_in(&self.workspace.place());
         let unproven = state
@@ -223,6 +295,34 @@ impl Bound {
                 .filter_map(|flow| flow.current_step())
                 .map(|step| format!("Step: {}", step.id)),
         );
+        let ledger = self.run.ledger()?;
+        let facts = Ledger::parse(&ledger)
+            .items(Section::Facts)
+            .iter()
+            .map(|it| it.text())
+            .collect::<Vec<_>>();
+        let is_own = |fact: &&String| {
+            !["Repo root", "Resume mode", "Session path", "Read-only"]
+                .iter()
+                .any(|it| fact.starts_with(it))
+        };
+        lines.extend(
+            facts
+                .iter()
+                .filter(is_own)
+                .rev()
+                .take(5)
+                .map(|fact| format!("Fact: {}", text::clip(fact, 160))),
+        );
+        let progress = seat
+            .names
+            .iter()
+            .filter_map(|name| self.run.read(&artifacts::progress_path(name).ok()?).ok()?);
+        let last = progress
+            .filter_map(|notes| Some(String::from_utf8_lossy(&notes).lines().last()?.to_owned()));
+        lines.extend(
+            last.take(1).map(|line| format!("Your last progress: {}", text::clip(&line, 200))),
+        );
         lines.push(match seat.files.entries() {
             files if files.is_empty() => "Source is read-only now.".into(),
             files => format!(
@@ -240,7 +340,13 @@ impl Bound {
         if let Some(next) =
             advice::advise(&self.run, state, &self.workspace.config().unwrap_or_default()).1
         {
-            let who = if next.human { "Next, by the person and never by you" } else { "Next" };
+            let who = match next.human {
+                true => "Next, by the person and never by you",
+                false if next.argv.iter().any(|word| word == "verify") => {
+                    "Next, only once the work is done, since a failed verify spends a correction"
+                }
+                false => "Next",
+            };
             lines.push(format!("{who}: {} ({})", Argv(next.argv), text::clip(&next.reason, 300)));
         }
         lines.push("`banyan inspect` says more.".into());

@@ -8,6 +8,7 @@ use crate::guard::shell::{Discard, Loss};
 use crate::guard::{Permission, Policy, commands, hosts, shell};
 use crate::markdown::code;
 use crate::model::{Actor, Result, RunPath};
+use crate::process::Environment;
 use crate::run::{Phase, Run, State, Unit};
 use crate::team::artifacts;
 use crate::workspace::{Config, Workspace};
@@ -21,6 +22,8 @@ pub struct Seat<'a> {
     pub names: Vec<Actor>,
     pub files: Boundary,
     pub place: String,
+    /// Set for the user's own agent, which keeps notes there and in the temporary folder.
+    pub home: Option<PathBuf>,
 }
 
 impl<'a> Seat<'a> {
@@ -66,7 +69,7 @@ impl<'a> Seat<'a> {
         let children =
             state.agents.iter().filter(|agent| agent.is_live()).map(|agent| agent.name.clone());
         let names = if is_subagent && actor.is_trunk() { children.collect() } else { vec![actor] };
-        Ok(Self { workspace, run, state, names, files, place })
+        Ok(Self { workspace, run, state, names, files, place, home: None })
     }
 
     fn with_policy<T>(&self, apply: impl FnOnce(&Policy) -> T) -> T {
@@ -77,7 +80,27 @@ impl<'a> Seat<'a> {
             files: self.files.clone(),
             place: self.place.clone(),
             owns: &|path| self.owns(path),
+            is_scratch: &|path| self.is_scratch(path),
         })
+    }
+
+    /// A host's own plans and memory, and temporary files that belong to no repository.
+    fn is_scratch(&self, path: &Path) -> bool {
+        let Some(home) = self.home.as_ref().filter(|_| !path.starts_with(&self.workspace.main))
+        else {
+            return false;
+        };
+        let claude = fs::resolve(
+            &Environment::inherited().path("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude")),
+        );
+        let parts = Vec::from_iter(
+            path.strip_prefix(&claude).into_iter().flatten().filter_map(|part| part.to_str()),
+        );
+        let temp = fs::resolve(&tempfile::env::temp_dir());
+        let is_temporary = path.starts_with(&temp)
+            && (temp.starts_with(home) || !path.starts_with(home) && !path.starts_with(&claude))
+            && !path.ancestors().any(crate::git::is_repository);
+        is_temporary || matches!(parts[..], ["plans", _, ..] | ["projects", _, "memory", _, ..])
     }
 
     fn owns(&self, path: &RunPath) -> Permission {
@@ -125,7 +148,29 @@ impl<'a> Seat<'a> {
         command: &str,
         stray: &dyn Fn(&Path, bool) -> bool,
     ) -> Permission {
-        let mut analysis = shell::analyse(command, &config.read_only_commands());
+        let mut harmless = config.read_only_commands();
+        // The tree is compared afterwards, and neither of these changes the source.
+        if let Some(flow) = self.state.flow.as_ref().filter(|flow| flow.options.hosted) {
+            harmless.extend(crate::run::test_command(config, flow).map(|tests| tests.0.clone()));
+            harmless.extend(
+                self.state
+                    .units
+                    .iter()
+                    .filter(|_| self.state.is_building())
+                    .flat_map(|it| &it.card.verify)
+                    .map(|it| it.0.clone()),
+            );
+        }
+        let words = shlex::split(command).filter(|_| self.state.is_hosted()).unwrap_or_default();
+        if let ["git", "switch", "-c", name]
+        | ["git", "checkout", "-b", name]
+        | ["git", "branch", name] = Vec::from_iter(words.iter().map(String::as_str))[..]
+            && name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "-_/.".contains(c))
+        {
+            return Ok(());
+        }
+        let mut analysis = shell::analyse(command, &harmless);
         if analysis.objection.is_some() && analysis.banyan.is_empty() {
             analysis.banyan.extend(commands::mentioned(command));
         }

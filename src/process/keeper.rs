@@ -119,12 +119,12 @@ impl Keeper {
         let mut incoming = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
         let (sender, signals) = mpsc::channel();
         thread::spawn(move || incoming.forever().try_for_each(|signal| sender.send(signal)));
-        system::become_keeper()?;
+        let mut command = Command::new(program);
+        system::become_keeper(&mut command)?;
         // Any other parent has adopted the keeper.
         let banyan = getppid()
             .filter(|parent| *banyan == *parent.to_string())
             .ok_or_else(|| io::Error::other("Banyan has ended"))?;
-        let mut command = Command::new(program);
         if manner == Manner::OnTerminal
             && let Some(group) = system::foreground_group(banyan.as_raw_pid())
         {

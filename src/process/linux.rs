@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::PathBuf;
+use std::process::Command;
 
 use rustix::process::{Signal, getpid, set_child_subreaper, set_parent_process_death_signal};
 
@@ -13,7 +14,7 @@ pub fn own_program() -> io::Result<PathBuf> {
     Ok("/proc/self/exe".into())
 }
 
-pub fn become_keeper() -> io::Result<()> {
+pub fn become_keeper(_: &mut Command) -> io::Result<()> {
     set_child_subreaper(Some(getpid()))?;
     // This also fires when only the spawning thread ends, so it is a wake-up and no verdict.
     Ok(set_parent_process_death_signal(Some(Signal::CHILD))?)

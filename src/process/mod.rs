@@ -12,7 +12,7 @@ mod kept;
 pub mod sandbox;
 mod stopwatch;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
 use std::time::Duration;

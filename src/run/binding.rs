@@ -42,6 +42,17 @@ pub fn bound_with_state(workspace: &Workspace) -> Option<(Run, Result<Arc<State>
     holders(workspace).min_by_key(|(_, state)| state.as_ref().is_ok_and(|state| !state.is_hosted()))
 }
 
+/// The open hosted runs of every worktree.
+pub fn hosted_anywhere(workspace: &Workspace) -> Vec<(Run, Arc<State>)> {
+    let files = workspace.runs_dir().read_dir().into_iter().flatten().flatten();
+    let pointers = files.filter(|file| file.file_name().as_bytes().starts_with(b".bound-"));
+    let ids =
+        String::from_iter(pointers.filter_map(|file| fs::read_text(&file.path(), fs::MIB).ok()));
+    let runs = ids.lines().filter_map(|id| Run::open(workspace, id));
+    let with_state = runs.filter_map(|run| Some((run.clone(), run.state().ok()?)));
+    with_state.filter(|(_, state)| state.is_hosted() && !state.status.is_final()).collect()
+}
+
 /// An earlier binding that still holds comes back when this one ends.
 pub fn bind(workspace: &Workspace, run: &Run) -> Result<()> {
     point_at(workspace, Some(run))

@@ -31,7 +31,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use agent::{Agent, AgentStatus, Pause};
-pub use binding::{bind, bound, bound_with_state};
+pub use binding::{bind, bound, bound_with_state, hosted_anywhere};
 pub use checkout::CheckoutLock;
 pub use context::{Context, require_open, test_command};
 pub use create::{Draft, create};

@@ -26,6 +26,7 @@ mod guard;
 mod heartbeat;
 mod help;
 mod holds;
+mod hosts;
 mod housekeeping;
 mod input_files;
 mod install;

@@ -28,13 +28,14 @@ pub fn guard(arguments: &[OsString]) -> u8 {
         output::warn("banyan guard: --host must be claude, codex or pi, so nothing was checked");
         return 0;
     };
-    let hook = Arc::new(Hook::parse(&stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
+    let hook = Arc::new(Hook::parse(host, &stdin_bytes(64 * crate::fs::MIB).unwrap_or_default()));
     let root =
         value("--root").map(PathBuf::from).or(std::env::var_os("BANYAN_ROOT").map(Into::into));
     let Ok(cwd) = std::path::absolute(hook.cwd.clone().or(root).unwrap_or(".".into())) else {
         return 0;
     };
-    let Some(bound) = hook::find(&cwd, &hook) else {
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let Some(bound) = hook::find(&cwd, project.as_deref(), &hook) else {
         tracing::debug!(cwd = %cwd.display(), "the guard is silent: no run binds this call");
         return 0;
     };

@@ -7,10 +7,12 @@ use super::report::page::Block;
 use super::report::{html, markdown};
 use crate::cli::globals::Globals;
 use crate::cli::output::Reply;
-use crate::flow::advice::Next;
+use crate::flow::advice::{self, Next};
 use crate::markdown::code;
 use crate::model::{Argv, Result, Usage, text};
+use crate::run::{self, Run};
 use crate::view::inbox::{self, Entry, Tray};
+use crate::workspace::Workspace;
 
 /// Past this many runs, a terminal gets one line for each that needs no reading.
 const FEW: usize = 6;
@@ -38,6 +40,25 @@ pub fn inbox(globals: &Globals, args: &InboxArgs) -> Result<Reply> {
         Form::Html => html::render("Banyan's inbox", &blocks(&entries)),
     };
     Ok(Reply::new(json!({ "runs": entries, "content": content }), content))
+}
+
+/// For a bare `banyan`: the inbox, and each run in a checkout that waits or has stopped. `None` when
+/// nothing is open.
+pub fn needs_now(here: &std::path::Path) -> Option<Reply> {
+    let workspace = Workspace::discover(here).ok()?;
+    let entries = inbox::gather(&workspace).ok()?;
+    let line = |run: &Run| {
+        let state = run.state().ok().filter(|it| it.isolation().is_none())?;
+        let next = advice::advise(run, &state, &Default::default()).1.filter(|next| next.human)?;
+        Some(format!("Run {}: {}\n  {}\n", run.id, text::clip(&next.reason, 200), Argv(next.argv)))
+    };
+    let own = String::from_iter(run::all(&workspace).ok()?.iter().filter_map(line));
+    let mut reply = reply(&entries);
+    reply.text = format!(
+        "{own}{}\n`banyan --help` lists the commands.",
+        if entries.is_empty() { "" } else { &reply.text }
+    );
+    (!own.is_empty() || !entries.is_empty()).then_some(reply)
 }
 
 pub fn reply(entries: &[Entry]) -> Reply {

@@ -8,16 +8,24 @@ use crate::cli::globals::Globals;
 use crate::cli::output::Reply;
 use crate::cli::render;
 use crate::engine::doctor;
+use crate::hosts::install::Homes;
 use crate::hosts::pre_commit;
-use crate::model::{Result, failed};
+use crate::model::{Result, failed, text};
+use crate::process::Cancel;
 
 pub fn init(globals: &Globals, hook: bool) -> Result<Reply> {
     let workspace = globals.workspace()?;
     let created = doctor::init(&workspace)?;
     let path = workspace.config_path().display().to_string();
+    let config = workspace.config().unwrap_or_default();
+    let agents =
+        text::list(doctor::driver(&workspace, &config).installed().iter().map(text::word), 3);
     let text = format!(
-        "{} {path}\nRuns stay out of git. Check the rest with `banyan doctor`.",
-        if created { "Wrote" } else { "Kept" }
+        "{} {path}\nAgents: {}\nTests: {}\nFor a night, {}.\nRuns stay out of git. Check the rest with `banyan doctor --run`.",
+        if created { "Wrote" } else { "Kept" },
+        if agents.is_empty() { "none is installed; `banyan prove` needs none" } else { &agents },
+        workspace.test_command(&config).map_or("none found".into(), |it| it.to_string()),
+        doctor::for_a_night(&workspace, &config),
     );
     let mut reply = Reply::new(json!({ "config": path, "created": created }), text);
     if hook {
@@ -30,8 +38,14 @@ pub fn init(globals: &Globals, hook: bool) -> Result<Reply> {
     Ok(reply)
 }
 
-pub fn doctor(globals: &Globals) -> Result<Reply> {
-    let findings = doctor::examine(&globals.workspace()?);
+pub fn doctor(globals: &Globals, run: bool) -> Result<Reply> {
+    let workspace = globals.workspace()?;
+    let homes =
+        super::install::user_homes().into_iter().chain([Homes::of_project(&workspace.worktree)]);
+    let mut findings = doctor::examine(&workspace, &Vec::from_iter(homes));
+    if run {
+        findings.push(doctor::try_tests(&workspace, &Cancel::on_signals()?));
+    }
     let rows = findings.iter().map(|finding| {
         let hint = finding.error.as_ref().and_then(|error| error.hint.as_ref());
         let detail = format!(

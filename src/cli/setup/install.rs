@@ -24,7 +24,7 @@ pub struct InstallArgs {
     uninstall: bool,
 }
 
-fn user_homes() -> Result<Homes> {
+pub fn user_homes() -> Result<Homes> {
     let set = |name: &str| std::env::var_os(name).filter(|dir| !dir.is_empty()).map(PathBuf::from);
     let home = set("HOME").filter(|home| home.is_absolute()).ok_or_else(|| {
         Error::usage("HOME does not name a folder").hint("Set it, or install with --local.")
@@ -47,7 +47,8 @@ fn user_homes() -> Result<Homes> {
 fn remark(target: InstallTarget, local: bool) -> &'static str {
     match target {
         InstallTarget::Codex => {
-            "Restart Codex with `--add-dir .git`, since Banyan keeps snapshots there.\n\
+            "Restart Codex with `--add-dir \"$(git rev-parse --path-format=absolute --git-common-dir)\"`, since Banyan keeps snapshots there.\n\
+             In a linked worktree, add the main checkout's .banyan folder too.\n\
              Trust the hooks with /hooks; until then Codex skips them."
         }
         InstallTarget::Pi if local => {

@@ -1,5 +1,5 @@
-//! The guard's entries in a host's hook settings. They are the plugin's own, and never change:
-//! Codex trusts a hook by its hash. No command of theirs can exit 2, which a host takes for a denial.
+//! The guard's entries in a host's hook settings. They are the plugin's own, with a way to this
+//! binary for a host whose `PATH` lacks it. No command of theirs can exit 2, which a host takes for a denial.
 
 use std::path::Path;
 
@@ -75,6 +75,18 @@ fn edited(
     Ok((old, new))
 }
 
+/// `command`, with this binary's folder at the end of its `PATH`.
+fn with_fallback(command: &str) -> Option<String> {
+    let binary = std::env::current_exe().ok()?;
+    Some(format!("PATH=\"$PATH\":{} {command}", shlex::try_quote(binary.parent()?.to_str()?).ok()?))
+}
+
+/// Whether `line` is `command` as some release has installed it.
+fn is_form_of(line: &str, command: &Value) -> bool {
+    let prefix = command.as_str().and_then(|command| line.strip_suffix(command));
+    prefix.is_some_and(|prefix| prefix.is_empty() || prefix.starts_with("PATH=\"$PATH\":"))
+}
+
 pub fn add(path: &Path, target: InstallTarget, found: &mut Preexisting) -> Result<InstallAction> {
     let (mut keys, mut is_first) = (Vec::new(), true);
     let (old, new) = edited(path, |settings| {
@@ -83,7 +95,17 @@ pub fn add(path: &Path, target: InstallTarget, found: &mut Preexisting) -> Resul
             true => json::push(settings, &[], Some("hooks"), &json!({}))?,
             false => keys.push("hooks".to_owned()),
         }
-        for (event, group) in ours(target) {
+        for (event, mut group) in ours(target) {
+            let plain = group["hooks"][0]["command"].clone();
+            if let Some(command) = plain.as_str().and_then(with_fallback) {
+                for (.., line) in
+                    commands(&hooks[&event]).filter(|(.., line)| is_form_of(line, &plain))
+                {
+                    *settings =
+                        settings.replace(&json!(line).to_string(), &json!(command).to_string());
+                }
+                group["hooks"][0]["command"] = command.into();
+            }
             match hooks.get(&event) {
                 None => json::push(settings, &["hooks"], Some(&event), &json!([group]))?,
                 Some(groups) if !groups.is_array() => {
@@ -121,7 +143,9 @@ pub fn remove(
     let (old, new) = edited(path, |settings| {
         let before = parse(settings)?;
         for (event, group) in ours(target) {
-            let is_ours = |&(.., line): &(usize, usize, &str)| group["hooks"][0]["command"] == line;
+            let is_ours = |&(.., line): &(usize, usize, &str)| {
+                is_form_of(line, &group["hooks"][0]["command"])
+            };
             let groups = &before[&event];
             let entries: Vec<_> = commands(groups).filter(is_ours).collect();
             for (group, at, _) in entries.iter().rev() {
@@ -149,4 +173,11 @@ pub fn remove(
         false => fs::replace(&fs::resolve(path), new.as_bytes())?,
     }
     Ok(Some(InstallAction::Removed))
+}
+
+/// Whether the settings at `path` run the guard before each tool call.
+pub fn has_guard(path: &Path, target: InstallTarget) -> bool {
+    let hooks = fs::read_text(path, 16 * fs::MIB).ok().and_then(|text| parse(&text).ok());
+    commands(&hooks.unwrap_or_default()["PreToolUse"])
+        .any(|(.., line)| line.contains(&guard(target)))
 }

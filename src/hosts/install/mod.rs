@@ -62,6 +62,23 @@ impl Homes {
         }
     }
 
+    /// Each host that has Banyan's skills here, and whether its guard is in place.
+    pub fn hosts(&self) -> Vec<(InstallTarget, bool)> {
+        let standing = |target| {
+            Manifest::load(&self.base(target).join(RECORD)).ok()?.targets.get(&target)?;
+            let extension = || self.base(target).join(bundles::PI_EXTENSION).is_dir();
+            Some((
+                target,
+                self.settings(target)
+                    .map_or_else(extension, |path| hooks::has_guard(&path, target)),
+            ))
+        };
+        [InstallTarget::Pi, InstallTarget::Claude, InstallTarget::Codex]
+            .into_iter()
+            .filter_map(standing)
+            .collect()
+    }
+
     fn settings(&self, target: InstallTarget) -> Option<PathBuf> {
         match target {
             InstallTarget::Claude => Some(self.claude.join("settings.json")),
