@@ -17,8 +17,11 @@ pub const TEMPLATES: Texts = embed!("templates", ".md":
     "brainstorm", "design-review", "pull-request", "idea", "research", "scope", "requirements",
     "decision", "contract");
 
-pub const WORKFLOWS: Texts =
-    embed!("workflows", ".yaml": "plan-build", "research-plan-build", "design-first", "gated");
+pub const WORKFLOWS: Texts = embed!("workflows", ".yaml": "plan-build", "research-plan-build", "design-first", "gated", "quick", "fix");
+
+/// Each has one concern.
+pub const REVIEWERS: Texts =
+    embed!("review/panel", ".md": "correctness", "tests", "security", "data-and-interfaces");
 
 pub fn named(texts: Texts, wanted: &str) -> Option<&'static str> {
     texts.iter().find(|(name, _)| *name == wanted).map(|(_, text)| *text)

@@ -10,6 +10,8 @@ pub use reserved::Reserved;
 use crate::model::{CURLY_QUOTES, Error, RepoPath, Result, text};
 
 const LONGEST: usize = 4096;
+/// The entry for work whose files nobody knows yet. Only Banyan's own cards have it.
+pub const ANYWHERE: &str = "(anywhere)";
 
 /// An entry as a key: a file's path, or a directory's with its trailing slash.
 fn parse(typed: &str) -> Result<String> {
@@ -18,6 +20,9 @@ fn parse(typed: &str) -> Result<String> {
         Error::usage(format!("the boundary entry {shown:?} {why}"))
             .hint("An entry is an exact path or dir/**, from the repository's top.")
     };
+    if typed == ANYWHERE {
+        return Ok(String::new());
+    }
     let slashed = typed.trim().replace('\\', "/");
     let tree = slashed.strip_suffix("/**");
     let parts = tree.unwrap_or(&slashed).split('/').filter(|part| !matches!(*part, "" | "."));
@@ -44,7 +49,11 @@ fn parse(typed: &str) -> Result<String> {
 }
 
 fn shown(key: &str) -> String {
-    if key.ends_with('/') { format!("{key}**") } else { key.into() }
+    match key {
+        "" => ANYWHERE.into(),
+        folder if folder.ends_with('/') => format!("{folder}**"),
+        file => file.into(),
+    }
 }
 
 /// What makes a line look like more than a path. A leading `./` says that it is one.
@@ -124,7 +133,9 @@ impl Boundary {
     /// Whether `key` or a directory above it is listed.
     fn covers(&self, key: &[u8]) -> bool {
         let mut slashes = (0..key.len()).filter(|&at| key[at] == b'/');
-        self.keys.contains(key) || slashes.any(|at| self.keys.contains(&key[..=at]))
+        self.keys.contains(&b""[..])
+            || self.keys.contains(key)
+            || slashes.any(|at| self.keys.contains(&key[..=at]))
     }
 
     pub fn contains(&self, path: &RepoPath) -> bool {
@@ -140,7 +151,7 @@ impl Boundary {
     fn meets(&self, key: &[u8]) -> bool {
         let holds_one =
             || self.keys.range(key.to_vec()..).next().is_some_and(|own| own.starts_with(key));
-        self.covers(key) || key.ends_with(b"/") && holds_one()
+        self.covers(key) || (key.is_empty() || key.ends_with(b"/")) && holds_one()
     }
 
     /// Whether anything may be written in `folder`, which ends with a slash.

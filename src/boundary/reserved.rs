@@ -8,7 +8,7 @@ pub enum Reserved {
     Git,
     Runs,
     Solutions,
-    /// The config and the workflows, by which a run is judged.
+    /// The config, the workflows and the reviewers, by which a run is judged.
     Rules,
 }
 
@@ -24,7 +24,8 @@ impl Reserved {
         } else if under(&[".banyan/solutions", "docs/solutions"]) {
             Some(Self::Solutions)
         } else {
-            under(&[".banyan/config.yaml", ".banyan/workflows"]).then_some(Self::Rules)
+            under(&[".banyan/config.yaml", ".banyan/workflows", ".banyan/review"])
+                .then_some(Self::Rules)
         }
     }
 

@@ -105,11 +105,13 @@ pub enum Command {
     /// Hand in a hosted run's plan
     #[command(subcommand, after_help = "Example: banyan plan submit briefs/plan.json")]
     Plan(hosted::PlanCommand),
-    /// Record a verdict in a hosted run
+    /// Hand in the reproduction and the cause of a bug, in a hosted fix
     #[command(
-        subcommand,
-        after_help = "Example: banyan review submit U1 --verdict pass --summary \"Sound\" --as reviewer"
+        after_help = "Example: banyan diagnose --repro 'pytest -k leap' --prints 'assert 28 == 29' \\\n  --cause 'days.py:9 ignores 400' --evidence '2000 fails, 2004 passes' --files days.py"
     )]
+    Diagnose(hosted::DiagnoseArgs),
+    /// Review any change with a panel, or record a verdict
+    #[command(subcommand, after_help = "Example: banyan review start --base main")]
     Review(hosted::ReviewCommand),
     /// Skip a step that the workflow marks as skippable
     #[command(after_help = "Example: banyan skip design-review --reason \"One function\"")]

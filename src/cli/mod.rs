@@ -88,7 +88,15 @@ pub fn main() -> ExitCode {
         .and_then(|matches| Ok((name_of(&matches), Cli::from_arg_matches(&matches)?)));
     match parsed {
         Ok((name, cli)) => {
-            output::finish(cli.globals.format(), &name, dispatch(&cli.globals, cli.command))
+            let under_own_name = |reply: Reply| match cli.globals.actor() {
+                Ok(actor) => Reply { next: reply.next.map(|next| next.given_by(&actor)), ..reply },
+                Err(_) => reply,
+            };
+            output::finish(
+                cli.globals.format(),
+                &name,
+                dispatch(&cli.globals, cli.command).map(under_own_name),
+            )
         }
         // Parsed again, so that only those who see the help pay for laying it out.
         Err(error) => refuse_usage(
@@ -143,7 +151,13 @@ fn dispatch(globals: &Globals, command: Command) -> Result<Reply> {
         Command::Envelope(command) => envelope::envelope(globals, command),
         Command::Next(run) => hosted::next(&globals.with(run)),
         Command::Plan(command) => hosted::plan(globals, command),
-        Command::Review(command) => hosted::review(globals, command),
+        Command::Review(hosted::ReviewCommand::Start(args)) => {
+            workflow::review::start(globals, args)
+        }
+        Command::Review(hosted::ReviewCommand::Submit { target, verdict, summary, findings }) => {
+            hosted::submit_review(globals, &target, verdict, &summary, findings)
+        }
+        Command::Diagnose(args) => hosted::diagnose(globals, args),
         Command::Skip { step, reason } => hosted::skip(globals, &step, &reason),
         Command::Kill { run, reason } => kill::kill(&globals.with(run), &reason),
         Command::Workflows { name } => workflows::workflows(globals, name.as_deref()),

@@ -119,7 +119,15 @@ fn overrides(view: &Overview) -> String {
     )
 }
 
-/// Where an isolated run's work is, and what `land` will ask.
+fn findings(view: &Overview) -> String {
+    let lines = Vec::from_iter(
+        view.findings.iter().take(FEW / 2).map(|it| text::clip(&it.headline(), 240)),
+    );
+    let body = bullets(&lines) + &left_out(view.findings.len() - lines.len(), "milder finding");
+    section("Open findings (`banyan findings`)", body)
+}
+
+/// The open findings, where an isolated run's work is, and what `land` will ask.
 fn whereabouts(view: &Overview) -> String {
     let mut lines =
         Vec::from_iter(view.interrupted_landing.iter().map(|words| format!("Note: {words}")));
@@ -130,7 +138,8 @@ fn whereabouts(view: &Overview) -> String {
         view.landed.iter().map(|it| format!("Landed on {} as {:.10}", it.branch, it.commit)),
     );
     let deferred = Vec::from_iter(view.deferred.iter().map(|it| text::clip(&it.message, 240)));
-    String::from_iter(lines.iter().map(|line| format!("{line}\n")))
+    findings(view)
+        + &String::from_iter(lines.iter().map(|line| format!("{line}\n")))
         + &section("Deferred", bullets(&deferred))
 }
 

@@ -1,4 +1,4 @@
-//! Has an agent produce a step's output or a verdict, and sends bad submissions back with the reasons.
+//! Has an agent hand something in, such as a step's output, and sends bad submissions back with the reasons.
 
 use std::sync::Mutex;
 
@@ -8,13 +8,11 @@ use serde_json::{Value, json};
 
 use super::Engine;
 use super::assignment::{Assignment, Duty, Ending, Submission};
-use super::schemas::{brief_tool, review_tool, tool};
+use super::schemas::{brief_tool, tool};
 use crate::boundary::Boundary;
 use crate::driver::{Tool, ToolReply};
 use crate::flow::kinds::{self, Form};
-use crate::flow::review::Target;
 use crate::flow::{intake, mend, prompt};
-use crate::gate::review::{self, Review};
 use crate::history;
 use crate::markdown::listed;
 use crate::model::{Actor, Code, Error, Plan, Result, Step};
@@ -44,10 +42,10 @@ impl Tally {
 }
 
 /// What an agent hands in, and how its last message is read if it calls no tool.
-struct Delivery<'a> {
-    tool: fn() -> Tool,
-    from_message: fn(&str) -> Option<Value>,
-    accept: &'a (dyn Fn(Value) -> Result<()> + Sync),
+pub(super) struct Delivery<'a> {
+    pub tool: fn() -> Tool,
+    pub from_message: fn(&str) -> Option<Value>,
+    pub accept: &'a (dyn Fn(Value) -> Result<()> + Sync),
 }
 
 impl Engine<'_> {
@@ -94,33 +92,13 @@ impl Engine<'_> {
         self.watched(&assignment, &prompt::for_step(context, &state, at)?, &delivery)
     }
 
-    pub(super) fn review(&self, target: &Target) -> Result<()> {
-        let context = self.context;
-        let state = context.run.state()?;
-        let Some(step) = state.flow()?.current_step() else { return Ok(()) };
-        let assignment = Assignment {
-            name: format!("reviewer-of-{}", target.name(&state)).parse()?,
-            step: step.id.clone(),
-            unit: if let Target::Unit(id) = target { Some(id.clone()) } else { None },
-            profile: context.config.profile("reviewer")?,
-            files: Boundary::default(),
-            owner: Owner::Step(step.id.clone()),
-            system: review::SYSTEM,
-            duty: Duty::Report,
-            cancel: self.agents.clone(),
-        };
-        let accept = |value: Value| {
-            let verdict = Review::parse(value)?;
-            context.run.update(|tx| {
-                crate::flow::review::submit(context, tx, &assignment.name, target, &verdict)
-            })
-        };
-        let delivery = Delivery { tool: review_tool, from_message: json_in, accept: &accept };
-        self.watched(&assignment, &crate::flow::review::prompt(context, &state, target)?, &delivery)
-    }
-
     /// Whatever the agent's tools let through, the history is read afterwards.
-    fn watched(&self, assignment: &Assignment, task: &str, delivery: &Delivery) -> Result<()> {
+    pub(super) fn watched(
+        &self,
+        assignment: &Assignment,
+        task: &str,
+        delivery: &Delivery,
+    ) -> Result<()> {
         let since = history::mark(self.context)?;
         self.collect(assignment, task, delivery)?;
         match history::judge(self.context)?.strays_since(since, &assignment.files) {
@@ -133,7 +111,12 @@ impl Engine<'_> {
         }
     }
 
-    fn collect(&self, assignment: &Assignment, task: &str, delivery: &Delivery) -> Result<()> {
+    pub(super) fn collect(
+        &self,
+        assignment: &Assignment,
+        task: &str,
+        delivery: &Delivery,
+    ) -> Result<()> {
         let name = (delivery.tool)().name;
         let tally = Mutex::new(Tally::default());
         let locked = || tally.lock().unwrap_or_else(|poisoned| poisoned.into_inner());

@@ -2,13 +2,17 @@
 
 use super::Engine;
 use super::assignment::{Assignment, Duty, Ending};
+use super::author::{Delivery, json_in};
+use super::schemas::tool;
+use crate::boundary::Boundary;
 use crate::flow::review::Target;
 use crate::flow::steps::Need;
-use crate::flow::{kinds, mend, prompt};
-use crate::model::{Code, Result, UnitId};
+use crate::flow::{diagnosis, kinds, mend, prompt};
+use crate::history;
+use crate::model::{Code, Error, Result, UnitId};
 use crate::proof::verify::{Mode, verify};
 use crate::proof::{finish, units, worktrees};
-use crate::run::{AgentStatus, Owner, Unit};
+use crate::run::{AgentStatus, Diagnosis, Owner, Unit};
 
 /// A unit whose receipt goes stale is verified again, but not for ever if something keeps writing.
 const MOST_STALE: u32 = 2;
@@ -32,7 +36,9 @@ impl Engine<'_> {
         match need {
             Need::Start(_) if state.jobs() > 1 => worktrees::start(self.context, unit),
             Need::Start(_) => units::start(self.context, &unit.owner, id),
-            Need::Build(_) if taken_over => there.check_interrupted(unit),
+            Need::Build(_) if taken_over && !state.owes_diagnosis() => {
+                there.check_interrupted(unit)
+            }
             Need::Build(_) => there.build(unit),
             Need::Review(_) => there.review(&Target::Unit(id.clone())),
             _ => match finish::finish(self.context, id) {
@@ -61,19 +67,42 @@ impl Engine<'_> {
                 step: step.id.clone(),
                 unit: Some(unit.card.id.clone()),
                 profile: context.config.profile(step.profile_name()?)?,
-                files: unit.files()?,
+                files: Boundary::new(state.writable(unit))?,
                 owner: Owner::Unit(unit.card.id.clone()),
                 system: kinds::of(step.kind).system,
                 duty: Duty::Build,
                 cancel: self.agents.clone(),
             };
-            let ending =
-                self.converse(&assignment, &prompt::for_unit(context, &state, unit)?, None)?;
+            let prompt = prompt::for_unit(context, &state, unit)?;
+            if state.owes_diagnosis() {
+                return self.diagnose(Assignment { duty: Duty::Report, ..assignment }, &prompt);
+            }
+            let ending = self.converse(&assignment, &prompt, None)?;
             if !matches!(ending, Ending::Said(_)) {
                 return self.stop_if_blocked(&assignment, &ending);
             }
         }
         verify(context, &unit.owner, &unit.card.id, Mode::Claim).map(drop)
+    }
+
+    fn diagnose(&self, assignment: Assignment, prompt: &str) -> Result<()> {
+        let accept = |value| {
+            let found = serde_json::from_value(value)
+                .map_err(|cause| Error::new(Code::GateFailed, cause.to_string()))?;
+            history::end_calls(self.context, &assignment.name)?;
+            diagnosis::submit(self.context, &assignment.name, found)
+        };
+        let tool = || {
+            tool::<Diagnosis>(
+                "submit_diagnosis",
+                "Submit the reproduction and the cause. The fix comes afterwards.",
+            )
+        };
+        self.collect(
+            &assignment,
+            prompt,
+            &Delivery { tool, from_message: json_in, accept: &accept },
+        )
     }
 
     /// A builder may have finished just before Banyan died, or a person may have mended the work,

@@ -166,7 +166,7 @@ impl Engine<'_> {
             output_format: None,
             tool_guidance: None,
         };
-        delegation::issue(tx, &caps, &parent.name, &name, wanted).map(|_| name)
+        delegation::issue(tx, &caps, &parent.name, &name, wanted, |_| {}).map(|_| name)
     }
 
     /// A researcher or a reviewer has its own tool as a child too; what it submits is its report.

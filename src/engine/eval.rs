@@ -23,6 +23,8 @@ const FIXTURES: [(Subject, &str); 3] = [
     (Subject::Research, include_str!("../../references/review/fixtures/research.yaml")),
     (Subject::Diff, include_str!("../../references/review/fixtures/diff.yaml")),
 ];
+/// The cases of release 0.1.0, so that its recordings replay: a rule, and the hashes of its two halves.
+const RELEASED: &str = include_str!("../../references/review/fixtures/0.1.0.txt");
 const RECORDING_VERSION: u32 = 1;
 /// With nothing to read, a further turn is only ever a corrected submission.
 const MOST_TURNS: u32 = 3;
@@ -259,16 +261,30 @@ pub fn replay(path: &Path, cases: &[Case]) -> Result<Evaluation> {
         let version = recording.version;
         return Err(unreadable(format!("it has version {version}, not {RECORDING_VERSION}")));
     }
-    let judged: Vec<_> = cases
-        .iter()
-        .zip(&recording.cases)
-        .map(|(case, then)| case.judged(then.verdict, None))
-        .collect();
-    let same = judged.iter().zip(&recording.cases).all(|(now, then)| now.sha256 == then.sha256);
-    if !same || cases.len() != recording.cases.len() {
-        let message = "the rules or the fixtures have changed since the recording was made";
-        return Err(refuse(Code::Stale, message.into()));
-    }
+    let released = RELEASED.lines().flat_map(|line| {
+        let (rule, hashes) = line.split_once(' ').unwrap_or_default();
+        [Verdict::Pass, Verdict::Flag].into_iter().zip(hashes.split(' ')).map(
+            move |(expected, hash)| Judged {
+                rule: rule.into(),
+                expected,
+                verdict: None,
+                reason: None,
+                sha256: hash.into(),
+            },
+        )
+    });
+    let known: [Vec<Judged>; 2] =
+        [cases.iter().map(|case| case.judged(None, None)).collect(), released.collect()];
+    let fits = |set: &Vec<Judged>| {
+        set.iter().map(|it| &it.sha256).eq(recording.cases.iter().map(|it| &it.sha256))
+    };
+    let mut judged = known.into_iter().find(fits).ok_or_else(|| {
+        refuse(
+            Code::Stale,
+            "the rules or the fixtures have changed since the recording was made".into(),
+        )
+    })?;
+    judged.iter_mut().zip(&recording.cases).for_each(|(case, then)| case.verdict = then.verdict);
     Ok(Evaluation {
         model: recording.model,
         measured: false,

@@ -39,9 +39,10 @@ impl Engine<'_> {
     pub(super) fn ask_for_lesson(&self, id: &UnitId) -> Result<()> {
         let state = self.context.run.state()?;
         let unit = state.unit(id)?;
-        let (Some(receipts), Some(step)) =
-            (recall::intervention(unit), state.flow()?.current_step())
-        else {
+        let (Some(receipts), Some(step)) = (
+            recall::intervention(unit).filter(|_| !state.is_single()),
+            state.flow()?.current_step(),
+        ) else {
             return Ok(());
         };
         let builder = self.context.config.profile(step.profile_name()?)?;

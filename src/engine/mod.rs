@@ -16,6 +16,7 @@ mod parallel;
 mod patience;
 pub mod queue;
 pub mod repair;
+mod review;
 mod schemas;
 pub mod shunt;
 #[cfg(test)]
@@ -60,7 +61,7 @@ fn profiles_ahead(config: &Config, flow: &Flow, has_plan: bool) -> Result<Vec<Pr
             .hint(format!("Set profiles.{name}.workspace to read-write.")));
         }
     }
-    let is_judged = config.review()
+    let is_judged = flow.is_reviewed(config)
         && ahead.iter().any(|step| step.kind.is_document() || step.kind == StepKind::Units);
     let names = ahead
         .iter()
@@ -159,6 +160,7 @@ impl<'a> Engine<'a> {
             (_, Some(id)) => self.serve(&need, id, shift)?,
             (Need::Output(at), _) => self.author(*at)?,
             (Need::Review(target), _) => self.review(target)?,
+            (Need::Panel, _) => self.sit()?,
             (Need::Person, _) if context.run.state()?.is_unattended() => {
                 unattended::settle(context)?
             }

@@ -67,7 +67,8 @@ impl<'a> Toolbox<'a> {
         if self.assignment.duty == Duty::Lesson {
             return vec![stage];
         }
-        tools.push(stage);
+        // A small job pays for no tool that it would not use.
+        tools.extend((!state.is_single()).then_some(stage));
         if self.assignment.duty == Duty::Build {
             let description = "Stop to ask for files that your unit needs and does not list. You go on once that is settled.";
             tools.push(tool::<FileRequest>("request_files", description));
@@ -75,7 +76,7 @@ impl<'a> Toolbox<'a> {
         let name = &self.assignment.name;
         let has_room =
             delegation::check_room(state, &self.engine.context.config.budget(), name).is_ok();
-        if has_room || state.children(name).next().is_some() {
+        if has_room && !state.is_single() || state.children(name).next().is_some() {
             let description = "Hand part of the work to a child agent, and get back a verdict and the path of its report. \
                                Each child spends budget. Read-only children called together run side by side.";
             tools.push(Tool { parallel: true, ..tool::<Delegate>("delegate", description) });

@@ -106,5 +106,9 @@ pub fn admit(parent: &Parent, caps: &Budget, request: SpawnRequest) -> Result<En
         max_children: request.max_children.unwrap_or(by_effort).min(caps.max_children),
         depth,
         effort: request.effort.unwrap_or(Effort::Standard),
+        name: None,
+        units: Vec::new(),
+        reviews: false,
+        worktree: None,
     })
 }

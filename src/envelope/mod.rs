@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use admit::{Parent, SpawnRequest, admit};
 
-use crate::model::{RunPath, text};
+use crate::model::{Actor, RunPath, UnitId, text};
 
 const OPEN: &str = "=== BANYAN ENVELOPE ===";
 const CLOSE: &str = "=== END ENVELOPE ===";
@@ -28,6 +28,17 @@ pub struct Envelope {
     pub max_children: u32,
     pub depth: u32,
     pub effort: Effort,
+    /// The child's own, which it gives as `--as`. Release 0.1.0 did not store it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Actor>,
+    /// The units that it was handed, and whether to review them and not to build them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<UnitId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reviews: bool,
+    /// Where it works, if not in the main checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<std::path::PathBuf>,
 }
 
 /// How much work a task deserves.
@@ -49,6 +60,8 @@ impl Envelope {
         };
         let fields = [
             ("objective:", Some(self.objective.clone())),
+            ("name:", self.name.as_ref().map(Actor::to_string)),
+            ("worktree:", self.worktree.as_ref().map(|path| path.display().to_string())),
             ("inputs:", self.inputs.clone()),
             ("artifact_path:", Some(format!(".banyan/runs/{run_id}/{}", self.artifact))),
             ("output_format:", Some(self.output_format.clone())),

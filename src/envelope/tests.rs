@@ -6,6 +6,10 @@ use crate::model::text;
 
 fn written(words: &str) -> String {
     let envelope = Envelope {
+        name: None,
+        units: Vec::new(),
+        reviews: false,
+        worktree: None,
         objective: words.into(),
         inputs: Some(words.into()),
         artifact: "briefs/a.md".parse().unwrap(),

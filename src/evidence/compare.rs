@@ -57,6 +57,11 @@ impl<'a> Subject<'a> {
         Ok(files.iter().any(is_support) || lines!(r"^-(?:[^-\n]|-[^-])").is_match(&patch))
     }
 
+    /// The old code with the new tests.
+    pub fn old_code(&self) -> Result<Tree> {
+        self.side.old_code(self.git, &self.old)
+    }
+
     pub fn touches_tests(&self) -> bool {
         !self.side.changes.is_empty()
     }
@@ -241,7 +246,7 @@ impl<'a> Subject<'a> {
 
     /// Whether some command fails without the change and passes with it, and what to know of that.
     pub fn grade(&self, bench: &mut Bench, commands: &[Argv]) -> Result<(Grade, Option<Remark>)> {
-        let old_code = self.side.old_code(self.git, &self.old)?;
+        let old_code = self.old_code()?;
         if self.git.diff(&old_code, &self.new)?.is_empty() {
             return Ok((Grade::Unbroken, None));
         }

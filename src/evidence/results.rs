@@ -120,6 +120,17 @@ impl Outcome {
         again
     }
 
+    /// Why this does not show the fault whose text is `prints`, if it does not.
+    pub fn fails_to_show(&self, prints: &str) -> Option<String> {
+        use crate::model::text::fold;
+        let did = self.describe();
+        match self {
+            _ if self.cannot_start() || self.is_green() || self.exit_code.is_none() => Some(did),
+            _ if fold(&self.output).contains(&fold(prints)) => None,
+            _ => Some(format!("{did}, but did not print {}", code(prints))),
+        }
+    }
+
     /// "`pytest` ran 12 tests, and 1 failed".
     pub fn describe(&self) -> String {
         let (argv, tests) = (code(&self.argv), |count| crate::model::text::count(count, "test"));

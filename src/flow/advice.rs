@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::handover;
 use super::steps::{self, Need};
 use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
-use crate::model::{RowStatus, RunStatus, UnitId};
+use crate::model::{Actor, RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
 use crate::team::{consults, rows};
 use crate::workspace::Config;
@@ -104,11 +105,39 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
 
 /// For whoever works on one unit, whatever the others are doing.
 pub fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advice {
-    let unit =
-        state.units.find(id.as_str()).filter(|_| state.flow.is_none() && !state.status.is_final());
+    let is_loose = state.flow.is_none() || state.is_hosted() && state.jobs() > 1;
+    let unit = state.units.find(id.as_str()).filter(|_| is_loose && !state.status.is_final());
     match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
         None => advise(run, state, config),
         need => for_need(run, state, need),
+    }
+}
+
+/// For `actor`, under its own name. A child with one task is sent to no other.
+pub fn for_actor(
+    run: &Run,
+    state: &State,
+    config: &Config,
+    actor: &Actor,
+    general: Option<Next>,
+) -> Option<Next> {
+    let next = match steps::need_of(state, config, actor)
+        .filter(|_| handover::has_one_task(state, actor))
+    {
+        None if handover::has_one_task(state, actor) => return None,
+        Some(Need::Review(_)) => return None,
+        None => general,
+        need => for_need(run, state, need).1,
+    };
+    next.map(|next| next.given_by(actor))
+}
+
+impl Next {
+    pub fn given_by(mut self, actor: &Actor) -> Self {
+        if !actor.is_trunk() && !self.human && !self.argv.iter().any(|word| word == "--as") {
+            self.argv.extend(["--as".into(), actor.to_string()]);
+        }
+        self
     }
 }
 
@@ -123,6 +152,36 @@ fn for_need(run: &Run, state: &State, need: Option<Need>) -> Advice {
         advice(run, verb, &words, reason)
     };
     match (need, &state.failure) {
+        (Some(Need::Build(_)), _) if state.owes_diagnosis() => {
+            let words = [
+                "diagnose",
+                "--repro",
+                "CMD",
+                "--prints",
+                "TEXT",
+                "--cause",
+                "TEXT",
+                "--evidence",
+                "TEXT",
+                "--files",
+                "LIST",
+            ];
+            advice(
+                run,
+                Verb::FixGate,
+                &words,
+                "reproduce the fault and find its cause, then hand that in",
+            )
+        }
+        (Some(Need::Build(_)), _) if state.is_single() => {
+            advice(run, Verb::Next, &["next"], "make the change, then have it checked")
+        }
+        (Some(Need::Start(_) | Need::Finish(_)), _) if state.is_single() => {
+            advice(run, Verb::Next, &["next"], "Banyan can take the next step")
+        }
+        (Some(Need::Panel), _) => {
+            advice(run, Verb::Next, &["next"], "once each reviewer has handed in its verdict")
+        }
         (Some(Need::Start(id)), _) => {
             on_unit(Verb::UnitStart, "start", &id, "start the unit before changing its files")
         }

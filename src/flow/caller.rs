@@ -1,7 +1,7 @@
 //! Lets in whoever gives a hosted command, unless the run has lost its config.
 
 use super::config_watch;
-use crate::envelope::SpawnRequest;
+use crate::envelope::{Envelope, SpawnRequest};
 use crate::model::{Actor, Result};
 use crate::process::Cancel;
 use crate::run::{Context, Run, Tx};
@@ -33,7 +33,8 @@ pub fn delegate(
     parent: &Actor,
     child: &Actor,
     request: SpawnRequest,
+    fill: impl FnOnce(&mut Envelope),
 ) -> Result<bool> {
     config_watch::require_kept(workspace, tx.run)?;
-    delegation::issue(tx, &workspace.config()?.budget(), parent, child, request)
+    delegation::issue(tx, &workspace.config()?.budget(), parent, child, request, fill)
 }

@@ -12,6 +12,15 @@ use crate::team::delegation;
 
 /// Completes the run, unless a change with no receipt must be shown to a person first.
 pub fn complete(context: &Context) -> Result<()> {
+    let state = context.run.state()?;
+    // A review that has fixed nothing answers for no file.
+    if state.flow()?.panel.is_some() && state.units.is_empty() {
+        return context.run.update(|tx| {
+            tx.state.set_status(RunStatus::Completed);
+            tx.note("review completed");
+            Ok(())
+        });
+    }
     branch::require_same(context)?;
     combined::check(context)?;
     let judge = history::judge(context)?;

@@ -4,7 +4,7 @@ use super::new_run::Facts;
 use crate::land::source::awaits_landing;
 use crate::ledger::Ledger;
 use crate::model::{
-    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, StepKind, UnitId, Workflow, text,
+    Actor, Code, Error, Result, RowStatus, RunStatus, Slug, Step, StepKind, UnitId, Workflow, text,
 };
 use crate::proof::{branch, finish, isolation};
 use crate::run::{
@@ -22,6 +22,8 @@ pub struct Request {
     pub plan: Option<String>,
     /// `None` to work in the checkout.
     pub isolation: Option<Isolation>,
+    /// The change that `review start` was asked about.
+    pub panel: Option<run::Panel>,
 }
 
 impl Request {
@@ -44,11 +46,26 @@ impl Request {
                 (true, None) => {}
             }
         }
+        let mut workflow = self.workflow.clone();
+        let has = |kind| workflow.steps.iter().any(|step| step.kind == kind);
+        let is_reviewed = config.review() && !workflow.unreviewed;
+        if self.options.unattended
+            && is_reviewed
+            && has(StepKind::Units)
+            && !has(StepKind::Review)
+            && workflow.position("review").is_none()
+        {
+            workflow.steps.push(Step { skippable: true, ..super::panel::step()? });
+        }
+        if is_reviewed {
+            super::reviewers::seat(workspace, config, &[])?;
+        }
         let flow = Flow {
             objective: self.objective.clone(),
-            workflow: self.workflow.clone(),
             options: Options {
                 commit: self.options.commit || isolation.is_some(),
+                // Nobody approves a card that Banyan writes.
+                auto: self.options.auto || workflow.is_single() || self.panel.is_some(),
                 ..self.options.clone()
             },
             isolation,
@@ -59,7 +76,10 @@ impl Request {
             given_plan: self.plan.clone().map(|plan| (actor.clone(), plan)),
             test_command: workspace.test_command(config),
             config_seen: Some(super::config_watch::observe(workspace)?),
-            steps: vec![StepState::default(); self.workflow.steps.len()],
+            steps: vec![StepState::default(); workflow.steps.len()],
+            workflow,
+            diagnosis: None,
+            panel: self.panel.clone(),
             baseline: None,
             closing: None,
             approved_unreceipted: None,
@@ -279,6 +299,7 @@ pub fn close(tx: &mut Tx, actor: &Actor) -> Result<()> {
     let table = Ledger::parse(&tx.run.ledger()?).rows();
     let rows = table
         .iter()
+        .filter(|row| row.cells != rows::placeholder_row(&row.cells.owner))
         .filter(|row| !is_over(rows::true_status(&tx.state, row)))
         .map(|row| row.cells.unit.clone());
     let unlisted = tx

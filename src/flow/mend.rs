@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{outputs, plan};
-use crate::boundary::{Boundary, Reserved};
+use crate::boundary::ANYWHERE;
 use crate::evidence::Standing;
 use crate::git::paths;
 use crate::history;
@@ -45,9 +45,11 @@ fn plan_again(context: &Context, state: &State, error: &Error) -> Result<bool> {
         Vec::from_iter(state.units.open().filter(|it| it.row_status() == RowStatus::Blocked));
     let before = &flow.workflow.steps[..flow.current().unwrap_or_default()];
     let at = before.iter().rposition(|step| step.kind == StepKind::Plan);
-    let is_repair =
-        !flow.repaired.is_empty() || state.isolation().is_some_and(|it| it.mends.is_some());
-    let Some(at) = at.filter(|_| flow.replan.is_none() && !blocked.is_empty() && !is_repair) else {
+    let is_banyans = flow.workflow.is_single()
+        || !flow.repaired.is_empty()
+        || state.isolation().is_some_and(|it| it.mends.is_some());
+    let Some(at) = at.filter(|_| flow.replan.is_none() && !blocked.is_empty() && !is_banyans)
+    else {
         return Ok(false);
     };
     let mut evidence = error.message.clone();
@@ -147,8 +149,7 @@ fn add_repair(context: &Context, state: &State, error: &Error) -> Result<bool> {
     let verify = failed.iter().map(|ran| &ran.argv).chain(proofs).cloned();
     let mut ids = (1..).map(|number| format!("{REPAIR}-{number}"));
     let id = ids.find(|id| state.units.find(id).is_none()).unwrap_or_default();
-    let files = anywhere(context.git.files()?, &context.config);
-    let card = repair_card(id.parse()?, "Make the repository's tests pass again", files, verify);
+    let card = open_card(id.parse()?, "Make the repository's tests pass again", verify);
     let mut unit = Unit::new(card, format!("builder-{id}").parse()?);
     unit.notices.push(notice);
     context.run.update(|tx| {
@@ -159,35 +160,16 @@ fn add_repair(context: &Context, state: &State, error: &Error) -> Result<bool> {
     })
 }
 
-pub fn repair_card(
-    id: UnitId,
-    title: &str,
-    files: Vec<String>,
-    verify: impl Iterator<Item = Argv>,
-) -> Card {
+/// For work whose place nobody knows beforehand. Security-class files are still held.
+pub fn open_card(id: UnitId, title: &str, verify: impl Iterator<Item = Argv>) -> Card {
     let mut seen = BTreeSet::new();
     let verify = verify.filter(|argv| seen.insert(argv.0.clone())).collect();
-    Card { title: title.into(), files, verify, ..Card::blank(id, Vec::new()) }
-}
-
-/// Entries for all of `files` but the security-class ones and Banyan's own, since nobody knows where
-/// a repair will be.
-pub fn anywhere(
-    files: impl IntoIterator<Item = crate::model::RepoPath>,
-    config: &crate::workspace::Config,
-) -> Vec<String> {
-    let entry = |path: crate::model::RepoPath| match path.to_string().split_once('/') {
-        Some((folder, _)) => format!("{folder}/**"),
-        None => path.to_string(),
-    };
-    let sensitive = config.sensitive();
-    let is_plain = |entry: &String| {
-        Boundary::new([entry]).is_ok()
-            && Reserved::of(entry).is_none()
-            && !entry.starts_with(".banyan/")
-            && sensitive.class(entry).is_none()
-    };
-    BTreeSet::from_iter(files.into_iter().map(entry)).into_iter().filter(is_plain).collect()
+    Card {
+        title: title.into(),
+        files: vec![ANYWHERE.into()],
+        verify,
+        ..Card::blank(id, Vec::new())
+    }
 }
 
 /// A hook's words go to the builder, for as long as that changes the work. Then `land` commits it.

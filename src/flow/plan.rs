@@ -17,6 +17,14 @@ pub fn check(flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
 pub fn check_new(top: &Path, flow: &Flow, config: &Config, json: &str) -> Result<Plan> {
     let plan = check(flow, config, json)?;
     let mut faults = Vec::from_iter(plan.units.iter().flat_map(|card| dead_entries(top, card)));
+    let is_banyans =
+        flow.workflow.is_single() || flow.isolation.as_ref().is_some_and(|it| it.mends.is_some());
+    let open = plan
+        .units
+        .iter()
+        .filter(|card| !is_banyans && card.files.iter().any(|it| it == crate::boundary::ANYWHERE));
+    let open = open.filter(|card| !card.id.as_str().starts_with("repair-"));
+    faults.extend(open.map(|card| format!("{} must list its files", card.id)));
     let kept = flow.replan.iter().flat_map(|it| &it.verify).filter(|_| !plan.units.is_empty());
     let dropped = kept.filter(|argv| plan.units.iter().all(|card| !card.verify.contains(argv)));
     faults.extend(dropped.map(|argv| format!("it drops the verify command {}", code(argv))));

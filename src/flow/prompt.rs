@@ -1,14 +1,14 @@
-//! What each agent is told, driven or hosted. Banyan's own text comes first, and no agent sees
-//! another's transcript.
+//! What each agent is told, driven or hosted. What is the same for every task comes first, so that a
+//! provider can cache it, and no agent sees another's transcript.
 
 use std::path::PathBuf;
 
 use super::kinds::{self, Form};
-use super::{outputs, plan};
+use super::{outputs, plan, reviewers};
 use crate::fs;
 use crate::lessons::recall;
 use crate::markdown::{code, fenced, listed};
-use crate::model::{Actor, Result, Step, StepKind, text};
+use crate::model::{Actor, Plan, Result, Step, StepKind, text};
 use crate::proof::{checks, verify};
 use crate::references::{self, TEMPLATES};
 use crate::run::{Context, Flow, Run, Stage, State, Unit};
@@ -19,6 +19,9 @@ pub const LESSON: &str = include_str!("../../references/prompts/lesson.md");
 pub const WAYS_OUT: &str = include_str!("../../references/prompts/ways-out.md");
 pub const NOBODY_THERE: &str = include_str!("../../references/prompts/nobody-there.md");
 
+const DIAGNOSE: &str = include_str!("../../references/prompts/diagnose.md");
+/// In bytes. A hosted agent is given a longer text by its path, since its host would cut the reply.
+pub const MOST_INLINE: usize = 12_000;
 const BASELINE: &str = "The tests before any change";
 const REFERENCE: &str = "Reference material";
 
@@ -38,7 +41,11 @@ impl Prompt {
             let input = &flow.workflow.steps[at];
             let is_given = step.kind != StepKind::Units || input.kind != StepKind::Plan;
             if let Some(text) = outputs::text(context, flow, at)?.filter(|_| is_given) {
-                self.section(&format!("From the step {}", input.id), fenced("", &text));
+                let body = match flow.options.hosted && text.len() > MOST_INLINE {
+                    true => format!("Read {}.", context.run.path(input.output_path()?)?.display()),
+                    false => fenced("", &text),
+                };
+                self.section(&format!("From the step {}", input.id), body);
             }
         }
         Ok(())
@@ -103,6 +110,45 @@ impl Prompt {
         self.section("Where", body);
     }
 
+    /// What a builder must know of the plan around its card, and of what has happened since.
+    fn around(&mut self, context: &Context, state: &State, unit: &Unit) -> Result<()> {
+        let flow = state.flow()?;
+        let at = flow.workflow.steps.iter().position(|step| step.kind == StepKind::Plan);
+        let json = at.map(|at| outputs::text(context, flow, at)).transpose()?.flatten();
+        if let Some(whole) = json.and_then(|json| serde_json::from_str::<Plan>(&json).ok()) {
+            self.section("The plan", plan::describe(&Plan { units: Vec::new(), ..whole }));
+        }
+        let tests = crate::run::test_command(&context.config, flow)
+            .filter(|it| !unit.card.verify.contains(it));
+        self.section("The repository's test command", tests.map(code).unwrap_or_default());
+
+        let answered = state.consults.iter().filter(|it| it.asker != unit.owner);
+        let answers = answered
+            .filter_map(|it| Some(format!("{} Answer: {}", it.question, it.answer.as_ref()?)));
+        let rulings = flow
+            .steps
+            .iter()
+            .flat_map(|step| &step.feedback)
+            .filter(|words| words.starts_with("The person"))
+            .cloned();
+        self.section(
+            "Decided so far",
+            String::from_iter(
+                answers.chain(rulings).map(|line| format!("- {}\n", text::clip(&line, 600))),
+            ),
+        );
+
+        let done = unit.card.depends_on.iter().filter_map(|id| state.units.find(id.as_str()));
+        let line = |it: &Unit| {
+            let changed = it.receipts.last().map_or(&[][..], |receipt| &receipt.changed);
+            let said = Some(text::clip(&it.said, 400)).filter(|said| !said.is_empty());
+            let said = said.map(|said| format!(" Its builder said: {said}")).unwrap_or_default();
+            format!("- {} changed {}.{said}\n", it.card.id, listed(changed))
+        };
+        self.section("What it builds on", String::from_iter(done.map(line)));
+        Ok(())
+    }
+
     fn finish(self) -> String {
         self.0.join("\n\n")
     }
@@ -112,15 +158,21 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
     let flow = state.flow()?;
     let step = &flow.workflow.steps[at];
     let mut prompt = Prompt::default();
-    prompt.section("Objective", &flow.objective);
-    prompt.folder(context, flow);
-    prompt.earlier_run(context, flow)?;
-    prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
     prompt.section(&format!("Your step: {}", step.id), &step.instructions);
     prompt
         .section("Files that you may change", text::list(step.files.iter().map(code), usize::MAX));
     let output = kinds::output_of(step.kind);
     (output.guidance)(context, flow).iter().for_each(|(title, body)| prompt.section(title, body));
+    // A driven researcher's tool has its own shape.
+    let template =
+        step.template.as_ref().filter(|_| flow.options.hosted || output.form == Form::Markdown);
+    if let Some(template) = template.and_then(|name| references::named(TEMPLATES, name.as_str())) {
+        prompt.section("The template to fill", fenced("markdown", template));
+    }
+    prompt.section("Objective", &flow.objective);
+    prompt.folder(context, flow);
+    prompt.earlier_run(context, flow)?;
+    prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
     let assessments = [
         context.run.dir.join(crate::run::ASSESSMENT),
         context.workspace.shared().join(".banyan/assessment.md"),
@@ -134,12 +186,6 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
         REFERENCE,
         recall::material(context, &format!("step {}", step.id), &flow.objective)?,
     );
-    // A driven researcher's tool has its own shape.
-    let template =
-        step.template.as_ref().filter(|_| flow.options.hosted || output.form == Form::Markdown);
-    if let Some(template) = template.and_then(|name| references::named(TEMPLATES, name.as_str())) {
-        prompt.section("The template to fill", fenced("markdown", template));
-    }
     let feedback = &flow.steps[at].feedback;
     if let Some(earlier) = context
         .run
@@ -155,6 +201,15 @@ pub fn for_step(context: &Context, state: &State, at: usize) -> Result<String> {
 pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String> {
     let mut prompt = Prompt::default();
     if let Some(flow) = &state.flow {
+        if flow.is_reviewed(&context.config) {
+            prompt.section(
+                "A reviewer will judge the work by these rules",
+                reviewers::rules_in_short(context)?,
+            );
+        }
+        if state.owes_diagnosis() {
+            prompt.section("First: reproduce and diagnose", DIAGNOSE);
+        }
         prompt.section("Objective", &flow.objective);
         prompt.folder(context, flow);
         prompt.earlier_run(context, flow)?;
@@ -162,12 +217,17 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
             prompt.section(BASELINE, checks::briefing(&context.run, flow)?);
         }
         flow.current_step().map(|step| prompt.inputs(context, flow, step)).transpose()?;
+        prompt.around(context, state, unit)?;
     }
-    prompt.section("Your unit", plan::describe_card(&unit.card));
+    if !state.owes_diagnosis() {
+        prompt.section("Your unit", plan::describe_card(&unit.card));
+    }
     let objective = state.flow.as_ref().map_or("", |flow| &flow.objective);
     let query = format!("{} {} {objective}", unit.card.title, unit.card.files.join(" "));
     prompt.section(REFERENCE, recall::material(context, unit.card.id.as_str(), &query)?);
     match (unit.stage(), &unit.red) {
+        _ if state.owes_diagnosis() => {}
+        _ if state.flow.as_ref().is_some_and(|flow| flow.diagnosis.is_some()) => prompt.section("Now: the fix", "Banyan has seen the reproduction fail. Mend the cause, leave the tests as strong as they are, and take out every debugging edit."),
         (Stage::Red, _) => prompt.section("Now: the tests alone", "Write only the tests, and none of the code that they test. Then stop: Banyan must see them fail first."),
         (_, Some(_)) => prompt.section("Now: make the tests pass", "Banyan has seen the new tests fail. Write the code, and leave the tests as strong as they are."),
         _ => {}

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use crate::boundary::Boundary;
 use crate::evidence::{Bench, Proof, Subject, Trial};
-use crate::git::Git;
+use crate::git::{Git, Tree};
 use crate::history::is_litter;
 use crate::model::{Argv, Code, Error, Remark, Result};
 use crate::process::Cancel;
-use crate::workspace::Workspace;
+use crate::workspace::{Config, Workspace};
 
 /// Which change to judge, and by which commands. Each may be left to Banyan.
 pub struct Question<'a> {
@@ -29,50 +29,80 @@ pub struct Proven {
     pub files: usize,
 }
 
-pub fn prove(workspace: &Workspace, question: &Question, cancel: &Cancel) -> Result<Proven> {
-    let config = workspace.config()?;
-    let (generated, locks) = (config.generated(), config.lock_files());
-    let git = workspace.git_under(&config)?;
-    let head = question.head.map_or_else(|| git.head(), |name| git.resolve(name))?;
-    let base = fork(&git, question.base, &head)?;
-    let old = git.tree_of(&base)?;
-    let new = if question.head.is_some() { git.tree_of(&head)? } else { git.snapshot()? };
-    let (litter, changes): (Vec<_>, Vec<_>) = git.diff(&old, &new)?.into_iter().partition(|it| {
-        question.head.is_none()
-            && is_litter(&generated, &it.path)
-            && !locks.is_match(it.path.as_path())
-    });
-    // Caches and dependencies that git does not ignore are there with the change and without it.
-    let old = git.with_changes(&old, &litter)?;
-    let proven = |proof| Proven {
-        proof,
-        head: question.head.map(|_| head.clone()),
-        base: base.clone(),
-        files: changes.len(),
-    };
-    if changes.is_empty() {
-        let nothing = Remark::new("no-change", format!("nothing has changed since {base:.10}"))
-            .showing("To judge commits that are on the default branch already, name the one before them with --base.");
-        return Ok(proven(Proof { holds: vec![nothing], ..Proof::default() }.concluded()));
+/// A change between two trees, without the caches and dependencies that came with it.
+pub struct Difference {
+    pub base: String,
+    pub head: String,
+    pub old: Tree,
+    pub new: Tree,
+    pub files: usize,
+}
+
+impl Difference {
+    pub fn of(workspace: &Workspace, config: &Config, question: &Question) -> Result<Self> {
+        let (generated, locks) = (config.generated(), config.lock_files());
+        let git = workspace.git_under(config)?;
+        let head = question.head.map_or_else(|| git.head(), |name| git.resolve(name))?;
+        let base = fork(&git, question.base, &head)?;
+        let old = git.tree_of(&base)?;
+        let new = if question.head.is_some() { git.tree_of(&head)? } else { git.snapshot()? };
+        let (litter, changes): (Vec<_>, Vec<_>) =
+            git.diff(&old, &new)?.into_iter().partition(|it| {
+                question.head.is_none()
+                    && is_litter(&generated, &it.path)
+                    && !locks.is_match(it.path.as_path())
+            });
+        // Caches and dependencies that git does not ignore are there with the change and without it.
+        Ok(Self { old: git.with_changes(&old, &litter)?, new, base, head, files: changes.len() })
     }
 
-    let mut trial = Trial::open(workspace, &config, (&head, Some(&old)), cancel)?;
-    let mut commands = question.verify.to_vec();
+    pub fn emptiness(&self) -> Option<Remark> {
+        let advice = "To judge commits that are on the default branch already, name the one before them with --base.";
+        let message = format!("nothing has changed since {:.10}", self.base);
+        (self.files == 0).then(|| Remark::new("no-change", message).showing(advice))
+    }
+}
+
+pub fn prove(workspace: &Workspace, question: &Question, cancel: &Cancel) -> Result<Proven> {
+    let config = workspace.config()?;
+    let change = Difference::of(workspace, &config, question)?;
+    let proof = match change.emptiness() {
+        Some(nothing) => Proof { holds: vec![nothing], ..Proof::default() }.concluded(),
+        None => judge(
+            workspace,
+            &config,
+            (&change.head, &change.old, &change.new),
+            question.verify,
+            cancel,
+        )?,
+    };
+    let Difference { base, head, files, .. } = change;
+    Ok(Proven { proof, head: question.head.map(|_| head), base, files })
+}
+
+/// With no command in `verify`, by the repository's tests.
+pub fn judge(
+    workspace: &Workspace,
+    config: &Config,
+    (commit, old, new): (&str, &Tree, &Tree),
+    verify: &[Argv],
+    cancel: &Cancel,
+) -> Result<Proof> {
+    let git = workspace.git_under(config)?;
+    let mut trial = Trial::open(workspace, config, (commit, Some(old)), cancel)?;
+    let mut commands = verify.to_vec();
     // The change must not choose the command that judges it, unless there was none before.
-    for tree in [&old, &new] {
+    for tree in [old, new] {
         if commands.is_empty() {
             trial.show(tree)?;
             let there = Workspace::discover(trial.worktree().path())?;
-            commands.extend(there.test_command(&config).map(|found| found.argv));
+            commands.extend(there.test_command(config).map(|found| found.argv));
         }
     }
     trial.worktree().require_apart(&commands, cancel)?;
     let none = Boundary::default();
-    let (subject, mut bench) =
-        (Subject::new(&git, &config, (&old, &new), &none)?, Bench::on(trial));
-    Ok(proven(
-        Proof::of(&subject, &mut bench, &commands, &[])?.graded(&subject, &mut bench, &commands)?,
-    ))
+    let (subject, mut bench) = (Subject::new(&git, config, (old, new), &none)?, Bench::on(trial));
+    Proof::of(&subject, &mut bench, &commands, &[])?.graded(&subject, &mut bench, &commands)
 }
 
 /// Where `head` left `base`, or the default branch.

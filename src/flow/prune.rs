@@ -10,7 +10,6 @@ use crate::lessons::solutions;
 use crate::model::{Code, Error, Result, RunStatus, Time, text};
 use crate::proof::places;
 use crate::run::{Bin, Run};
-use crate::team::artifacts;
 use crate::workspace::Workspace;
 
 #[derive(Serialize, JsonSchema)]
@@ -69,7 +68,7 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
         return stays(format!("it is open ({status}); `banyan kill` ends it"));
     }
     // `solutions::candidates` would read a folder that cannot be listed as an empty one.
-    let lessons = artifacts::in_folder(run, solutions::STAGING, "md")?;
+    let lessons = run.files_in(solutions::STAGING, "md")?;
     if !lessons.is_empty() {
         return stays(format!("it has an unpromoted lesson: {}", text::list(lessons, 3)));
     }

@@ -3,11 +3,10 @@
 
 use super::lifecycle::Request;
 use super::{catalog, mend};
-use crate::boundary::Boundary;
 use crate::land::merge::Clash;
 use crate::land::source::Source;
 use crate::markdown::{code, fenced, listed};
-use crate::model::{Argv, Decision, Plan, Result, RunStatus, Usage, text};
+use crate::model::{Argv, Plan, Result, RunStatus, Usage, text};
 use crate::run::{Isolation, Mending, Options, Run};
 use crate::workspace::{Config, Workspace};
 
@@ -22,30 +21,15 @@ pub fn request(
 ) -> Result<Request> {
     let (git, cargo) = (workspace.git()?, source.cargo(workspace, &clash.onto)?);
     let conflicts = Vec::from_iter(clash.conflicts.iter().map(ToString::to_string));
-    let mut files = mend::anywhere(git.entries(clash.tree.id())?.into_keys(), config);
-    let wide = Boundary::new(&files)?;
-    files.extend(clash.conflicts.iter().filter(|it| !wide.contains(it)).map(ToString::to_string));
     let markers =
         ["sh", "-c", NO_MARKERS, "sh"].map(String::from).into_iter().chain(conflicts.clone());
     let markers = (!conflicts.is_empty()).then(|| Argv(markers.collect()));
     let suite = workspace.test_command(config).map(|suite| suite.argv);
     let title = format!("Repair the merge of {}", source.name);
-    let mut card = mend::repair_card(
-        "merge".parse()?,
-        &title,
-        files,
-        markers.into_iter().chain(cargo.verify).chain(suite),
-    );
+    let verify = markers.into_iter().chain(cargo.verify).chain(suite);
+    let mut card = mend::open_card("merge".parse()?, &title, verify);
     card.acceptance = vec!["What each side of the merge did is kept, with its tests".into()];
     card.changes_tests = conflicts;
-    let plan = Plan {
-        decision: Decision::Build,
-        summary: title.clone(),
-        questions: Vec::new(),
-        risks: Vec::new(),
-        units: vec![card],
-    };
-
     let mut objective =
         format!("{title}\n\nThe tree holds that branch, merged into the work before it.");
     if !clash.conflicts.is_empty() {
@@ -84,7 +68,8 @@ pub fn request(
             jobs: 1,
             ..options.unwrap_or_default()
         },
-        plan: serde_json::to_string(&plan).ok(),
+        plan: Some(Plan::of_one(card)),
+        panel: None,
         isolation: Some(Isolation {
             after: source.run.as_ref().map(|run| run.id.to_string()),
             base: Some(

@@ -1,8 +1,9 @@
 //! The semantic gate: a verdict, by someone other than the author, on a document or a unit's diff
 //! that has passed its mechanical gate. A missing verdict is never a pass.
 
-use super::{kinds, outputs, plan};
-use crate::gate::review::{self, Review, Subject, Verdict};
+use super::{kinds, outputs, plan, reviewers};
+use crate::gate::review::{self, Review};
+use crate::lessons::recall;
 use crate::model::{self, Actor, Code, Error, Result, UnitId, text};
 use crate::proof::{holds, verify};
 use crate::run::{Context, Judgement, Phase, State, Tx, require_open};
@@ -42,35 +43,43 @@ impl Target {
     }
 }
 
-/// The rules and the material, for whoever judges.
-pub fn prompt(context: &Context, state: &State, target: &Target) -> Result<String> {
+/// A name and a prompt for each who is to judge it.
+pub fn briefs(context: &Context, state: &State, target: &Target) -> Result<Vec<(String, String)>> {
     let flow = state.flow()?;
-    let (subject, purpose, content) = match target {
+    let id = match target {
+        Target::Unit(id) => id,
         Target::Step(at) => {
             let step = &flow.workflow.steps[*at];
-            let subject = kinds::output_of(step.kind).subject;
-            (
-                subject,
-                step.instructions.clone(),
-                outputs::text(context, flow, *at)?.unwrap_or_default(),
-            )
-        }
-        Target::Unit(id) => {
-            let unit = state.unit(id)?;
-            let notes =
-                unit.receipts.last().into_iter().flat_map(|it| it.holds.iter().chain(&it.notes));
-            let notes = Vec::from_iter(notes.flat_map(|note| note.lines(12))).join("\n");
-            let mut card = plan::describe_card(&unit.card);
-            if !notes.is_empty() {
-                card += &format!(
-                    "\n\nRunning the tests both ways showed:\n{}",
-                    crate::markdown::fenced("", &notes)
-                );
-            }
-            (Subject::Diff, card, verify::patch(&context.git, unit)?)
+            let purpose = format!("{}\n\n{}", flow.objective, step.instructions);
+            let content = outputs::text(context, flow, *at)?.unwrap_or_default();
+            let prompt = review::prompt(kinds::output_of(step.kind).subject, &purpose, &content);
+            return Ok(vec![("reviewer".into(), prompt)]);
         }
     };
-    Ok(review::prompt(subject, &format!("{}\n\n{purpose}", flow.objective), &content))
+    let unit = state.unit(id)?;
+    let notes = unit.receipts.last().into_iter().flat_map(|it| it.holds.iter().chain(&it.notes));
+    let notes = Vec::from_iter(notes.flat_map(|note| note.lines(12))).join("\n");
+    let mut purpose = format!("{}\n\n{}", flow.objective, plan::describe_card(&unit.card));
+    if !notes.is_empty() {
+        purpose += &format!(
+            "\n\nRunning the tests both ways showed:\n{}",
+            crate::markdown::fenced("", &notes)
+        );
+    }
+    let query = format!("{} {} {}", unit.card.title, unit.card.files.join(" "), flow.objective);
+    purpose += &format!("\n\n{}", recall::material(context, id.as_str(), &query)?);
+    let seats = reviewers::seat(&context.workspace, &context.config, &[])?;
+    Ok(reviewers::briefs(&seats, purpose.trim_end(), &verify::patch(&context.git, unit)?))
+}
+
+/// Checks what the findings on a unit cite, and runs their commands.
+pub fn examine(context: &Context, target: &Target, review: &Review) -> Result<()> {
+    let (state, Target::Unit(id)) = (context.run.state()?, target) else { return Ok(()) };
+    let Some(receipt) = state.unit(id)?.receipts.last() else { return Ok(()) };
+    let findings = review.located().unwrap_or_default();
+    reviewers::require_places(context, [&receipt.tree_after, &receipt.tree_before], &findings)?;
+    let repros = Vec::from_iter(findings.iter().flat_map(|finding| &finding.repro));
+    reviewers::try_repros(context, (&context.git.head()?, &receipt.tree_after), &repros)
 }
 
 pub fn submit(
@@ -84,7 +93,8 @@ pub fn submit(
     let name = target.name(&tx.state);
     let judgement = Judgement {
         reviewer: reviewer.clone(),
-        passed: review.verdict == Verdict::Pass,
+        passed: review.passes(),
+        findings: review.graded(),
         reasons: review.reasons(),
         time: model::now(),
     };

@@ -2,11 +2,13 @@
 //! what it needs next.
 
 use super::review::Target;
-use super::{approval, archive, completion, intake, kinds};
+use super::{approval, archive, completion, diagnosis, intake, kinds, panel};
 use crate::history;
 use crate::lessons::solutions;
-use crate::model::{self, Actor, Code, Error, Result, RunStatus, StepKind, StepStatus, UnitId};
-use crate::proof::{branch, checks, holds};
+use crate::model::{
+    self, Actor, Code, Error, Result, RunStatus, Step, StepKind, StepStatus, UnitId,
+};
+use crate::proof::{branch, checks, holds, worktrees};
 use crate::run::{self, Context, Flow, Phase, State, Tx, Unit, require_open};
 use crate::team::{consults, residuals, rows};
 use crate::workspace::Config;
@@ -20,6 +22,8 @@ pub enum Need {
     /// Someone must produce the output of the step at this index.
     Output(usize),
     Review(Target),
+    /// The reviewers of the whole change have yet to answer.
+    Panel,
     Start(UnitId),
     Build(UnitId),
     Finish(UnitId),
@@ -54,8 +58,25 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
     let is_unread = kind == StepKind::Plan
         && state.is_unattended()
         && flow.given_plan_sha256 != progress.output;
-    if (kind.is_document() || is_unread) && config.review() && progress.review.is_none() {
+    if (kind.is_document() || is_unread) && flow.is_reviewed(config) && progress.review.is_none() {
         return Some(Need::Review(Target::Step(at)));
+    }
+    if kind == StepKind::Review {
+        return panel::open_seats(flow).first().map(|_| Need::Panel);
+    }
+    if kind == StepKind::Units && state.jobs() > 1 && state.is_hosted() {
+        // A lead first does what frees others, and then keeps every place filled.
+        let movable = state.units.iter().filter(|unit| {
+            can_move(state, config, unit) && worktrees::obstacle(state, unit).is_none()
+        });
+        return movable.filter_map(|unit| unit_need(state, config, unit)).min_by_key(|need| {
+            match need {
+                Need::Finish(_) => 0,
+                Need::Review(_) => 1,
+                Need::Start(_) => 2,
+                _ => 3,
+            }
+        });
     }
     if kind == StepKind::Units && state.jobs() > 1 {
         let unit = state.units.iter().find(|unit| can_move(state, config, unit));
@@ -64,6 +85,15 @@ pub fn need(state: &State, config: &Config) -> Option<Need> {
     let under_way = state.units.under_way().next();
     let unit = under_way.or_else(|| state.units.in_phase(Phase::Pending).next());
     unit.filter(|_| kind == StepKind::Units).and_then(|unit| unit_need(state, config, unit))
+}
+
+/// What is wanted of a child that was handed one unit or one review, whatever the others are doing.
+pub fn need_of(state: &State, config: &Config, child: &Actor) -> Option<Need> {
+    let envelope = state.agent(child).filter(|agent| agent.is_live())?.envelope.as_ref()?;
+    let [id] = &envelope.units[..] else { return None };
+    let need = unit_need(state, config, state.units.find(id.as_str())?)
+        .filter(|_| !state.status.is_final())?;
+    (envelope.reviews == matches!(need, Need::Review(_))).then_some(need)
 }
 
 pub fn can_move(state: &State, config: &Config, unit: &Unit) -> bool {
@@ -128,7 +158,13 @@ fn pass(context: &Context, flow: &Flow, at: usize) -> Result<()> {
     if kind.output.is_some() && approval::ask(context, at)? {
         return Ok(());
     }
+    if step.kind == StepKind::Review {
+        return review(context, step, at);
+    }
     (kind.pass)(context, at)?;
+    if step.kind == StepKind::Units {
+        diagnosis::conclude(context)?;
+    }
     if kind.output.is_some() {
         archive::store(context, flow, at)?;
         // The store is in the checkout, which an isolated run leaves alone.
@@ -137,6 +173,17 @@ fn pass(context: &Context, flow: &Flow, at: usize) -> Result<()> {
         }
     }
     context.run.update(|tx| finish_step(tx, at, StepStatus::Completed))
+}
+
+fn review(context: &Context, step: &Step, at: usize) -> Result<()> {
+    if panel::is_needless(&*context.run.state()?, step) {
+        return context.run.update(|tx| finish_step(tx, at, StepStatus::Skipped));
+    }
+    panel::go_on(context)?;
+    context.run.update(|tx| match tx.state.flow()? {
+        flow if flow.current() != Some(at) || !panel::open_seats(flow).is_empty() => Ok(()),
+        _ => finish_step(tx, at, StepStatus::Completed),
+    })
 }
 
 fn finish_step(tx: &mut Tx, at: usize, status: StepStatus) -> Result<()> {

@@ -7,9 +7,9 @@ use crate::fs::Lock;
 use crate::model::{Actor, Code, Error, RepoPath, Result, UnitId};
 use crate::proof::holds::{self, Hold};
 use crate::proof::verify::{self, Mode};
-use crate::proof::{branch, finish, rollback, units};
+use crate::proof::{branch, checks, finish, rehearsal, rollback, units, worktrees};
 use crate::run::{Context, Phase, State, WaitKind, require_open};
-use crate::team::rows;
+use crate::team::{delegation, rows};
 
 /// What is asked of a unit.
 pub enum UnitMove {
@@ -39,11 +39,12 @@ pub struct Moved {
 /// An error means that the caller may not touch the unit now.
 pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> Result<Moved> {
     let _held = take(context, actor, id, asked.is_repair())?;
-    let no_files = |()| Default::default();
+    let (no_files, is_apart) = (|()| Default::default(), context.run.state()?.jobs() > 1);
     let outcome = match asked {
+        UnitMove::Start if is_apart => start_apart(context, id).map(no_files),
         UnitMove::Start => units::start(context, actor, id).map(no_files),
         UnitMove::Verify => claim(context, actor, id).map(no_files),
-        UnitMove::Finish => finish::finish(context, id).map(no_files),
+        UnitMove::Finish => finish::finish(context, id).and_then(|()| tidy(context)).map(no_files),
         UnitMove::Rollback => rollback::rollback(context, actor, id),
         UnitMove::Accept { path, reason } => {
             context.run.update(|tx| units::accept(tx, actor, id, path, reason)).map(no_files)
@@ -59,6 +60,32 @@ pub fn make(context: &Context, actor: &Actor, id: &UnitId, asked: &UnitMove) -> 
     Ok(Moved { outcome, hold, state })
 }
 
+/// With `--jobs`, in a worktree of its own, which the run then binds as well.
+fn start_apart(home: &Context, id: &UnitId) -> Result<()> {
+    let _one_at_a_time = Lock::acquire(&home.run.dir.join(".start.lock"))?;
+    let state = home.run.state()?;
+    let unit = state.unit(id)?;
+    if unit.phase != Phase::Pending {
+        return verify::started(unit).map(drop);
+    }
+    let unmet =
+        rows::unmet(&state, &[], id.as_str()).first().map(|it| format!("it depends on {it}"));
+    if let Some(why) = unmet.or(worktrees::obstacle(&state, unit)) {
+        return Err(Error::new(Code::WrongState, format!("{id} cannot start: {why}"))
+            .hint("`banyan next` says what can be done now."));
+    }
+    checks::baseline(home)?;
+    rehearsal::rehearse(home)?;
+    worktrees::start(home, unit)?;
+    crate::run::bind(&home.for_unit(home.run.state()?.unit(id)?)?.workspace, &home.run)
+}
+
+/// Closes the envelopes, and removes the worktrees, whose units are done.
+fn tidy(context: &Context) -> Result<()> {
+    context.run.update(delegation::close_fulfilled)?;
+    if context.run.state()?.jobs() > 1 { worktrees::sweep(context) } else { Ok(()) }
+}
+
 /// Admits a command on a unit from outside the engine: by its owner, and by one process at a time.
 /// The trunk may also `repair` a unit of a driven run that has stopped.
 fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<Lock> {
@@ -67,7 +94,7 @@ fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<L
     if !repair {
         require_open(run, &state)?;
     }
-    let lock = if state.flow.is_some() {
+    let lock = if state.flow.is_some() && (state.is_driven() || state.jobs() == 1) {
         run.claim()?
     } else {
         Lock::acquire(&run.dir.join(format!(".unit-{}.lock", id.as_str().to_lowercase())))?
@@ -95,7 +122,7 @@ fn take(context: &Context, actor: &Actor, id: &UnitId, repair: bool) -> Result<L
 }
 
 /// Verifies the unit, and fails with the evidence unless its new receipt passes.
-fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
+pub(super) fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     finish::require_unheld(context, id, true)?;
     verify::verify(context, actor, id, Mode::Claim)?;
     let state = context.run.state()?;

@@ -1,5 +1,5 @@
-//! Review files: every fault of one at once, and many merged into one list. A merge never makes a
-//! finding milder than any reviewer said it was.
+//! Findings, from a review file or a verdict: every fault of one at once, and many merged into one
+//! list. A merge never makes a finding milder than any reviewer said it was.
 
 use std::cmp::Reverse;
 
@@ -8,11 +8,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::{json, text};
+use crate::model::{Repro, json, text};
 
 /// Findings this many lines apart, or fewer, can be the same one.
 const NEAR: u64 = 3;
 const MOST_FINDINGS: usize = 10_000;
+const LONGEST_TITLE: usize = 160;
+/// The place of a finding on the change as a whole.
+pub const WHOLE: &str = ".";
 
 /// The review files of a run as one list.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -41,6 +44,47 @@ pub struct Finding {
     pub suggested_fix: Option<String>,
     /// Everyone who reported it.
     pub reviewers: Vec<String>,
+    pub repro: Option<Repro>,
+    /// What came of running that. Null until Banyan has.
+    pub status: Option<Shown>,
+    /// Whether Banyan saw its `repro` fail as it says.
+    pub confirmed: bool,
+}
+
+/// What Banyan saw when it ran a finding's command.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shown {
+    Confirmed,
+    NotReproduced,
+    /// It was confirmed, and passes now.
+    Fixed,
+}
+
+impl Finding {
+    pub fn is_open(&self) -> bool {
+        self.status != Some(Shown::Fixed)
+    }
+
+    /// Whether work may not go on while it stands.
+    pub fn blocks(&self) -> bool {
+        self.is_open() && self.severity <= Severity::P1
+    }
+
+    pub fn headline(&self) -> String {
+        let status = self.status.map(|it| format!(" ({})", text::word(&it).replace('-', " ")));
+        let place = if self.file == WHOLE {
+            String::new()
+        } else {
+            format!(" {}:{}", self.file, self.line)
+        };
+        format!(
+            "{:?}{place}: {}{}",
+            self.severity,
+            text::fold(&self.title),
+            status.unwrap_or_default()
+        )
+    }
 }
 
 #[derive(
@@ -48,13 +92,13 @@ pub struct Finding {
 )]
 /// How bad a finding is, from P0, the worst.
 pub enum Severity {
-    #[serde(alias = "p0")]
+    #[serde(alias = "p0", alias = "critical")]
     P0,
-    #[serde(alias = "p1")]
+    #[serde(alias = "p1", alias = "high")]
     P1,
-    #[serde(alias = "p2")]
+    #[serde(alias = "p2", alias = "medium")]
     P2,
-    #[serde(alias = "p3")]
+    #[serde(alias = "p3", alias = "low")]
     P3,
 }
 
@@ -78,17 +122,24 @@ pub enum FindingOwner {
     Release,
 }
 
-/// One reviewer's file, or all that is wrong with it.
-pub fn check(source: &str) -> Result<Merged, Vec<String>> {
-    let Value::Object(object) = json::read(source).map_err(|fault| vec![fault])? else {
-        return Err(vec!["it must be one object with reviewer and findings".into()]);
+/// One reviewer's file, or all that is wrong with it. `name` stands in for a reviewer that it lacks.
+pub fn check(source: &str, name: &str) -> Result<Merged, Vec<String>> {
+    read(&json::read(source).map_err(|fault| vec![fault])?, name)
+}
+
+/// A bare list is taken for the findings.
+pub fn read(review: &Value, name: &str) -> Result<Merged, Vec<String>> {
+    let object = match review {
+        Value::Array(_) => &Map::from_iter([("findings".into(), review.clone())]),
+        Value::Object(object) => object,
+        _ => return Err(vec!["it must be one object with reviewer and findings".into()]),
     };
     let mut faults = Vec::new();
-    let mut top = Fields { object: &object, prefix: String::new(), faults: &mut faults };
-    let reviewers: Vec<String> = top.text("reviewer").into_iter().collect();
+    let mut top = Fields { object, prefix: String::new(), faults: &mut faults };
+    let reviewers = vec![top.optional("reviewer", Fields::text).unwrap_or(name.into())];
     let items = top.take("findings", "a list", |value| value.as_array().cloned());
-    let residual_risks = top.texts("residual_risks").unwrap_or_default();
-    let testing_gaps = top.texts("testing_gaps").unwrap_or_default();
+    let residual_risks = top.optional("residual_risks", Fields::texts).unwrap_or_default();
+    let testing_gaps = top.optional("testing_gaps", Fields::texts).unwrap_or_default();
     if items.as_ref().is_some_and(|items| items.len() > MOST_FINDINGS) {
         return Err(vec![format!("it has more findings than the limit of {MOST_FINDINGS}")]);
     }
@@ -141,36 +192,83 @@ impl Fields<'_> {
         self.take(key, rule, |value| text::from_word(value.as_str()?).ok())
     }
 
-    fn finding(&mut self, reviewers: &[String]) -> Option<Finding> {
-        let title = self.text("title");
-        let severity = self.word("severity", "P0, P1, P2 or P3");
-        let file = self.text("file");
-        let line = self.take("line", "a whole number from 1", |it| whole(it).filter(|&n| n > 0));
-        let why_it_matters = self.text("why_it_matters");
-        let autofix_class = self.word("autofix_class", "gated_auto, manual or advisory");
-        let owner = self.word("owner", "downstream-resolver, human or release");
-        let verify = self.take("requires_verification", "true or false", Value::as_bool);
-        let confidence = self.take("confidence", "0, 25, 50, 75 or 100", |value| {
-            whole(value).filter(|&n| n <= 100 && n % 25 == 0)
+    fn optional<T>(&mut self, key: &str, read: impl Fn(&mut Self, &str) -> Option<T>) -> Option<T> {
+        self.object.get(key).filter(|value| !value.is_null() && *value != "")?;
+        read(self, key)
+    }
+
+    /// The first of `keys` that is given, or else the first.
+    fn one_of(&self, keys: &[&'static str]) -> &'static str {
+        let is_given = |key: &&&str| self.object.get(**key).is_some_and(|it| !it.is_null());
+        keys.iter().find(is_given).unwrap_or(&keys[0])
+    }
+
+    /// `file` and `line`, or `path:line` in one.
+    fn place(&mut self) -> Option<(String, u64)> {
+        let typed = self.text(self.one_of(&["file", "place", "where"]));
+        let line = self.optional("line", |it, key| {
+            it.take(key, "a whole number from 1", |it| whole(it).filter(|&n| n > 0))
         });
-        let evidence = self.texts("evidence");
-        let pre_existing = self.take("pre_existing", "true or false", Value::as_bool);
-        let fix = self.object.get("suggested_fix").filter(|fix| !fix.is_null() && *fix != "");
-        let suggested_fix = fix.and_then(|_| self.text("suggested_fix"));
+        let typed = typed?.replace('\\', "/");
+        let typed = typed.trim_matches('`').trim_start_matches("./");
+        let mut splits = typed.match_indices(':').filter_map(|(at, _)| {
+            Some((&typed[..at], typed[at + 1..].split(['-', ':', ' ', ',']).next()?.parse().ok()?))
+        });
+        let (file, inside) = splits.next().unwrap_or((typed, 1));
+        Some((file.into(), line.unwrap_or(inside)))
+    }
+
+    fn repro(&mut self, key: &str) -> Option<Repro> {
+        let repro = self.take(key, "argv, a list of words, and prints, a text", |it| {
+            Repro::deserialize(it).ok()
+        })?;
+        self.faults.extend(repro.fault().map(|fault| format!("{}{key}: {fault}", self.prefix)));
+        Some(repro)
+    }
+
+    /// Only the severity, the place and the problem are needed.
+    fn finding(&mut self, reviewers: &[String]) -> Option<Finding> {
+        let truth = |it: &mut Self, key: &str| it.take(key, "true or false", Value::as_bool);
+        let title = self.text(self.one_of(&["problem", "title"]));
+        let severity = self.word("severity", "P0, P1, P2 or P3");
+        let place = self.place();
+        let why_it_matters = self.optional("why_it_matters", Self::text);
+        let autofix_class = self
+            .optional("autofix_class", |it, key| it.word(key, "gated_auto, manual or advisory"));
+        let owner =
+            self.optional("owner", |it, key| it.word(key, "downstream-resolver, human or release"));
+        let verify = self.optional("requires_verification", truth);
+        let confidence = self.optional("confidence", |it, key| {
+            it.take(key, "0, 25, 50, 75 or 100", |it| {
+                whole(it).filter(|&n| n <= 100 && n % 25 == 0)
+            })
+        });
+        let evidence = self.optional("evidence", Self::texts);
+        let pre_existing = self.optional("pre_existing", truth);
+        let suggested_fix = self.optional("suggested_fix", Self::text);
+        let repro = self.optional("repro", Self::repro);
+        let (problem, (file, line)) = (title?, place?);
         Some(Finding {
-            title: title?,
+            title: if why_it_matters.is_some() {
+                problem.clone()
+            } else {
+                text::clip(&problem, LONGEST_TITLE)
+            },
             severity: severity?,
-            file: file?.replace('\\', "/").trim_start_matches("./").into(),
-            line: line?,
-            why_it_matters: why_it_matters?,
-            autofix_class: autofix_class?,
-            owner: owner?,
-            requires_verification: verify?,
-            confidence: confidence?,
-            evidence: evidence?,
-            pre_existing: pre_existing?,
+            file,
+            line,
+            why_it_matters: why_it_matters.unwrap_or(problem),
+            autofix_class: autofix_class.unwrap_or(AutofixClass::Manual),
+            owner: owner.unwrap_or(FindingOwner::Human),
+            requires_verification: verify.unwrap_or(false),
+            confidence: confidence.unwrap_or(50),
+            evidence: evidence.unwrap_or_default(),
+            pre_existing: pre_existing.unwrap_or(false),
             suggested_fix,
             reviewers: reviewers.to_vec(),
+            repro,
+            status: None,
+            confirmed: false,
         })
     }
 }
@@ -199,7 +297,14 @@ pub fn merge(reviews: impl IntoIterator<Item = Merged>) -> Merged {
     let groups = titled.chunk_by(|(a, one), (b, next)| {
         a == b && one.file == next.file && next.line - one.line <= NEAR
     });
-    all.findings = groups.filter_map(|group| combine(group.iter().map(|(_, it)| it))).collect();
+    for finding in groups.filter_map(|group| combine(group.iter().map(|(_, it)| it))) {
+        // However they are worded, two that one command shows in one file are the same.
+        let is_same = |it: &&mut Finding| it.file == finding.file && it.repro == finding.repro;
+        match finding.repro.as_ref().and_then(|_| all.findings.iter_mut().find(is_same)) {
+            Some(twin) => *twin = combine([&*twin, &finding].into_iter()).unwrap_or(finding),
+            None => all.findings.push(finding),
+        }
+    }
     all.findings.sort_by_key(|finding| (rank(finding), finding.file.clone(), finding.line));
     all
 }
@@ -216,6 +321,7 @@ fn combine<'a>(group: impl Iterator<Item = &'a Finding> + Clone) -> Option<Findi
         kept.requires_verification |= other.requires_verification;
         kept.pre_existing &= other.pre_existing;
         kept.suggested_fix = kept.suggested_fix.or_else(|| other.suggested_fix.clone());
+        kept.repro = kept.repro.or_else(|| other.repro.clone());
         kept.evidence.extend_from_slice(&other.evidence);
         kept.reviewers.extend_from_slice(&other.reviewers);
     }

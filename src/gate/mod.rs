@@ -4,6 +4,7 @@ pub mod brief;
 pub mod contract;
 pub mod document;
 pub mod findings;
+pub mod panel;
 pub mod plan;
 pub mod review;
 pub mod runner;

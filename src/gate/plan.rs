@@ -11,7 +11,11 @@ const MOST_SHOWN: usize = 50;
 /// Returns the plan with its units in dependency order and every default written out, so that what
 /// a person approves is what runs. Every fault is reported at once.
 pub fn check(source: &str, test_command: Option<&Argv>) -> Result<Plan> {
-    let mut plan: Plan = json::read(source).map_err(|fault| refuse(&[fault]))?;
+    let mut plan: Plan = json::read(source).map_err(|fault| {
+        let is_prose = source.lines().any(|line| line.starts_with('#')) && !source.contains("\"decision\"");
+        let prose = "it is a Markdown document, and a plan is one JSON object (`banyan schema plan`). To have it planned, give the document as the objective: `banyan run - < FILE`";
+        refuse(&[if is_prose { prose.into() } else { fault }])
+    })?;
     if plan.decision == Decision::NeedsClarification {
         plan.questions.retain(|question| !question.trim().is_empty());
         return match plan.questions.is_empty() {

@@ -49,10 +49,10 @@ fn an_accepted_plan_or_workflow_is_accepted_again_unchanged() {
 
 #[test]
 fn a_review_merged_with_itself_gains_nothing() {
-    assert!(findings::check(REVIEW).is_ok());
+    assert!(findings::check(REVIEW, "a").is_ok());
     fuzz::cases(500, |dice| {
         let source = Shown(dice.mutate(REVIEW));
-        match findings::check(&source.0) {
+        match findings::check(&source.0, "a") {
             Ok(review) => {
                 let merged =
                     |times| serde_json::json!(findings::merge(vec![review.clone(); times]));

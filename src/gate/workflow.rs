@@ -26,6 +26,9 @@ pub fn check(source: &str, profiles: &[&str]) -> Result<Workflow, Vec<Fault>> {
     if !(1..=MOST_STEPS).contains(&workflow.steps.len()) {
         return Err(whole("steps", format!("a workflow has between 1 and {MOST_STEPS} steps")));
     }
+    if workflow.diagnose && !workflow.is_single() {
+        return Err(whole("diagnose", "to diagnose, start with a plan that has no profile".into()));
+    }
     let starts = step_starts(&lines);
     let mut faults = Vec::new();
     for (at, step) in workflow.steps.iter().enumerate() {
@@ -58,10 +61,10 @@ fn step_faults(
         "id",
         "an earlier step has the same id",
     );
-    let known = step
-        .profile
-        .as_ref()
-        .map_or(kind == StepKind::Demonstration, |name| profiles.contains(&name.as_str()));
+    let known = step.profile.as_ref().map_or(
+        kind == StepKind::Demonstration || kind == StepKind::Plan && earlier.is_empty(),
+        |name| profiles.contains(&name.as_str()),
+    );
     unless(known, "profile", &format!("its profile must be one of {}", profiles.join(", ")));
     unless(
         step.output.is_some() || !kind.has_output(),
@@ -127,6 +130,11 @@ fn step_faults(
             earlier.iter().any(is_contract),
             "inputs",
             "it needs a contract step among its inputs",
+        ),
+        StepKind::Review => unless(
+            has(earlier, StepKind::Units) && !has(earlier, kind),
+            "kind",
+            "a workflow has one review, and a units step before it",
         ),
         _ => {}
     }

@@ -10,6 +10,7 @@ const AGENTS: &[&str] = &[
     "audit",
     "check-boundary",
     "completions",
+    "diagnose",
     "diff",
     "doctor",
     "envelope",
@@ -39,6 +40,7 @@ const AGENTS: &[&str] = &[
     "skip",
     "solutions",
     "status",
+    "transcript",
     "unit",
     "watch",
     "workflows",
@@ -74,7 +76,7 @@ pub fn check(arguments: &[Option<String>], run_id: &str) -> Permission {
         || AGENTS.contains(&command)
             && !rewrites_card
             && !(command == "new-run" && has("--force")
-                || command == "review" && has("start") && !has("--hosted"))
+                || command == "review" && has("start") && (!has("--hosted") || has("--fix")))
     {
         return Ok(());
     }

@@ -90,8 +90,38 @@ impl Bound {
             Ok(state) => state,
             Err(error) => return undecided(&self.run, hook, error),
         };
-        self.decide(state, hook, cwd, home, actor)
+        self.in_units_worktree(state, hook, cwd)
+            .as_ref()
+            .unwrap_or(self)
+            .decide(state, hook, cwd, home, actor)
             .unwrap_or_else(|error| undecided(&self.run, hook, &error))
+    }
+
+    /// A host keeps its subagents in the checkout, from where they reach into a unit's worktree.
+    fn in_units_worktree(&self, state: &Arc<State>, hook: &Hook, cwd: &Path) -> Option<Self> {
+        let units = state.units.under_way().filter(|_| state.jobs() > 1 && !self.is_bystander);
+        let mut places = units.filter_map(|unit| unit.start.as_ref()?.worktree.as_ref());
+        let place = places.find(|place| match &hook.event {
+            HookEvent::Write(paths) => {
+                paths.iter().any(|path| fs::resolve(&cwd.join(path)).starts_with(place))
+            }
+            HookEvent::Shell { command, workdir } => {
+                let mut words = command.split(|c: char| {
+                    c.is_whitespace() && !place.to_string_lossy().contains(c)
+                        || ";&|'\"".contains(c)
+                });
+                words.any(|word| Path::new(word).starts_with(place))
+                    || workdir.as_ref().is_some_and(|it| cwd.join(it).starts_with(place))
+            }
+            _ => false,
+        })?;
+        let workspace = Workspace::discover(place).ok()?;
+        Some(Self {
+            workspace,
+            run: self.run.clone(),
+            state: Ok(state.clone()),
+            is_bystander: false,
+        })
     }
 
     fn decide(
@@ -144,7 +174,9 @@ impl Bound {
             HookEvent::Shell { command, workdir } => {
                 let cwd = cwd.join(workdir.as_deref().unwrap_or("."));
                 let works = command.contains("banyan")
-                    && ["unit ", "next", "plan "].iter().any(|verb| command.contains(verb))
+                    && ["unit ", "next", "plan ", "diagnose "]
+                        .iter()
+                        .any(|verb| command.contains(verb))
                     || !seat.files.entries().is_empty()
                         && !shell::analyse(command, &[]).writes.is_empty();
                 let stray = |path: &Path, removes| self.is_new_stray(state, &seat, path, removes);
@@ -342,7 +374,7 @@ impl Bound {
         {
             let who = match next.human {
                 true => "Next, by the person and never by you",
-                false if next.argv.iter().any(|word| word == "verify") => {
+                false if next.argv.iter().any(|word| word == "verify") || state.is_single() => {
                     "Next, only once the work is done, since a failed verify spends a correction"
                 }
                 false => "Next",

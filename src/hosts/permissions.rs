@@ -43,12 +43,9 @@ impl<'a> Seat<'a> {
         let units: Vec<&Unit> =
             state.units.open().filter(is_open_here).filter(|_| state.is_building()).collect();
         let step = state.flow.as_ref().and_then(|flow| flow.current_step());
-        let accepted = units.iter().flat_map(|unit| &unit.accepted).map(|path| path.to_string());
-        let listed = units
-            .iter()
-            .flat_map(|unit| &unit.card.files)
-            .chain(step.iter().flat_map(|step| &step.files));
-        let mut files = Boundary::new(listed.cloned().chain(accepted))?;
+        let listed = step.iter().flat_map(|step| step.files.clone());
+        let mut files =
+            Boundary::new(units.iter().flat_map(|unit| state.writable(unit)).chain(listed))?;
         let mut place = match (units.first(), step) {
             (Some(unit), _) => format!("unit {}", unit.card.id),
             (None, Some(step)) if !state.is_building() => format!("step {}", step.id),
@@ -56,7 +53,11 @@ impl<'a> Seat<'a> {
         };
         // An agent may undo a weakened test by itself; any other wait is the person's turn.
         if state.flow.is_some()
-            && state.waiting.as_ref().is_some_and(|on| on.kind != crate::run::WaitKind::Weakened)
+            && state.waiting.as_ref().is_some_and(|on| {
+                let is_others = state.jobs() > 1
+                    && on.unit.as_ref().is_some_and(|id| units.iter().all(|it| it.card.id != *id));
+                on.kind != crate::run::WaitKind::Weakened && !is_others
+            })
         {
             (files, place) = (Boundary::default(), "a run that waits for a person".into());
         }

@@ -139,7 +139,17 @@ fn locate(source: &str) -> Result<(Range<usize>, Range<usize>), Defect> {
     let mut lines = markdown::lines(source, start..source.len());
     let is_fence = |line: &Line| line.text.trim_end() == "---";
     let Some(opening) = lines.next().filter(is_fence) else {
-        return Err(match lines.take(10).position(|line| is_fence(&line)) {
+        // With no key under it, `---` is only a rule across the page.
+        let rest = Vec::from_iter(lines.take(40));
+        let has_keys = |at: &usize| {
+            rest[*at..].iter().take(12).any(|line| {
+                super::vocabulary::REQUIRED
+                    .iter()
+                    .chain(&["title"])
+                    .any(|key| line.text.starts_with(&format!("{key}:")))
+            })
+        };
+        return Err(match rest.iter().take(10).position(is_fence).filter(has_keys) {
             Some(at) => Defect::error(
                 at + 2,
                 "frontmatter only counts on line 1: move what is above this `---` into the body",

@@ -4,6 +4,7 @@ pub mod candidate;
 mod defect;
 mod frontmatter;
 pub mod lesson;
+pub mod revise;
 pub mod rules;
 pub mod search;
 mod search_fields;

@@ -56,13 +56,15 @@ fn key(rule: &str) -> String {
 }
 
 /// Returns false when the rule is there already.
-pub fn add(lock: &Lock, checkout: &Path, rule: &str) -> Result<bool> {
+pub fn add(lock: &Lock, checkout: &Path, rule: &str, replaces: Option<&str>) -> Result<bool> {
     if rule.chars().count() > LONGEST {
         return Err(Error::usage(format!("a standing rule has at most {LONGEST} characters"))
             .hint("Shorten it, or write a solution with `banyan solutions new`."));
     }
     let mut added = false;
     fs::edit(lock, &path(checkout), |source| {
+        let source =
+            &replaces.map_or(Ok(source.to_owned()), |name| without(source, name).map(|it| it.0))?;
         let items = items(source);
         added = items.iter().all(|(_, known)| key(known) != key(rule));
         if !added {
@@ -86,36 +88,39 @@ pub fn add(lock: &Lock, checkout: &Path, rule: &str) -> Result<bool> {
     Ok(added)
 }
 
-/// Removes the rule with this number, this text, or the only one that holds these words.
 pub fn retire(lock: &Lock, checkout: &Path, name: &str) -> Result<String> {
     let mut retired = String::new();
     fs::edit(lock, &path(checkout), |source| {
-        let items = items(source);
-        let exact = items
-            .iter()
-            .enumerate()
-            .find(|(at, (_, rule))| name.parse() == Ok(at + 1) || key(rule) == key(name));
-        let holding = || {
-            items
-                .iter()
-                .filter(|(_, rule)| {
-                    name.parse::<usize>().is_err() && key(rule).contains(&key(name))
-                })
-                .collect()
-        };
-        let (range, rule) = match exact.map_or_else(holding, |(_, item)| vec![item])[..] {
-            [only] => only,
-            [] => {
-                return Err(Error::new(Code::NotFound, format!("no standing rule fits {name:?}"))
-                    .hint("`banyan lesson list` numbers them."));
-            }
-            ref several => {
-                return Err(Error::usage(format!("{name:?} fits {} rules", several.len()))
-                    .hint("Give its number from `banyan lesson list`."));
-            }
-        };
-        retired = rule.clone();
-        Ok([&source[..range.start], &source[range.end..]].concat())
+        let (rest, rule) = without(source, name)?;
+        retired = rule;
+        Ok(rest)
     })?;
     Ok(retired)
+}
+
+/// `source` without the rule that has this number, this text, or alone holds these words; and that rule.
+fn without(source: &str, name: &str) -> Result<(String, String)> {
+    let items = items(source);
+    let exact = items
+        .iter()
+        .enumerate()
+        .find(|(at, (_, rule))| name.parse() == Ok(at + 1) || key(rule) == key(name));
+    let holding = || {
+        items
+            .iter()
+            .filter(|(_, rule)| name.parse::<usize>().is_err() && key(rule).contains(&key(name)))
+            .collect()
+    };
+    let (range, rule) = match exact.map_or_else(holding, |(_, item)| vec![item])[..] {
+        [only] => only,
+        [] => {
+            return Err(Error::new(Code::NotFound, format!("no standing rule fits {name:?}"))
+                .hint("`banyan lesson list` numbers them."));
+        }
+        ref several => {
+            return Err(Error::usage(format!("{name:?} fits {} rules", several.len()))
+                .hint("Give its number from `banyan lesson list`."));
+        }
+    };
+    Ok(([&source[..range.start], &source[range.end..]].concat(), rule.clone()))
 }

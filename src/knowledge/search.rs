@@ -36,6 +36,8 @@ pub struct Filter {
     pub track: Option<Track>,
     /// Each a key and a value that it must have.
     pub fields: Vec<(&'static str, String)>,
+    /// Standing rules to rank among the solutions.
+    pub rules: Vec<String>,
 }
 
 /// A solution that a search found.
@@ -64,7 +66,14 @@ pub fn search(store: &Store, query: &str, filter: &Filter, limit: usize) -> Vec<
     terms.retain(|term| seen.insert(term.clone()));
     terms.truncate(MOST_TERMS);
     let files = store.files();
-    let counts = count_all(&files, &terms, filter);
+    let mut counts = count_all(&files, &terms, filter);
+    let mut counter = Counter::new(&terms);
+    counts.extend(
+        filter
+            .rules
+            .iter()
+            .map(|rule| count(Path::new(""), rule, &mut counter, terms.len(), filter)),
+    );
 
     let total = counts.len() as f32;
     let average = counts.iter().map(|document| document.words as f32).sum::<f32>() / total;
@@ -84,17 +93,25 @@ pub fn search(store: &Store, query: &str, filter: &Filter, limit: usize) -> Vec<
         };
         (0..terms.len()).map(term).sum::<f32>()
     };
-    let wanted = files.iter().zip(&counts).filter(|(_, document)| document.wanted);
+    let wanted = counts.iter().enumerate().filter(|(_, document)| document.wanted);
     let mut ranked: Vec<_> = wanted
-        .map(|(path, document)| (path, score(document)))
+        .map(|(at, document)| (at, score(document)))
         .filter(|(_, score)| *score > 0.0)
         .collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut counter = Counter::new(&terms);
     ranked
         .into_iter()
         .take(limit)
-        .map(|(path, score)| hit(store, path, score, &mut counter, &rarities))
+        .map(|(at, score)| match at.checked_sub(files.len()) {
+            None => hit(store, &files[at], score, &mut counter, &rarities),
+            Some(number) => Hit {
+                path: store.shown(&super::rules::path(&store.checkout)),
+                title: format!("Standing rule {}", number + 1),
+                score: rounded(score),
+                snippet: filter.rules[number].clone(),
+                fault: None,
+            },
+        })
         .collect()
 }
 
@@ -147,7 +164,8 @@ fn count(
             true => Track::Bug,
             false => Track::Knowledge,
         };
-    let wanted = filter.track.is_none_or(|wanted| wanted == track())
+    let wanted = head.values(super::revise::SUPERSEDED_BY).next().is_none()
+        && filter.track.is_none_or(|wanted| wanted == track())
         && filter.fields.iter().all(|(key, value)| has(key, value));
     Counts { words, whole, fields, wanted }
 }
@@ -197,10 +215,14 @@ fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: 
     Hit {
         path: store.shown(path),
         title: text::clip(&title(&head, path), 120),
-        score: (f64::from(score) * 1000.0).round() / 1000.0,
+        score: rounded(score),
         snippet: text::clip(&snippet, SNIPPET),
         fault: fault.map(|fault| text::clip(&fault, 120)),
     }
+}
+
+fn rounded(score: f32) -> f64 {
+    (f64::from(score) * 1000.0).round() / 1000.0
 }
 
 /// The place of the first text that is worth most.

@@ -72,7 +72,10 @@ impl Shelf {
     /// The document that is most like `source`, if it is a near-duplicate.
     pub fn twin(&self, source: &str) -> Option<&Path> {
         let new = Gist::of(source);
-        let scored = self.documents.iter().filter_map(|(path, held)| {
+        let stands = |(_, held): &&(PathBuf, String)| {
+            !Frontmatter::of(held).is_ok_and(|it| it.entry(super::revise::SUPERSEDED_BY).is_some())
+        };
+        let scored = self.documents.iter().filter(stands).filter_map(|(path, held)| {
             let old = Gist::of(held);
             let bar = if overlap(&new.title, &old.title) >= ALIKE {
                 ALIKE_UNDER_ONE_TITLE

@@ -4,3 +4,4 @@ pub mod recall;
 pub mod solutions;
 pub mod staged;
 pub mod standing;
+pub mod twins;

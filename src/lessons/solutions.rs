@@ -97,7 +97,7 @@ pub fn stage(tx: &mut Tx, author: &Actor, file: Option<&Path>, source: &str) -> 
 
 /// Those that still wait for promotion.
 pub fn candidates(run: &Run) -> Vec<RunPath> {
-    let paths = artifacts::in_folder(run, STAGING, "md").unwrap_or_default();
+    let paths = run.files_in(STAGING, "md").unwrap_or_default();
     paths.iter().filter_map(|path| path.parse().ok()).collect()
 }
 
@@ -130,8 +130,8 @@ pub fn promote(
             let is_new = shelf.holding(&solution).is_none() && !allow_similar;
             match is_new.then(|| shelf.twin(&solution)).flatten() {
                 Some(twin) => Err(format!(
-                    "it is a near-duplicate of {}: add what is new to that, or promote it with --allow-similar",
-                    store.shown(twin)
+                    "it is a near-duplicate of {0}: run `banyan solutions merge {0} {path}` (or update, or supersede), or promote it with --allow-similar",
+ store.shown(twin)
                 )),
                 None => Ok(solution),
             }
@@ -157,7 +157,7 @@ pub fn promote(
 }
 
 /// The solution that a candidate becomes, or why it may not.
-fn admit(run: &Run, state: &State, path: &RunPath) -> Result<String, String> {
+pub(super) fn admit(run: &Run, state: &State, path: &RunPath) -> Result<String, String> {
     let read = run.path(path).and_then(|file| Candidate::of(&shelf::read(&file)?));
     let candidate = read.map_err(|error| error.message)?;
     match candidate.unproven.or_else(|| unbacked(state, &candidate.intervention)) {
@@ -205,7 +205,13 @@ fn unbacked(state: &State, intervention: &str) -> Option<String> {
 }
 
 /// The move comes last: until then, promoting again finishes the job.
-fn retire(run: &Run, actor: &Actor, path: &RunPath, stem: &str, landed: &str) -> Result<()> {
+pub(super) fn retire(
+    run: &Run,
+    actor: &Actor,
+    path: &RunPath,
+    stem: &str,
+    landed: &str,
+) -> Result<()> {
     let folder = format!("{STAGING}/promoted");
     let kept = free_path(&folder, stem, |kept| !run.dir.join(kept.as_str()).exists())?;
     let target = run.path(&kept)?;
@@ -271,7 +277,7 @@ pub fn require_curator(workspace: &Workspace, meant: Option<&Run>, claimed: &Act
 }
 
 /// It lies among the runs, where git does not see it.
-fn lock_store(workspace: &Workspace) -> Result<Lock> {
+pub(super) fn lock_store(workspace: &Workspace) -> Result<Lock> {
     drop(workspace.lock_runs()?);
     Lock::acquire(&workspace.runs_dir().join(".solutions.lock"))
 }

@@ -6,9 +6,14 @@ use crate::model::{Actor, Result};
 use crate::workspace::Workspace;
 
 /// False when the rule was there already.
-pub fn add(workspace: &Workspace, actor: &Actor, rule: &str) -> Result<bool> {
+pub fn add(
+    workspace: &Workspace,
+    actor: &Actor,
+    rule: &str,
+    replaces: Option<&str>,
+) -> Result<bool> {
     require_curator(workspace, None, actor)?;
-    rules::add(&workspace.lock_runs()?, workspace.shared(), rule)
+    rules::add(&workspace.lock_runs()?, workspace.shared(), rule, replaces)
 }
 
 /// `name` is the rule's number, or words that only it holds. Returns the rule.

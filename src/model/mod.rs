@@ -20,7 +20,7 @@ pub use error::{Code, Error, Result, failed};
 pub use fault::{CURLY_QUOTES, Fault};
 pub use names::{Actor, RunId, Slug, UnitId};
 pub use path::{RepoPath, RunPath};
-pub use plan::{Argv, Card, Checkpoint, Decision, Plan, Tdd};
+pub use plan::{Argv, Card, Checkpoint, Decision, Plan, Repro, Tdd};
 pub use profile::{Access, Budget, Driver, Profile, Usage};
 pub use remark::{Grade, Remark};
 pub use status::{RowStatus, RunStatus, StepStatus};

@@ -24,6 +24,15 @@ pub struct Plan {
     pub units: Vec<Card>,
 }
 
+impl Plan {
+    /// The JSON of a plan with this one unit.
+    pub fn of_one(card: Card) -> String {
+        let (summary, questions, risks) = Default::default();
+        let plan = Self { decision: Decision::Build, summary, questions, risks, units: vec![card] };
+        serde_json::to_string(&plan).unwrap_or_default()
+    }
+}
+
 /// Whether to build, or to ask the person first.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -114,6 +123,20 @@ pub enum Tdd {
 pub enum Checkpoint {
     Test,
     Done,
+}
+
+/// A command that shows a fault.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repro {
+    pub argv: Argv,
+    /// Text that it prints as it fails.
+    pub prints: String,
+}
+
+impl Repro {
+    pub fn fault(&self) -> Option<String> {
+        self.argv.fault().or(self.prints.trim().is_empty().then(|| "`prints` is blank".into()))
+    }
 }
 
 /// A program and its arguments, one string each. No shell reads it.

@@ -14,6 +14,12 @@ pub struct Workflow {
     pub name: Slug,
     #[serde(default)]
     pub description: String,
+    /// Whether its agents' work goes to no reviewer, whatever the config says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
+    /// Whether its one unit needs a diagnosis, with a reproduction that Banyan sees fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub diagnose: bool,
     pub steps: Vec<Step>,
 }
 
@@ -23,7 +29,7 @@ pub struct Workflow {
 pub struct Step {
     pub id: Slug,
     pub kind: StepKind,
-    /// Who does it. A demonstration needs nobody.
+    /// Who does it. A demonstration needs nobody. With nobody, a plan is one unit that Banyan writes.
     pub profile: Option<Slug>,
     /// Earlier steps whose outputs this one is given.
     #[serde(default)]
@@ -67,6 +73,8 @@ pub enum StepKind {
     Units,
     /// Runs the command of the contract among its inputs.
     Demonstration,
+    /// Has reviewers read the whole change.
+    Review,
 }
 
 impl StepKind {
@@ -80,12 +88,38 @@ impl StepKind {
 }
 
 impl Workflow {
+    /// Whether it has no planner, and so one unit.
+    pub fn is_single(&self) -> bool {
+        self.steps.iter().any(|step| step.kind == StepKind::Plan && step.profile.is_none())
+    }
+
     pub fn position(&self, id: &str) -> Option<usize> {
         self.steps.iter().position(|step| step.id.is(id))
     }
 }
 
 impl Step {
+    /// One with no inputs and no output.
+    pub fn bare(id: &str, kind: StepKind, profile: &str) -> Result<Self> {
+        let (inputs, output, instructions, template, files, archive) = Default::default();
+        let (id, profile, [approve, skippable, curate]) =
+            (id.parse()?, Some(profile.parse()?), [false; 3]);
+        Ok(Self {
+            id,
+            kind,
+            profile,
+            inputs,
+            output,
+            instructions,
+            template,
+            files,
+            approve,
+            skippable,
+            archive,
+            curate,
+        })
+    }
+
     pub fn output_path(&self) -> Result<&RunPath> {
         self.output.as_ref().ok_or_else(|| self.lacks("output"))
     }

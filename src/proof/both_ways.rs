@@ -68,6 +68,8 @@ pub struct Examination<'a> {
     trees: (Tree, Tree),
     red: Option<Tree>,
     grade: Option<Grade>,
+    /// Old failures that nothing excuses, where nobody chose the command.
+    unexcused: Vec<Remark>,
     pub notes: Vec<Remark>,
 }
 
@@ -93,7 +95,17 @@ impl<'a> Examination<'a> {
             }
         }
         outcomes.iter().for_each(|outcome| bench.has_seen(&trees.1, outcome.clone()));
-        Ok(Self { context, state, unit, bench, trees, red, grade: None, notes: Vec::new() })
+        Ok(Self {
+            context,
+            state,
+            unit,
+            bench,
+            trees,
+            red,
+            grade: None,
+            unexcused: Vec::new(),
+            notes: Vec::new(),
+        })
     }
 
     fn baseline(&self) -> Result<Option<Outcome>> {
@@ -122,7 +134,14 @@ impl<'a> Examination<'a> {
                 let old = text::list(now.failed().into_iter().map(code), 5);
                 if self.grade()? != Grade::Shown {
                     let why = "failed before too, but no other test went from failing to passing";
-                    return Ok(Some(format!("{}: {old} {why}", now.describe())));
+                    let why = format!("{}: {old} {why}", now.describe());
+                    // The job may have been to mend those tests, or may have nothing to do with them.
+                    if self.state.is_single() && self.baseline()?.is_some_and(|it| it.argv == *argv)
+                    {
+                        self.unexcused.push(Remark::new("failing-before", why));
+                        return Ok(None);
+                    }
+                    return Ok(Some(why));
                 }
                 self.notes.push(Remark::new(
                     "failing-before",
@@ -168,6 +187,7 @@ impl<'a> Examination<'a> {
             doubts.holds.extend(later.holds);
             doubts.notes.extend(later.notes);
         }
+        doubts.holds.append(&mut self.unexcused);
         self.notes.append(&mut doubts.notes);
         for remarks in [&mut doubts.holds, &mut self.notes] {
             let mut seen = std::collections::BTreeSet::new();

@@ -127,7 +127,18 @@ pub fn close(context: &Context) -> Result<()> {
     if stands && flow.closing.as_ref().map(|last| &last.tree) == Some(&context.git.snapshot()?) {
         return Ok(());
     }
-    let closing = observe(context, &before.argv, "tests-after", "tests after the units")?;
+    // A lone unit may have just run this very command on these very files.
+    let proofs =
+        state.units.iter().filter(|_| state.is_single()).filter_map(|it| it.receipts.last());
+    let mut known = proofs.flat_map(|it| {
+        it.commands.iter().map(|ran| SuiteRun { tree: it.tree_after.clone(), ran: ran.clone() })
+    });
+    let closing = match known.find(|it| {
+        it.ran.argv == before.argv && context.git.snapshot().is_ok_and(|now| now == it.tree)
+    }) {
+        Some(known) => known,
+        None => observe(context, &before.argv, "tests-after", "tests after the units")?,
+    };
     let after = closing.ran.clone();
     run.update(|tx| tx.state.flow_mut().map(|flow| flow.closing = Some(closing)))?;
     match standing(run, run.state()?.flow()?)? {

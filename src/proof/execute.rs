@@ -1,10 +1,11 @@
 //! Runs one command of a run, and keeps what it printed and what its tests did.
 
-use crate::evidence::{Outcome, Site};
+use crate::evidence::{Outcome, Site, Trial};
+use crate::git::Tree;
 use crate::markdown::code;
 use crate::model::{Argv, Result, RunPath, sha256, text};
 use crate::process::sandbox::Sandbox;
-use crate::run::{Context, Event, Ran, Tally};
+use crate::run::{Context, Event, Ran, Run, Tally};
 
 /// Runs a check in the context's worktree, and stores what it prints as `receipts/<name>.log`.
 pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<(Ran, Outcome)> {
@@ -31,9 +32,7 @@ fn checked(
         }
         Ok(outcome)
     })?;
-    // A report or a second run may have said more than the log does.
-    let json = serde_json::to_vec(&outcome).unwrap_or_default();
-    crate::fs::replace_unsynced(&context.run.path(&ran.results_path()?)?, &json, 0o644)?;
+    keep_results(&context.run, &ran, &outcome)?;
     if !outcome.flaky.is_empty() {
         let tests = text::list(outcome.flaky.iter().map(code), 10);
         context
@@ -68,19 +67,43 @@ fn stored(
         cancel: &context.cancel,
     };
     let outcome = run(&site, &context.run.path(&output)?)?;
+    Ok((record(&context.run, output, &outcome)?, outcome))
+}
+
+/// Stores a check that ran in a trial worktree, as `check` would have.
+pub fn keep(run: &Run, name: &str, outcome: &Outcome) -> Result<Ran> {
+    let output: RunPath = format!("receipts/{name}.log").parse()?;
+    crate::fs::replace(&run.path(&output)?, outcome.output.as_bytes())?;
+    let ran = record(run, output, outcome)?;
+    keep_results(run, &ran, outcome).map(|()| ran)
+}
+
+/// A report or a second run may have said more than the log does.
+fn keep_results(run: &Run, ran: &Ran, outcome: &Outcome) -> Result<()> {
+    let json = serde_json::to_vec(outcome).unwrap_or_default();
+    crate::fs::replace_unsynced(&run.path(&ran.results_path()?)?, &json, 0o644)
+}
+
+fn record(run: &Run, output: RunPath, outcome: &Outcome) -> Result<Ran> {
     let tally = |results: &crate::evidence::Results| Tally {
         ran: results.ran,
         failures: results.failures,
         failed: results.failed.iter().take(Tally::MOST_NAMES).cloned().collect(),
     };
-    let ran = Ran {
-        argv: argv.clone(),
+    Ok(Ran {
+        argv: outcome.argv.clone(),
         exit_code: outcome.exit_code,
         duration_ms: outcome.duration_ms,
-        output_sha256: sha256(context.run.read(&output)?.unwrap_or_default()),
+        output_sha256: sha256(run.read(&output)?.unwrap_or_default()),
         output,
         tests: outcome.results.as_ref().map(tally),
         flaky: outcome.flaky.iter().take(Tally::MOST_NAMES).cloned().collect(),
-    };
-    Ok((ran, outcome))
+    })
+}
+
+/// A worktree with `tree`, in which a command that a model wrote can do no harm.
+pub fn trial(context: &Context, commit: &str, tree: &Tree) -> Result<Trial> {
+    let Context { workspace, config, cancel, .. } = context;
+    Trial::open(workspace, config, (commit, Some(tree)), cancel)?
+        .for_run(workspace, config.sandboxed())
 }

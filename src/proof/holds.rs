@@ -87,8 +87,7 @@ pub fn has_discarded(unit: &Unit) -> bool {
 
 /// A unit outside a workflow gets no review.
 pub fn owes_review(state: &State, config: &Config, unit: &Unit) -> bool {
-    config.review()
-        && state.flow.is_some()
+    state.flow.as_ref().is_some_and(|flow| flow.is_reviewed(config))
         && unit.receipts.last().is_some_and(|receipt| receipt.review.is_none())
 }
 
@@ -131,7 +130,14 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
                 unowned(unit, receipt),
                 (
                     WaitKind::Weakened,
-                    format!("{id} passes, but it weakened the tests"),
+                    match receipt.holds.iter().all(|it| it.kind == "failing-before")
+                        && !receipt.holds.is_empty()
+                    {
+                        true => format!(
+                            "{id} broke nothing, but the tests that failed before still fail"
+                        ),
+                        false => format!("{id} passes, but it weakened the tests"),
+                    },
                     shown_holds(receipt),
                 ),
                 (

@@ -5,7 +5,7 @@ pub mod branch;
 pub mod checks;
 pub mod combined;
 pub mod commit;
-mod execute;
+pub mod execute;
 pub mod finish;
 pub mod holds;
 pub mod ignored;

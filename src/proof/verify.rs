@@ -35,6 +35,13 @@ pub fn verify(
     branch::require_same(context)?;
     let state = context.run.state()?;
     started(state.unit(id)?)?;
+    if state.owes_diagnosis() {
+        return Err(Error::new(
+            Code::GateFailed,
+            "Banyan has seen no reproduction fail, so it proves no fix",
+        )
+        .hint("Hand one in with `banyan diagnose`."));
+    }
     let context = &context.for_unit(state.unit(id)?)?;
     let receipt_id = format!("{id}-{}", state.unit(id)?.receipts.len() + 1);
     let owner = Owner::Check(Some(id.clone()));

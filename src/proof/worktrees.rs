@@ -5,12 +5,23 @@ use super::{branch, places, units};
 use crate::fs::Lock;
 use crate::git::{Content, is_repository};
 use crate::model::Result;
-use crate::run::{Context, Phase, Run, Unit};
+use crate::run::{Context, Phase, Run, State, Unit};
 use crate::{history, scratch};
 
 /// Held while the user's tree is read or written, so that no unit sees half of another.
 pub fn lock_tree(run: &Run) -> Result<Lock> {
     Lock::acquire(&run.dir.join(".tree.lock"))
+}
+
+/// Why a hosted unit that has not started cannot start beside those that are under way.
+pub fn obstacle(state: &State, unit: &Unit) -> Option<String> {
+    let own = unit.boundary().ok().filter(|_| unit.phase == Phase::Pending)?;
+    if state.units.under_way().count() >= state.jobs() {
+        return Some(format!("{} units are under way, which is what --jobs allows", state.jobs()));
+    }
+    state.units.under_way().find_map(|other| {
+        Some(format!("{} is changing {} now", other.card.id, own.overlap(&other.files().ok()?)?))
+    })
 }
 
 /// Starts the unit in a new worktree that holds the user's tree as it is, uncommitted work included.

@@ -7,11 +7,13 @@ mod context;
 mod create;
 mod discard;
 mod encoding;
+mod findings;
 mod folders;
 mod home;
 mod impasse;
 mod isolation;
 mod offer;
+mod panel;
 mod released;
 mod remove;
 mod select;
@@ -36,17 +38,20 @@ pub use checkout::CheckoutLock;
 pub use context::{Context, require_open, test_command};
 pub use create::{Draft, create};
 pub use discard::discard;
+pub use findings::Findings;
 pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use isolation::{Deferred, Fit, Isolation, Landed, Mending, Size, Trailers, branch_of};
 pub use offer::Offer;
+pub use panel::Panel;
 pub use released::{Released, ReleasedUnit};
 pub use remove::Bin;
 pub use select::{Intent, nearest, select};
 pub use spans::{Act, Call, History, Holder, Occasion, Owner, Reach, Span};
 pub use spare::lost;
 pub use state::{
-    Artifact, Echo, Flow, Options, Override, Replan, State, StepState, SuiteRun, WaitKind, Waiting,
+    Artifact, Diagnosis, Echo, Flow, Options, Override, Replan, State, StepState, SuiteRun,
+    WaitKind, Waiting,
 };
 pub use transaction::{Tx, WAITING};
 pub use unit::{FileRequest, Judgement, Phase, Ran, Receipt, Stage, Start, Tally, Unit};

@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::panel::Panel;
 use super::units::Units;
 use super::{
     Agent, Blocker, Consult, Deferred, History, Isolation, Judgement, Ran, Released, Unit,
 };
+use crate::gate::findings::Shown;
 use crate::git::Tree;
+use crate::model::Repro;
 use crate::model::StepKind;
 use crate::model::{
     Actor, Code, Error, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId, Usage,
@@ -49,6 +52,10 @@ pub struct State {
     pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that are written only once, such as which lessons a prompt carried.
     pub recalled: std::collections::BTreeSet<String>,
+    /// What came of each command with which a reviewer meant to show a fault.
+    pub repros: Vec<(Repro, Shown)>,
+    /// The worst open findings, as the ledger's summary and the inbox show them.
+    pub findings: Vec<String>,
     pub echo: Echo,
 }
 
@@ -103,6 +110,8 @@ pub struct Flow {
     /// The trees on which the finished units failed together, each of which got a repair unit.
     #[serde(default)]
     pub repaired: Vec<Tree>,
+    pub diagnosis: Option<Diagnosis>,
+    pub panel: Option<Panel>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -119,6 +128,19 @@ pub struct Options {
     pub driver: Option<crate::model::Driver>,
     /// Where in the repository it was started, if not at the top.
     pub folder: Option<crate::model::RepoPath>,
+}
+
+/// What a bug was found to be. The doc comments are what a builder reads in its tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")]
+pub struct Diagnosis {
+    pub repro: Repro,
+    /// What is wrong, with its path:line.
+    pub cause: String,
+    /// What you saw that shows this to be the cause.
+    pub evidence: String,
+    /// The files that the fix will change.
+    pub files: Vec<String>,
 }
 
 /// Why a run was planned again, and what the new plan is held to.
@@ -338,6 +360,30 @@ impl State {
         self.waiting.as_ref().filter(|_| !self.is_unattended())
     }
 
+    /// Whether it is one unit with no planner, which `next` alone takes through.
+    pub fn is_single(&self) -> bool {
+        self.flow.as_ref().is_some_and(|flow| flow.workflow.is_single())
+    }
+
+    /// The files as they were when the first unit started.
+    pub fn before_units(&self) -> Option<&Tree> {
+        let first =
+            self.units.iter().filter_map(|unit| unit.start.as_ref()).min_by_key(|start| start.time);
+        self.flow.as_ref()?.before_worktrees.as_ref().or(first.map(|start| &start.tree))
+    }
+
+    pub fn owes_diagnosis(&self) -> bool {
+        self.flow.as_ref().is_some_and(|flow| flow.workflow.diagnose && flow.diagnosis.is_none())
+    }
+
+    /// What a unit's builder may write. In a bug hunt that is anything, until the proof.
+    pub fn writable(&self, unit: &Unit) -> Vec<String> {
+        match self.flow.as_ref().is_some_and(|flow| flow.workflow.diagnose) {
+            true => vec![crate::boundary::ANYWHERE.into()],
+            false => unit.entries().collect(),
+        }
+    }
+
     pub fn commits(&self) -> bool {
         self.flow.as_ref().is_some_and(|flow| flow.options.commit)
     }
@@ -385,6 +431,10 @@ impl Flow {
     /// Whether the step that it stands on writes a plan for units.
     pub fn plans_next(&self) -> bool {
         self.current_step().is_some_and(|step| step.kind == StepKind::Plan)
+    }
+
+    pub fn is_reviewed(&self, config: &crate::workspace::Config) -> bool {
+        config.review() && !self.workflow.unreviewed
     }
 
     pub fn builds(&self) -> bool {

@@ -4,8 +4,19 @@ use super::{Phase, State};
 use crate::model::{RunStatus, text};
 
 impl State {
-    /// `None` for a run with no workflow, whose ledger is its users' own.
+    /// `None` for a run with no workflow and no finding, whose ledger is its users' own.
     pub fn summary(&self) -> Option<String> {
+        let open = self
+            .findings
+            .first()
+            .map(|_| format!("Open findings: {}.", text::list(&self.findings, 3)));
+        [open, self.standing()]
+            .into_iter()
+            .flatten()
+            .reduce(|open, standing| format!("{open} {standing}"))
+    }
+
+    pub fn standing(&self) -> Option<String> {
         self.flow.as_ref()?;
         let landed = self.isolation().and_then(|it| it.landed.as_ref());
         let standing = match (self.status, landed, self.awaited()) {

@@ -165,6 +165,9 @@ impl Tx<'_> {
     }
 
     fn commit(mut self, lock: &Lock, old: &State) -> Result<Vec<Event>> {
+        if let Ok(findings) = self.run.findings_with(&self.state, &self.files) {
+            self.state.findings = findings.in_short();
+        }
         let replaced_plan = self.mirror(old);
         let time = model::now();
         let log: Vec<String> =
@@ -245,7 +248,7 @@ impl Tx<'_> {
                 self.edits.push(Edit::Append(Section::Questions, vec![line]));
             }
         }
-        let summary = self.state.summary();
+        let summary = self.state.summary().or(old.summary().map(|_| "No finding is open.".into()));
         self.edits.extend(
             summary
                 .filter(|it| self.repair || Some(it) != old.summary().as_ref())

@@ -201,6 +201,9 @@ pub struct Judgement {
     pub time: Time,
     pub passed: bool,
     pub reasons: Vec<String>,
+    /// Those of them that have a severity, as a review file would hold them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<serde_json::Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

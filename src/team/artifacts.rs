@@ -142,20 +142,3 @@ pub fn put(
     let hash = tx.put_artifact(&path, actor, bytes);
     Ok((path, hash))
 }
-
-/// The files directly in `folder` that have this extension, in order, as paths from the run.
-pub fn in_folder(run: &Run, folder: &str, extension: &str) -> Result<Vec<String>> {
-    let dir = run.dir.join(folder);
-    let entries = match dir.read_dir() {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(crate::model::failed("read", &dir))?,
-    };
-    let fits = |name: &String| {
-        let ending = name.rsplit_once('.').map(|(_, ending)| ending);
-        !name.starts_with('.') && ending.is_some_and(|it| it.eq_ignore_ascii_case(extension))
-    };
-    let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let mut paths: Vec<_> = names.filter(fits).map(|name| format!("{folder}/{name}")).collect();
-    paths.sort();
-    Ok(paths)
-}

@@ -18,9 +18,10 @@ pub fn standing(state: &State, caps: &Budget, name: &Actor) -> Result<Parent> {
         .hint("Its own parent must issue one first; until then, do the work inline."));
     }
     let envelope = agent.and_then(|agent| agent.envelope.as_ref());
-    // In a workflow, the top-level agent holds only the files of its unit.
+    // In a workflow, the top-level agent holds only the files of its units.
     let is_held = |unit: &&Unit| {
-        matches!(unit.phase, Phase::Validated | Phase::Applied)
+        let is_approved = unit.phase == Phase::Pending && state.is_hosted() && state.is_building();
+        (is_approved || matches!(unit.phase, Phase::Validated | Phase::Applied))
             && (name.is_trunk() || unit.owner == *name)
     };
     let files = match (envelope, &state.flow) {
@@ -51,12 +52,20 @@ pub fn issue(
     parent: &Actor,
     child: &Actor,
     request: SpawnRequest,
+    fill: impl FnOnce(&mut Envelope),
 ) -> Result<bool> {
     require_open(tx.run, &tx.state)?;
     let request =
         SpawnRequest { artifact: artifacts::within(tx.run, &request.artifact)?, ..request };
     let giver = standing(&tx.state, caps, parent)?;
     let known = tx.state.agent(child);
+    if known.is_some_and(|known| known.parent.as_ref() == Some(parent) && !known.is_live()) {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("the envelope of {child} is closed, and its artifact stays as it is"),
+        )
+        .hint("Choose another name and another artifact for new work."));
+    }
     if known.is_some_and(|known| known.parent.as_ref() == Some(parent)) {
         return envelope::admit(&giver, caps, request).map(|_| false);
     }
@@ -74,7 +83,9 @@ pub fn issue(
         .hint("Do the work inline."));
     }
     giver.check_room(caps, tx.state.delegated())?;
-    let envelope = envelope::admit(&giver, caps, request)?;
+    let mut envelope =
+        Envelope { name: Some(child.clone()), ..envelope::admit(&giver, caps, request)? };
+    fill(&mut envelope);
     artifacts::check_promise(tx, parent, child, &envelope.artifact)?;
     check_files_free(&tx.state, parent, &envelope)?;
 
@@ -157,6 +168,31 @@ pub fn close(tx: &mut Tx, actor: &Actor, child: &Actor, abandon: Option<&str>) -
                 format!("abandoned {child}: {reason}")
             }),
         );
+    }
+    Ok(())
+}
+
+/// Closes a child whose work Banyan has seen, with `report` unless it wrote its own.
+pub fn close_with(tx: &mut Tx, child: &Actor, report: String) -> Result<()> {
+    let artifact = envelopes::of(&tx.state, child)?.artifact.clone();
+    if tx.run.read(&artifact)?.is_none() {
+        tx.put_artifact(&artifact, child, report.into_bytes());
+    }
+    tx.state.agent_mut(child)?.end(AgentStatus::Finished);
+    tx.note(format!("closed {child}: {artifact}"));
+    Ok(())
+}
+
+/// Closes each child whose units are all done.
+pub fn close_fulfilled(tx: &mut Tx) -> Result<()> {
+    for agent in tx.state.agents.clone().iter().filter(|agent| agent.is_live()) {
+        let units = agent.envelope.as_ref().map_or(&[][..], |envelope| &envelope.units);
+        let is_done = |id: &crate::model::UnitId| {
+            tx.state.unit(id).is_ok_and(|unit| unit.phase == Phase::Complete)
+        };
+        if !units.is_empty() && units.iter().all(is_done) {
+            close_with(tx, &agent.name, format!("Proven: {}.\n", text::list(units, usize::MAX)))?;
+        }
     }
     Ok(())
 }

@@ -48,9 +48,8 @@ fn number(question: &str) -> Option<u32> {
 }
 
 /// `name` is an id such as `Q2`, or words that only one open question holds. The question moves to
-/// the log, and is returned.
+/// the log, and is returned. The run may be over.
 pub fn resolve(tx: &mut Tx, actor: &Actor, name: &str, answer: Option<&str>) -> Result<String> {
-    require_open(tx.run, &tx.state)?;
     let source = tx.run.ledger()?;
     let open: Vec<String> =
         Ledger::parse(&source).questions().iter().map(|item| item.text()).collect();

@@ -4,7 +4,6 @@ pub mod artifacts;
 pub mod consults;
 pub mod delegation;
 pub mod envelopes;
-pub mod findings;
 pub mod journal;
 pub mod person;
 pub mod residuals;

@@ -20,6 +20,8 @@ pub struct Entry {
     pub objective: String,
     pub state: Tray,
     pub reason: String,
+    /// The worst of its open findings.
+    pub findings: Vec<String>,
     pub branch: String,
     pub size: Size,
     /// `shown` if that holds for every finished unit. Null before there is one.
@@ -54,7 +56,11 @@ pub fn gather(workspace: &Workspace) -> Result<Vec<Entry>> {
     }
     let config = Config::default();
     for (run, state) in all.iter().rev().filter_map(|run| runs.get(run.id.as_str())) {
-        let is_open = state.isolation().is_some_and(|it| it.landed.is_none());
+        // A review that found nothing to fix has nothing to land.
+        let is_idle = state.status.is_final()
+            && state.units.is_empty()
+            && state.flow.iter().any(|it| it.panel.is_some());
+        let is_open = !is_idle && state.isolation().is_some_and(|it| it.landed.is_none());
         if is_open && state.status != RunStatus::Killed && !is_repair_of_a_run(state) {
             entries.push(entry(&runs, &config, run, state)?);
         }
@@ -64,9 +70,20 @@ pub fn gather(workspace: &Workspace) -> Result<Vec<Entry>> {
 }
 
 fn blank(run: &Run) -> Entry {
-    let (objective, reason, size, evidence, usage, next) = Default::default();
+    let (objective, reason, findings, size, evidence, usage, next) = Default::default();
     let (run_id, branch) = (run.id.to_string(), branch_of(&run.id));
-    Entry { run_id, objective, state: Tray::Stuck, reason, branch, size, evidence, usage, next }
+    Entry {
+        run_id,
+        objective,
+        state: Tray::Stuck,
+        reason,
+        findings,
+        branch,
+        size,
+        evidence,
+        usage,
+        next,
+    }
 }
 
 fn entry(runs: &Runs, config: &Config, run: &Run, state: &State) -> Result<Entry> {
@@ -86,6 +103,7 @@ fn entry(runs: &Runs, config: &Config, run: &Run, state: &State) -> Result<Entry
     Ok(Entry {
         objective: state.flow()?.objective.clone(),
         state: tray,
+        findings: state.findings.clone(),
         reason,
         size: isolation.size.unwrap_or(Size { files, ..Size::default() }),
         evidence: grades
@@ -121,6 +139,14 @@ fn completed(runs: &Runs, state: &State, repair: Option<&(Run, Arc<State>)>) -> 
         _ => {}
     }
     let mut looks = Vec::from_iter(state.deferred.iter().map(|it| it.message.clone()));
+    looks.extend(
+        state
+            .findings
+            .iter()
+            .filter(|it| it.as_str() < "P2" && !looks.contains(it))
+            .cloned()
+            .collect::<Vec<_>>(),
+    );
     let before = std::iter::successors(earlier(runs, state), |(_, it)| earlier(runs, it));
     for (run, it) in before.take(runs.len()) {
         looks.extend((it.status != RunStatus::Completed).then(|| unfinished(run).message));

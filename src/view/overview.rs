@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::flow::advice::{self, Next, Verb};
+use crate::gate::findings::Finding;
 use crate::ledger::{Ledger, Row, Section};
 use crate::lessons::solutions;
 use crate::model::{
@@ -26,6 +27,8 @@ pub struct Overview {
     pub run_dir: String,
     pub status: RunStatus,
     pub objective: String,
+    /// Those that are open, worst first.
+    pub findings: Vec<Finding>,
     pub workflow: Option<Slug>,
     /// An isolated run's own branch and worktree. Null in a shared checkout.
     pub branch: Option<String>,
@@ -125,6 +128,14 @@ pub fn summary(run: &Run) -> Summary {
 }
 
 pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
+    let findings = run.findings(&*run.state()?).ok();
+    // A review file can be written without Banyan, and the ledger's summary must name its findings.
+    if findings
+        .as_ref()
+        .is_some_and(|it| run.state().is_ok_and(|state| state.findings != it.in_short()))
+    {
+        let _ = run.update(|_| Ok(()));
+    }
     let (state, source) = (run.state()?, run.ledger()?);
     let ledger = Ledger::parse(&source);
     let status = run.status(&state);
@@ -140,6 +151,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         run_dir: run.dir.display().to_string(),
         status,
         objective: text::clip(&ledger.objective(), 600),
+        findings: findings.iter().flat_map(|it| it.open()).cloned().collect(),
         workflow: flow.map(|flow| flow.workflow.name.clone()),
         branch: state.isolation().map(|_| branch_of(&run.id)),
         worktree: own.and_then(|flow| flow.worktree.clone()).filter(|path| path.exists()),

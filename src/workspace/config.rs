@@ -52,6 +52,8 @@ pub struct Config {
     isolate: Option<bool>,
     /// The semantic gate; on when left out.
     review: Option<bool>,
+    /// The panel, by name. Left out, it is chosen from the diff, and a unit gets one reviewer.
+    reviewers: Option<Vec<String>>,
     /// Prepares each scratch worktree, and runs again when a manifest changes there.
     worktree_setup: Option<Command>,
     /// Where scratch worktrees go; under the user's state directory when left out.
@@ -209,6 +211,10 @@ impl Config {
 
     pub fn review(&self) -> bool {
         self.review.unwrap_or(true)
+    }
+
+    pub fn reviewers(&self) -> Option<&[String]> {
+        self.reviewers.as_deref().filter(|names| !names.is_empty())
     }
 
     pub fn corrections(&self, is_unattended: bool) -> u32 {

@@ -131,3 +131,10 @@ fn a_failing_provider_or_a_spent_budget_ends_it_with_no_recording() {
     assert!(!s.exists(RECORDING));
     s.banyan(&["eval", "--rule", "nope"]).exits(2).says("no-hidden-defaults");
 }
+
+#[test]
+fn a_recording_of_the_first_release_replays_against_its_own_rules() {
+    let s = Sandbox::new();
+    s.write(RECORDING, include_str!("../fixtures/recording-0.1.0.json"));
+    s.banyan(&["eval", "--replay"]).exits(0).says("28 of 28");
+}

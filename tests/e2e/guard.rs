@@ -18,7 +18,7 @@ pub fn denial(s: &Sandbox, payload: Value) -> Option<String> {
     Some(answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().into())
 }
 
-fn writing(path: impl serde::Serialize) -> Value {
+pub fn writing(path: impl serde::Serialize) -> Value {
     json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": "x"}})
 }
 

@@ -7,8 +7,7 @@ use regex::Regex;
 use super::install::tree;
 use crate::support::*;
 
-const SKILLS: &str =
-    "brainstorm conventions design-review diagnose execute finalize learn plan research review";
+const SKILLS: &str = "brainstorm conventions design-review diagnose execute finalize learn plan quick research review";
 
 pub fn path_with_banyan(s: &Sandbox) -> String {
     let sealed = s.program("sh", &["-c", "printf %s \"$PATH\""]).run().stdout;

@@ -10,7 +10,6 @@ use crate::hosts::inspect::Inspection;
 use crate::knowledge::search::Hit;
 use crate::model::{Code, Error, Plan, Result, Workflow, text};
 use crate::run::Receipt;
-use crate::team::findings;
 use crate::view::{audit, overview};
 use crate::workspace::Config;
 
@@ -29,7 +28,7 @@ pub fn schema(name: Option<&str>) -> Result<Reply> {
         ("inspect", schema_for!(Inspection)),
         ("search-result", schema_for!(Hit)),
         ("audit", schema_for!(audit::Audit)),
-        ("findings", schema_for!(findings::Findings)),
+        ("findings", schema_for!(crate::run::Findings)),
     ];
     let all: Map<String, Value> =
         all.into_iter().map(|(name, schema)| (name.into(), schema.to_value())).collect();

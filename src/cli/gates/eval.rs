@@ -15,7 +15,7 @@ pub struct EvalArgs {
     /// Keep the verdicts and hashes in .banyan/eval/recording.json
     #[arg(long)]
     record: bool,
-    /// Check the recording against today's rules, with no model; this measures nothing
+    /// Check the recording against its release's rules, with no model; this measures nothing
     #[arg(long, conflicts_with = "record")]
     replay: bool,
     /// Only this rule's pair; may be repeated
@@ -39,8 +39,11 @@ pub fn eval(globals: &Globals, args: &EvalArgs) -> Result<Reply> {
     let misses = evaluation.cases.iter().filter(|case| case.is_miss()).count();
     let mut text = describe(&evaluation, misses);
     let mut failure = (misses > 0).then(|| {
-        Error::new(Code::GateFailed, format!("the reviewer missed {misses} of {}", cases.len()))
-            .hint("Try another model or thinking level under profiles.reviewer.")
+        Error::new(
+            Code::GateFailed,
+            format!("the reviewer missed {misses} of {}", evaluation.cases.len()),
+        )
+        .hint("Try another model or thinking level under profiles.reviewer.")
     });
     // The verdicts were paid for, so they are shown even when they cannot be kept.
     match args.record.then(|| eval::record(&path, &evaluation)) {
@@ -69,7 +72,7 @@ fn describe(evaluation: &Evaluation, misses: usize) -> String {
         return format!("{table}\n{model} agreed with {score} ({usage}).");
     }
     format!(
-        "{table}\nThe recording of {model} fits today's rules, and agrees with {score}.\n\
+        "{table}\nThe recording of {model} fits the rules of its release, and agrees with {score}.\n\
          A replay asks no model, so it is no measurement of the judge."
     )
 }

@@ -1,4 +1,4 @@
-//! The commands that check the store and write to it: `solutions validate|new|stage|promote|stale`.
+//! The commands that check the store and write to it: all of `solutions` but `search`.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use crate::knowledge::lesson::Lesson;
 use crate::knowledge::{self, Defect, LARGEST, Store, shelf};
 use crate::lessons::solutions::{self, Outcome};
 use crate::lessons::staged;
+use crate::lessons::twins::{self, Fate, Newer};
 use crate::model::{Code, Error, Result, failed, text};
 use crate::run::Run;
 use crate::team::delegation;
@@ -195,6 +196,28 @@ pub fn promote(globals: &Globals, args: PromoteArgs) -> Result<Reply> {
             .hint("Edit each where it is, then run this again.")
     });
     Ok(Reply::new(json!({ "outcomes": outcomes }), lines).failing(error))
+}
+
+#[derive(Args)]
+pub struct TwinArgs {
+    /// A solution in the store
+    old: PathBuf,
+    /// Another, or a staged lesson by its path or name
+    new: PathBuf,
+}
+
+pub fn settle(globals: &Globals, TwinArgs { old, new }: TwinArgs, fate: Fate) -> Result<Reply> {
+    let (workspace, file) = (globals.workspace()?, from_start(globals, new.clone())?);
+    let staged = staged::find(&workspace, globals.named(), &new, &file);
+    let newer = staged.map_or(Newer::Stored(&file), |(run, path)| Newer::Staged(run, path));
+    let old = Some(from_start(globals, old.clone())?)
+        .filter(|it| it.exists())
+        .unwrap_or(workspace.shared().join(old));
+    let (path, kept) = twins::settle(&workspace, &globals.actor()?, &old, &newer, fate)?;
+    Ok(Reply::new(
+        json!({ "path": path, "earlier": kept }),
+        format!("{path} stands. The earlier text is kept in {kept}."),
+    ))
 }
 
 pub fn stale(globals: &Globals, mark: bool) -> Result<Reply> {

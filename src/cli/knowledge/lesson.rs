@@ -18,6 +18,9 @@ pub enum LessonCommand {
         /// The rule; - reads stdin
         #[arg(allow_hyphen_values = true)]
         text: String,
+        /// The rule that it takes the place of: its number, or words that only it holds
+        #[arg(long, value_name = "RULE")]
+        replace: Option<String>,
     },
     /// List the rules, numbered
     #[command(after_help = "Example: banyan lesson list")]
@@ -35,9 +38,9 @@ pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
     let checkout = workspace.shared();
     let path = Store::of(checkout).shown(&rules::path(checkout));
     Ok(match command {
-        LessonCommand::Add { text } => {
+        LessonCommand::Add { text, replace } => {
             let rule = text_arg(&text)?;
-            let added = standing::add(&workspace, &globals.actor()?, &rule)?;
+            let added = standing::add(&workspace, &globals.actor()?, &rule, replace.as_deref())?;
             Reply::new(
                 json!({ "path": path, "added": added }),
                 format!("{} {path}.", if added { "Added to" } else { "Already in" }),

@@ -9,11 +9,12 @@ use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
 use crate::knowledge::Store;
 use crate::knowledge::search::{self, Filter, Track};
+use crate::lessons::twins::Fate;
 use crate::model::{Result, text};
 
 #[derive(Subcommand)]
 pub enum SolutionsCommand {
-    /// Find the solutions that answer a problem
+    /// Find the solutions and standing rules that answer a problem
     #[command(
         after_help = "Example: banyan solutions search \"tests hang after the token refresh\""
     )]
@@ -35,6 +36,15 @@ pub enum SolutionsCommand {
     /// Move a run's staged lessons into the store
     #[command(after_help = "Example: banyan solutions promote")]
     Promote(curate::PromoteArgs),
+    /// Give an older solution the text of a newer one
+    #[command(after_help = "Example: banyan solutions update docs/solutions/old.md new.md")]
+    Update(curate::TwinArgs),
+    /// Add the text of a newer solution to an older one
+    #[command(after_help = "Example: banyan solutions merge docs/solutions/old.md new.md")]
+    Merge(curate::TwinArgs),
+    /// Store a newer solution, and take the older one out of searches
+    #[command(after_help = "Example: banyan solutions supersede docs/solutions/old.md new.md")]
+    Supersede(curate::TwinArgs),
     /// List the solutions that cite a path which is gone
     #[command(after_help = "Example: banyan solutions stale --mark")]
     Stale {
@@ -73,6 +83,9 @@ pub fn solutions(globals: &Globals, command: SolutionsCommand) -> Result<Reply> 
         SolutionsCommand::New(args) => curate::new(globals, *args),
         SolutionsCommand::Stage { file } => curate::stage(globals, file),
         SolutionsCommand::Promote(args) => curate::promote(globals, args),
+        SolutionsCommand::Update(args) => curate::settle(globals, args, Fate::Update),
+        SolutionsCommand::Merge(args) => curate::settle(globals, args, Fate::Merge),
+        SolutionsCommand::Supersede(args) => curate::settle(globals, args, Fate::Supersede),
         SolutionsCommand::Stale { mark } => curate::stale(globals, mark),
     }
 }
@@ -83,6 +96,7 @@ fn search(globals: &Globals, args: SearchArgs) -> Result<Reply> {
         .filter_map(|(key, value)| Some((key, value?)));
     let filter = Filter {
         track: args.track,
+        rules: crate::knowledge::rules::list(globals.workspace()?.shared()).unwrap_or_default(),
         fields: single.chain(args.tag.into_iter().map(|tag| ("tags", tag))).collect(),
     };
     let store = Store::of(globals.workspace()?.shared());

@@ -9,7 +9,9 @@ use crate::cli::output::Reply;
 use crate::cli::transact::transact;
 use crate::envelope::{Effort, SpawnRequest};
 use crate::flow::caller;
-use crate::model::{Actor, Result, RunPath, text};
+use crate::flow::handover::{self, Task};
+use crate::model::{Actor, Result, RunPath, UnitId, text};
+use crate::process::Cancel;
 use crate::run::{Intent, Run, State};
 use crate::team::{delegation, envelopes};
 
@@ -38,15 +40,25 @@ pub enum EnvelopeCommand {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("task").conflicts_with_all(["objective", "artifact", "files", "max_children", "depth", "effort", "inputs", "output_format", "tool_guidance"]))]
 pub struct IssueArgs {
     /// The child's name; repeating one costs nothing
     child: Actor,
+    /// Start this unit of a hosted plan, and hand it to the child
+    #[arg(long, value_name = "ID", group = "task")]
+    unit: Option<UnitId>,
+    /// Hand the child all of a hosted plan, to lead
+    #[arg(long, group = "task")]
+    plan: bool,
+    /// Hand the child the review of this unit
+    #[arg(long, value_name = "ID", group = "task")]
+    review: Option<UnitId>,
     /// What the child is to do; - reads stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    objective: String,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "task")]
+    objective: Option<String>,
     /// The file that it owes, from the run's directory
-    #[arg(long, value_name = "PATH")]
-    artifact: RunPath,
+    #[arg(long, value_name = "PATH", required_unless_present = "task")]
+    artifact: Option<RunPath>,
     /// What it may write [default: nothing]
     #[arg(long, value_name = "LIST")]
     files: Option<String>,
@@ -92,12 +104,16 @@ pub fn envelope(globals: &Globals, command: EnvelopeCommand) -> Result<Reply> {
 }
 
 fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
+    let task = args.unit.map(Task::Unit).or(args.review.map(Task::Review)).unwrap_or(Task::Plan);
+    let Some((objective, artifact)) = args.objective.zip(args.artifact) else {
+        return hand_over(globals, &args.child, &task);
+    };
     let optional = |typed: Option<String>| typed.as_deref().map(text_arg).transpose();
     let files =
         args.files.map(|list| crate::cli::input::boundary_arg(&list, &globals.start_dir()?));
     let request = SpawnRequest {
-        objective: text_arg(&args.objective)?,
-        artifact: args.artifact,
+        objective: text_arg(&objective)?,
+        artifact,
         files: files.transpose()?.unwrap_or_default(),
         max_children: args.max_children,
         depth: args.depth,
@@ -110,12 +126,22 @@ fn issue(globals: &Globals, args: IssueArgs) -> Result<Reply> {
         globals,
         |_| true,
         |tx, parent, workspace| {
-            let is_new = caller::delegate(workspace, tx, parent, &args.child, request)?;
+            let is_new = caller::delegate(workspace, tx, parent, &args.child, request, |_| {})?;
             let (mut data, text) = shown(tx.run, &tx.state, &args.child)?;
             data["repeated"] = (!is_new).into();
             Ok((data, text))
         },
     )
+}
+
+fn hand_over(globals: &Globals, child: &Actor, task: &Task) -> Result<Reply> {
+    let (workspace, run) = globals.select(Intent::Write(State::is_hosted))?;
+    let (context, parent) =
+        caller::seat(&workspace, run, globals.actor()?, true, Cancel::on_signals()?)?;
+    let is_new = handover::issue(&context, &parent, child, task)?;
+    let (mut data, text) = shown(&context.run, &*context.run.state()?, child)?;
+    (data["repeated"], data["run_id"]) = ((!is_new).into(), context.run.id.as_str().into());
+    Ok(Reply::new(data, text))
 }
 
 fn shown(run: &Run, state: &State, child: &Actor) -> Result<(Value, String)> {

@@ -7,8 +7,8 @@ use crate::cli::globals::Globals;
 use crate::cli::input::text_arg;
 use crate::cli::output::Reply;
 use crate::cli::transact::transact;
-use crate::model::{Actor, Result};
-use crate::run::Tx;
+use crate::model::{Actor, Code, Result};
+use crate::run::{Intent, Tx};
 use crate::team::journal;
 
 #[derive(Args)]
@@ -60,8 +60,13 @@ pub fn question(globals: &Globals, command: QuestionCommand) -> Result<Reply> {
         QuestionCommand::Resolve { question, answer } => {
             let (name, answer) =
                 (text_arg(&question)?, answer.as_deref().map(text_arg).transpose()?);
+            // The last questions are often settled once the work is done.
+            let named = match globals.select(Intent::Write(|_| true)) {
+                Err(error) if error.code == Code::WrongState => globals.select(Intent::Read),
+                selected => selected,
+            };
             transact(
-                globals,
+                &Globals { run: Some(named?.1.id.to_string()), ..globals.clone() },
                 |_| true,
                 |tx, actor, _| {
                     let question = journal::resolve(tx, actor, &name, answer.as_deref())?;

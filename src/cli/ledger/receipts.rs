@@ -80,7 +80,7 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     };
     let (state, unit) = (&moved.state, moved.state.unit(id)?);
     let said = moved.outcome.map(|(restored, left)| match &asked {
-        UnitMove::Start => started(unit),
+        UnitMove::Start => started(state, unit),
         UnitMove::Verify => verified(unit),
         UnitMove::Finish => finished(unit),
         UnitMove::Rollback => rolled_back(&restored, &left),
@@ -89,8 +89,10 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     let data = json!({
         "run_id": context.run.id.as_str(), "id": id, "phase": unit.phase, "status": unit.row_status(),
         "corrections_left": unit.corrections_left, "receipt": unit.receipts.last(), "waiting": state.waiting,
+    "worktree": unit.start.as_ref().and_then(|start| start.worktree.as_ref()),
     });
     let next = advice::for_unit(&context.run, state, &context.config, id).1;
+    let next = advice::for_actor(&context.run, state, &context.config, &actor, next);
     Ok(match (moved.hold, said) {
         (Some(hold), _) => {
             let (patch, wait) =
@@ -103,8 +105,10 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     .next(next))
 }
 
-fn started(unit: &Unit) -> String {
+fn started(state: &crate::run::State, unit: &Unit) -> String {
     let mut lines = vec![format!("{} has started.", unit.card.id), plan::describe_card(&unit.card)];
+    let place = unit.start.iter().flat_map(|start| &start.worktree).filter(|_| state.jobs() > 1);
+    lines.extend(place.map(|it| format!("Work in {}, and nowhere else.", it.display())));
     let before = unit.start.iter().flat_map(|start| &start.before);
     lines.extend(before.map(|ran| format!("Before any change, {}.", ran.describe())));
     lines.push(match unit.stage() {

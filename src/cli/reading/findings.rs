@@ -8,7 +8,8 @@ use crate::model::{Code, Error, Result};
 use crate::run::Intent;
 
 pub fn findings(globals: &Globals) -> Result<Reply> {
-    let found = crate::team::findings::collect(&globals.select(Intent::Read)?.1)?;
+    let (_, run) = globals.select(Intent::Read)?;
+    let found = run.findings(&*run.state()?)?;
     let merged = &found.merged;
     let mut parts: Vec<String> = merged.findings.iter().map(describe).collect();
     for (title, items) in
@@ -17,12 +18,14 @@ pub fn findings(globals: &Globals) -> Result<Reply> {
         let bullets: String = items.iter().map(|item| format!("\n  - {}", fold(item))).collect();
         parts.extend((!items.is_empty()).then(|| format!("{title}:{bullets}")));
     }
-    parts.push(if found.files.is_empty() && found.invalid.is_empty() {
-        format!("{} has no review files (findings/*.json).", found.run_id)
-    } else {
-        let files = count(found.files.len(), "review file");
-        format!("{} from {files}.", count(merged.findings.len(), "finding"))
-    });
+    parts.push(
+        if found.files.is_empty() && found.invalid.is_empty() && merged.findings.is_empty() {
+            format!("{} has no review files (findings/*.json).", found.run_id)
+        } else {
+            let files = count(found.files.len(), "review file");
+            format!("{} from {files}.", count(merged.findings.len(), "finding"))
+        },
+    );
     for invalid in &found.invalid {
         let lines = invalid.faults.iter().map(|fault| fold(&format!("{}: {fault}", invalid.file)));
         parts.push(lines.collect::<Vec<_>>().join("\n"));
@@ -43,10 +46,11 @@ fn describe(finding: &Finding) -> String {
     ];
     notes.extend(finding.requires_verification.then(|| "needs verifying".into()));
     notes.extend(finding.pre_existing.then(|| "pre-existing".into()));
-    let mut lines = vec![
-        format!("{} {}:{}: {}", word(&finding.severity), finding.file, finding.line, finding.title),
-        finding.why_it_matters.clone(),
-    ];
+    let mut lines = vec![finding.headline()];
+    lines.extend((finding.why_it_matters != finding.title).then(|| finding.why_it_matters.clone()));
+    lines.extend(
+        finding.repro.iter().map(|it| format!("repro: {} prints {:?}", it.argv, it.prints)),
+    );
     lines.extend(finding.evidence.iter().map(|evidence| format!("evidence: {evidence}")));
     lines.extend(finding.suggested_fix.iter().map(|fix| format!("fix: {fix}")));
     lines.push(format!("by {} ({})", finding.reviewers.join(", "), notes.join(", ")));

@@ -76,6 +76,18 @@ fn headline(entries: &[Entry]) -> String {
     format!("Inbox: {}{spent}", inbox::tally(entries))
 }
 
+/// The worst of all runs.
+fn findings(entries: &[Entry]) -> Vec<String> {
+    let lines = entries
+        .iter()
+        .flat_map(|entry| entry.findings.iter().map(|line| format!("{line}, in {}", entry.run_id)));
+    let mut lines = Vec::from_iter(lines);
+    lines.sort_by_key(|line| line.chars().nth(1));
+    let more = lines.split_off(lines.len().min(FEW)).len();
+    lines.extend((more > 0).then(|| "and more, which `banyan findings RUN` lists".into()));
+    lines
+}
+
 fn trays(entries: &[Entry]) -> impl Iterator<Item = (&'static str, &[Entry])> {
     let title = |tray| match tray {
         Tray::Ready => "Ready",
@@ -110,6 +122,10 @@ fn command(entry: &Entry) -> Option<Argv> {
 
 fn plain(entries: &[Entry]) -> String {
     let mut out = headline(entries) + "\n";
+    let open = String::from_iter(
+        findings(entries).iter().map(|line| format!("  {}\n", text::clip(line, 160))),
+    );
+    out.extend((!open.is_empty()).then(|| format!("\nOpen findings\n{open}")));
     for (name, tray) in trays(entries) {
         out += &format!("\n{name}\n");
         if entries.len() > FEW && tray[0].state == Tray::Ready {
@@ -140,6 +156,11 @@ fn plain(entries: &[Entry]) -> String {
 
 fn blocks(entries: &[Entry]) -> Vec<Block> {
     let mut blocks = vec![Block::Heading(1, headline(entries))];
+    blocks.extend(
+        Some(findings(entries))
+            .filter(|it| !it.is_empty())
+            .map(|it| Block::Doubts("Open findings", it)),
+    );
     for (name, tray) in trays(entries) {
         blocks.push(Block::Heading(2, name.into()));
         let good = match tray[0].state {

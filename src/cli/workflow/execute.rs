@@ -8,16 +8,18 @@ use clap::Args;
 use super::consult::consult;
 use super::progress::Progress;
 use crate::cli::globals::Globals;
-use crate::cli::input::{file_arg, text_arg};
+use crate::cli::input::{boundary_arg, file_arg, text_arg};
 use crate::cli::output::{self, Format, Reply};
 use crate::cli::reading::watch;
 use crate::cli::{hosted, render};
 use crate::engine::execution::Execution;
 use crate::flow::decide::Ruling;
+use crate::flow::panel;
 use crate::flow::shown::shown;
+use crate::flow::single::{self, Wishes};
 use crate::flow::{catalog, lifecycle};
 use crate::fs;
-use crate::model::{Driver, RepoPath, Result, RunStatus};
+use crate::model::{Actor, Argv, Driver, RepoPath, Result, RunStatus};
 use crate::process::Cancel;
 use crate::run::{self, Isolation, Options};
 use crate::view::overview;
@@ -26,6 +28,7 @@ use crate::workspace::Config;
 #[derive(Args)]
 pub struct RunArgs {
     /// What you want done; - reads stdin
+    #[arg(allow_hyphen_values = true, value_parser = objective)]
     pub objective: String,
     #[command(flatten)]
     pub task: TaskArgs,
@@ -38,7 +41,7 @@ pub struct RunArgs {
     #[command(flatten)]
     pub watch: watch::Flag,
     /// Build up to this many units at once, each in its own worktree
-    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "hosted", value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
     pub jobs: u8,
     /// Commit each unit's files once it is proven
     #[arg(long)]
@@ -54,6 +57,14 @@ pub struct RunArgs {
     pub unattended: bool,
 }
 
+/// Text may start with a dash, as an item of a list does. A single word that does is a mistyped flag.
+pub fn objective(typed: &str) -> std::result::Result<String, &'static str> {
+    let is_flag = typed.len() > 1
+        && typed.starts_with('-')
+        && !typed.split('=').next().unwrap_or(typed).contains(char::is_whitespace);
+    if is_flag { Err("there is no such flag") } else { Ok(typed.into()) }
+}
+
 // What `run` and `queue add` both take.
 #[derive(Args)]
 pub struct TaskArgs {
@@ -63,6 +74,15 @@ pub struct TaskArgs {
     /// Use this plan (JSON) in place of the planner's
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// With quick: what may change, as paths and dir/**, or @FILE [default: anything]
+    #[arg(long, value_name = "LIST", conflicts_with = "plan")]
+    files: Option<String>,
+    /// With quick: the tests whose expectations are meant to change
+    #[arg(long, value_name = "LIST", conflicts_with = "plan")]
+    changes_tests: Option<String>,
+    /// With quick: a command that proves the change [default: the repository's tests]
+    #[arg(long, value_name = "CMD", conflicts_with = "plan")]
+    verify: Vec<Argv>,
     /// The agent program for every profile [default: each profile's own]
     #[arg(long, value_enum, ignore_case = true)]
     driver: Option<Driver>,
@@ -87,16 +107,30 @@ impl TaskArgs {
         let folder = RepoPath::under(&workspace.worktree, &fs::resolve(&globals.start_dir()?));
         let isolation =
             Isolation { from: base.clone(), after: after.clone(), ..Isolation::default() };
+        let workflow = catalog::load(&workspace, config, &self.workflow)?;
+        let list = |typed: &Option<String>| {
+            typed.as_ref().map(|it| boundary_arg(it, &globals.start_dir()?)).transpose()
+        };
+        let wishes = Wishes {
+            files: list(&self.files)?,
+            changes_tests: list(&self.changes_tests)?,
+            verify: self.verify.clone(),
+        };
+        let plan = match &self.plan {
+            Some(path) => Some(file_arg(path, 4 * fs::MIB)?),
+            None => single::plan(&workspace, config, &workflow, &objective, wishes)?,
+        };
         Ok(lifecycle::Request {
             objective,
             isolation: (isolates || base.is_some() || after.is_some()).then_some(isolation),
-            workflow: catalog::load(&workspace, config, &self.workflow)?,
+            workflow,
+            panel: None,
             options: Options {
                 driver: self.driver,
                 folder: folder.filter(|it| !it.as_bytes().is_empty()),
                 ..options
             },
-            plan: self.plan.as_ref().map(|path| file_arg(path, 4 * fs::MIB)).transpose()?,
+            plan,
         })
     }
 }
@@ -128,13 +162,13 @@ pub fn run(globals: &Globals, args: RunArgs) -> Result<Reply> {
             "note: the run starts from a commit, so your uncommitted work is not included",
         );
     }
-    show(globals.format(), "run", execution)
+    show(globals, "run", execution)
 }
 
 pub fn resume(globals: &Globals) -> Result<Reply> {
     let (workspace, person) = (globals.workspace()?, globals.person()?);
     let execution = Execution::resume(&workspace, person, globals.named(), Cancel::on_signals()?)?;
-    show(globals.format(), "resume", execution)
+    show(globals, "resume", execution)
 }
 
 pub fn decide(globals: &Globals, ruling: Ruling) -> Result<Reply> {
@@ -147,14 +181,14 @@ pub fn decide(globals: &Globals, ruling: Ruling) -> Result<Reply> {
         (globals.workspace()?, globals.person()?, globals.shown.clone());
     let execution =
         Execution::reply(&workspace, person, globals.named(), ruling, seal, Cancel::on_signals()?)?;
-    show(globals.format(), command, execution)
+    show(globals, command, execution)
 }
 
-fn show(format: Format, command: &str, execution: Execution) -> Result<Reply> {
+pub(super) fn show(globals: &Globals, command: &str, execution: Execution) -> Result<Reply> {
     if execution.is_driven() {
-        show_driven(format, command, execution)
+        show_driven(globals.format(), command, execution)
     } else {
-        show_hosted(format, command, execution)
+        show_hosted(globals.format(), command, execution)
     }
 }
 
@@ -163,7 +197,7 @@ fn show_hosted(format: Format, command: &str, mut execution: Execution) -> Resul
     let work = |execution: &mut Execution| {
         execution.begin()?;
         let refusal = execution.go_on()?;
-        hosted::brief(&execution.context, refusal)
+        hosted::brief(&execution.context, &Actor::trunk(), refusal)
     };
     if format != Format::Lines {
         return work(&mut execution);
@@ -195,7 +229,10 @@ fn show_driven(format: Format, command: &str, mut execution: Execution) -> Resul
     }
     let view = overview::overview(&context.workspace, &context.run)
         .map_err(|error| failure.clone().unwrap_or(error))?;
-    let text = render::outcome(&view, shown(context)?.as_deref());
+    let (text, failure) = (
+        render::outcome(&view, shown(context)?.as_deref()),
+        failure.or(panel::objection(context)?),
+    );
     let exit = if view.status == RunStatus::Waiting { 3 } else { 0 };
     let reply = Reply { exit, ..Reply::new(&view, text) }.next(view.next.clone()).failing(failure);
     Ok(progress.finish(view.status, reply))

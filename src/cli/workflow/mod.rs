@@ -6,4 +6,5 @@ pub mod kill;
 pub mod land;
 mod progress;
 pub mod queue;
+pub mod review;
 pub mod workflows;

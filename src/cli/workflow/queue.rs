@@ -40,7 +40,7 @@ pub enum QueueCommand {
 #[derive(Args)]
 pub struct AddArgs {
     /// What you want done; - reads stdin
-    #[arg(required_unless_present = "file")]
+    #[arg(required_unless_present = "file", allow_hyphen_values = true, value_parser = super::execute::objective)]
     objective: Option<String>,
     /// A Markdown list: one task for each unticked top-level item
     #[arg(long, value_name = "FILE", conflicts_with_all = ["objective", "plan"])]

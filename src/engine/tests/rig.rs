@@ -71,6 +71,7 @@ impl Repo {
         let workspace = Workspace::discover(&self.top).unwrap();
         let (config, actor) = (workspace.config().unwrap(), Actor::trunk());
         let request = lifecycle::Request {
+            panel: None,
             objective: "Change it".into(),
             workflow: catalog::load(&workspace, &config, "plan-build").unwrap(),
             options: Options { auto: true, ..options },

@@ -15,6 +15,10 @@ use crate::run::{Context, Flow, State, Tx};
 
 const AUTHOR: &str = include_str!("../../../references/prompts/author.md");
 
+/// Its work is in `flow::panel`, which builds on the kinds.
+const REVIEW: Kind =
+    Kind { system: crate::gate::review::SYSTEM, output: None, pass: |_, _| Ok(()) };
+
 /// How a run deals with one kind of step.
 pub struct Kind {
     /// The system prompt of its agent.
@@ -66,6 +70,7 @@ pub fn of(kind: StepKind) -> &'static Kind {
         StepKind::Plan => &plan::KIND,
         StepKind::Units => &units::KIND,
         StepKind::Demonstration => &demonstration::KIND,
+        StepKind::Review => &REVIEW,
     }
 }
 

@@ -37,7 +37,7 @@ pub fn check(context: &Context, name: &str, source: &str) -> Result<String> {
     pass(name, &source, citation_faults(context, &source))
 }
 
-fn citation_faults(context: &Context, source: &str) -> Vec<Unfinished> {
+pub fn citation_faults(context: &Context, source: &str) -> Vec<Unfinished> {
     let top = fs::resolve(context.git.top());
     let fault = |citation: Citation| {
         let path = fs::resolve(&top.join(&citation.path));

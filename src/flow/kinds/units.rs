@@ -11,6 +11,9 @@ pub const KIND: Kind =
 
 fn pass(context: &Context, _: usize) -> Result<()> {
     let state = context.run.state()?;
+    if state.units.is_empty() {
+        return Ok(());
+    }
     if let Some(unit) = state.units.in_phase(Phase::Blocked).next() {
         let message = format!(
             "{} is not done after {}: {}",

@@ -25,6 +25,7 @@ const SKILLS: &[(&str, Texts)] = skills!(
     "brainstorm",
     "design-review",
     "research",
+    "quick",
     "plan",
     "execute",
     "review",

@@ -12,7 +12,6 @@ use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
 use crate::model::{Actor, Result, Time};
 use crate::run::{ARTIFACT_LIMIT, Run, State};
-use crate::team::artifacts;
 
 /// A line of the log, of `activity.log` or of a progress file.
 pub struct Said {
@@ -74,7 +73,7 @@ pub fn gather(run: &Run, activity: Option<&str>) -> Result<Testimony> {
         unreadable: Vec::new(),
     };
     evidence.read_activity(run, activity);
-    for file in artifacts::in_folder(run, "progress", "md")? {
+    for file in run.files_in("progress", "md")? {
         evidence.read_progress(run, file);
     }
     Ok(evidence)

@@ -50,6 +50,11 @@ pub fn all(
     doubts.extend(delegation::unclosed(state).map(|open| format!("The run has {open}.")));
     doubts.extend(altered(run, state));
     doubts.extend(verdicts(config, state));
+    doubts.extend(self_reviewed(state));
+    doubts.extend(sentence(
+        "Open findings",
+        view.findings.iter().filter(|it| it.blocks()).map(|it| it.headline()).collect(),
+    ));
     let is_untested = match &state.flow {
         Some(flow) => {
             let began = state.units.iter().any(|unit| unit.start.is_some());
@@ -139,7 +144,9 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
     };
     let steps = state.flow.iter().flat_map(|flow| flow.workflow.steps.iter().zip(&flow.steps));
     let steps = steps.filter_map(|(step, now)| {
-        let is_owed = config.review() && step.kind.is_document() && now.output.is_some();
+        let is_owed = state.flow.as_ref().is_some_and(|flow| flow.is_reviewed(config))
+            && step.kind.is_document()
+            && now.output.is_some();
         judge(format!("step {}", step.id), &now.review, is_owed)
     });
     let units = state.units.iter().filter_map(|unit| {
@@ -147,6 +154,34 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
         judge(unit.card.id.to_string(), &unit.receipts.last()?.review, is_owed)
     });
     steps.chain(units).collect()
+}
+
+/// A hosted author can give a verdict under any name.
+fn self_reviewed(state: &State) -> Option<String> {
+    let flow = state.flow.as_ref().filter(|_| state.is_hosted())?;
+    let steps = flow
+        .workflow
+        .steps
+        .iter()
+        .zip(&flow.steps)
+        .map(|(step, now)| (format!("step {}", step.id), &now.review));
+    let units = state
+        .units
+        .iter()
+        .filter_map(|unit| Some((unit.card.id.to_string(), &proof(unit)?.review)));
+    let is_unknown = |verdict: &Option<Judgement>| {
+        verdict.as_ref().is_some_and(|it| state.agent(&it.reviewer).is_none())
+    };
+    let mut names = Vec::from_iter(
+        steps.chain(units).filter(|(_, verdict)| is_unknown(verdict)).map(|it| it.0),
+    );
+    names.extend(
+        (flow.panel.is_some() && state.delegated() == 0).then(|| "the whole change".into()),
+    );
+    sentence(
+        "No independent review is shown, since no agent of this run has the reviewer's name",
+        names,
+    )
 }
 
 fn is_passed_after_a_flag(unit: &Unit) -> bool {

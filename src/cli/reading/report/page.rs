@@ -95,7 +95,13 @@ fn top(report: &Report) -> Vec<Block> {
         "Unverified or stale"
     };
     let mut blocks = vec![Block::Heading(1, title.clone()), Block::Aside(facts.join(" · "))];
-    blocks.extend(state.summary().map(Block::Text));
+    if !view.findings.is_empty() {
+        blocks.push(Block::Doubts(
+            "Open findings",
+            view.findings.iter().take(100).map(|it| it.headline()).collect(),
+        ));
+    }
+    blocks.extend(state.standing().map(Block::Text));
     blocks.push(Block::Doubts(verdict, report.doubts.clone()));
     if !state.deferred.is_empty() && view.landed.is_none() {
         let messages = state.deferred.iter().map(|it| it.message.clone());
