@@ -1,10 +1,8 @@
-// Pi on its own: no keeper, no questions, and no extension unless its loading is what is timed.
+// Pi on its own: no keeper, no questions and no extension.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Scratch } from "../scratch.ts";
 
@@ -35,23 +33,4 @@ export async function barePi({ repo, env }: Scratch, sessions: string, prompt: P
   pi.stdin.write(`${JSON.stringify({ type: "prompt", message: prompt.message })}\n`);
   await once(pi, "exit");
   assert(settled, "Pi exited before its agent settled");
-}
-
-/** How much later Pi first answers when it loads Banyan's extension. */
-export async function extensionMs({ top, repo, env }: Scratch): Promise<number> {
-  const setup: string = join(top, "setup.json");
-  writeFileSync(setup, JSON.stringify({ allowed: ["read", "bash", "edit", "write"], tools: [], tmpdir: env.TMPDIR }));
-  async function untilAnswer(...args: string[]): Promise<number> {
-    const began: number = performance.now();
-    const pi = spawn("pi", [...SEALED, "--no-session", ...args], { cwd: repo, env: { ...env, BANYAN_PI_SETUP: setup } });
-    pi.stdin.write('{"type":"get_commands"}\n');
-    let answer: string = "";
-    for await (answer of createInterface(pi.stdout)) if (answer.includes('"get_commands"')) break;
-    const ms: number = performance.now() - began;
-    assert.equal(answer.includes("banyan-supervisor"), args.length > 0, answer);
-    pi.kill();
-    await once(pi, "exit");
-    return ms;
-  }
-  return (await untilAnswer("-e", join(import.meta.dirname, "../../plugin/pi/extension.ts"))) - (await untilAnswer());
 }

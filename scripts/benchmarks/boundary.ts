@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Scratch, writeAll } from "../scratch.ts";
 import { interleave } from "./measure.ts";
 import { type Place, project, source, times } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
 
 export async function boundary(place: Place): Promise<Row[]> {
   return [await compare(place, 500, 100, 2), await compare(place, 50_000, 21, 1.3)];
@@ -32,5 +32,5 @@ async function compare(place: Place, count: number, rounds: number, target: numb
     },
   ]);
   const work: string = `\`check-boundary\`, ${count.toLocaleString("en")} files`;
-  return { kind: "ratio", work, ms: own.ms, baseline: "`git status --porcelain -uall`", baselineMs: git.ms, target };
+  return againstBaseline(work, own.ms, "`git status -uall`", git.ms, target);
 }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Scratch } from "../scratch.ts";
 import { ANYTHING, interleave, type Job, measure, NOTHING } from "./measure.ts";
 import { names, type Place, plan, project, times } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
 
 const ROUNDS: number = 200;
 const READS: string = "git log --oneline -20 -- src | grep -i fix && rg -n 'twice\\(' src test | head -40";
@@ -15,10 +15,10 @@ export async function calls(place: Place): Promise<Row[]> {
   const { banyan } = place;
   const scratch: Scratch = await project(place);
   const rows: Row[] = [];
-  async function compare(work: string, target: number | undefined, job: Job): Promise<void> {
+  async function compare(work: string, target: number, job: Job): Promise<void> {
     const git: Job = { argv: ["git", "--version"], answer: /^git version / };
     const [baseline, own] = await interleave(place, scratch, ROUNDS, [git, job]);
-    rows.push({ kind: "ratio", work, ms: own.ms, baseline: "`git --version`", baselineMs: baseline.ms, target });
+    rows.push(againstBaseline(work, own.ms, "`git --version`", baseline.ms, target));
   }
   function guard(name: string, command: string, answer: RegExp): Job {
     const stdin: string = join(scratch.top, `${name}.json`);
@@ -26,8 +26,6 @@ export async function calls(place: Place): Promise<Row[]> {
     writeFileSync(stdin, JSON.stringify({ ...hook, tool_input: { command } }));
     return { argv: [banyan, "guard", "--host", "claude"], stdin, answer };
   }
-
-  await compare("`true`, the least that a process costs", undefined, { argv: ["true"], answer: NOTHING });
 
   // Silence is also what an unbound guard gives. Only the parser can find the fault in the same
   // line with one more command, so that denial proves that the silence was a verdict.

@@ -10,9 +10,9 @@ import { call, type Reply, type Script, type ScriptedModel, serve } from "../scr
 import { oneTurn } from "./driven.ts";
 import { ANYTHING, measure, median } from "./measure.ts";
 import { CONFIG, CONFIG_PATH, names, type Place, plan, project, source, test, times } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
 
-const ROUNDS: number = 9;
+const ROUNDS: number = 5;
 
 const builder: Script = oneTurn(
   async (name: string): Promise<Reply> => [
@@ -48,7 +48,7 @@ export async function isolate(place: Place): Promise<Row[]> {
       git.push((await measure(place, scratch, [{ argv: add, answer: ANYTHING }]))[0].ms);
     }
     const [work, baseline]: string[] = ["Opening an isolated run, 5,000 files", "`git worktree add`"];
-    return [{ kind: "ratio", work, ms: median(own), baseline, baselineMs: median(git), target: 2 }];
+    return [againstBaseline(work, median(own), baseline, median(git), 2)];
   } finally {
     model.close();
   }

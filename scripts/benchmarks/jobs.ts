@@ -8,7 +8,7 @@ import { call, type Reply, type Script, type ScriptedModel, serve } from "../scr
 import { CLEAN, oneTurn, warmUp } from "./driven.ts";
 import { type Job, measure } from "./measure.ts";
 import { CONFIG, CONFIG_PATH, names, type Place, plan, project, source, test } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { type Row, sooner } from "./tables.ts";
 
 const UNITS: number = 4;
 
@@ -37,7 +37,7 @@ export async function jobs(place: Place): Promise<Row[]> {
     await warmUp(place, scratch);
     const [one] = await measure(place, scratch, build(1));
     const [many] = await measure(place, scratch, build(UNITS));
-    return [{ kind: "jobs", work: "4 independent units of 10 s", oneMs: one.ms, manyMs: many.ms, target: 3 }];
+    return [sooner("`run --jobs 4`, 4 units of 10 s", one.ms, many.ms, 3)];
   } finally {
     model.close();
   }

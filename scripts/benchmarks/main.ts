@@ -1,50 +1,47 @@
-// Runs the chosen sections of scripts/bench on tmpfs and on disk, and prints their tables.
+// Runs the chosen sections of scripts/bench and prints their tables.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, statfsSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, release, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { boundary } from "./boundary.ts";
 import { calls } from "./calls.ts";
+import { hosted } from "./hosted.ts";
 import { isolate } from "./isolate.ts";
 import { jobs } from "./jobs.ts";
 import { longPlan } from "./long-plan.ts";
 import { memory } from "./memory.ts";
+import { night, workers } from "./night.ts";
 import type { Place } from "./place.ts";
+import { prove } from "./prove.ts";
 import { rollback } from "./rollback.ts";
 import { run } from "./run.ts";
 import { scale } from "./scale.ts";
 import { search } from "./search.ts";
 import { type Row, tables } from "./tables.ts";
+import { tokens } from "./tokens.ts";
 
 const SECTIONS: Record<string, (place: Place) => Promise<Row[]>> = {
+  night,
+  tokens,
+  hosted,
   calls,
   boundary,
   rollback,
   isolate,
   search,
+  prove,
   run,
+  workers,
   jobs,
   memory,
   scale,
   plan: longPlan,
 };
-const TMPFS_MAGIC: number = 0x01021994;
 
 function refuse(why: string): never {
   console.error(`scripts/bench: ${why}`);
   process.exit(2);
-}
-
-/** A directory on the right kind of file system, removed however the process ends. */
-function directory(variable: string, usual: string, tmpfs: boolean): string {
-  const parent: string = process.env[variable] ?? usual;
-  if ((statfsSync(parent).type === TMPFS_MAGIC) !== tmpfs) {
-    refuse(`${parent} is ${tmpfs ? "not " : ""}a tmpfs. Name another directory in ${variable}.`);
-  }
-  const made: string = mkdtempSync(join(resolve(parent), "banyan-bench-"));
-  process.on("exit", (): void => rmSync(made, { recursive: true, force: true, maxRetries: 10 }));
-  return made;
 }
 
 function machine(): string {
@@ -58,24 +55,17 @@ const unknown: string | undefined = named.find((name: string): boolean => !Objec
 if (unknown !== undefined)
   refuse(`there is no section "${unknown}". Choose from: ${Object.keys(SECTIONS).join(", ")}.`);
 if (process.platform !== "linux") refuse("it needs Linux, for tmpfs and /proc.");
-process.on("SIGINT", (): never => process.exit(130));
-process.on("SIGTERM", (): never => process.exit(143));
 
-const tmpfs: string = directory("BENCH_TMPFS", "/dev/shm", true);
-const disk: string = directory("BENCH_DISK", "/var/tmp", false);
-const tools = { banyan: resolve(built, "banyan"), stopwatch: resolve(built, "stopwatch"), outputs: tmpfs };
+const top: string = mkdtempSync(join(resolve(process.env.BENCH_DIR ?? "/dev/shm"), "banyan-bench-"));
+const tools = { banyan: resolve(built, "banyan"), stopwatch: resolve(built, "stopwatch") };
 const measuredOn: string = machine();
-const [inMemory, onDisk]: Row[][] = [[], []];
-
+const rows: Row[] = [];
+// A section that fails leaves its files, to be looked at.
 for (const name of named.length > 0 ? named : Object.keys(SECTIONS)) {
-  for (const [parent, rows] of [
-    [tmpfs, inMemory],
-    [disk, onDisk],
-  ] as const) {
-    console.error(`Measuring ${name} on ${parent === tmpfs ? "tmpfs" : "disk"}`);
-    const place: Place = { ...tools, directory: mkdtempSync(join(parent, `${name}-`)), isDisk: parent === disk };
-    rows.push(...(await SECTIONS[name](place)));
-    rmSync(place.directory, { recursive: true });
-  }
+  const place: Place = { ...tools, directory: mkdtempSync(join(top, `${name}-`)) };
+  console.error(`At ${Math.round(performance.now() / 1000)} s, measuring ${name} in ${place.directory}`);
+  rows.push(...(await SECTIONS[name](place)));
+  rmSync(place.directory, { recursive: true });
 }
-console.log(`\n${measuredOn}\n\n${tables(inMemory, onDisk)}`);
+rmSync(top, { recursive: true });
+console.log(`\n${measuredOn} It took ${Math.ceil(performance.now() / 60_000)} minutes.\n\n${tables(rows)}`);

@@ -39,7 +39,7 @@ export async function measure(place: Place, { repo, env }: Scratch, jobs: Job[])
   const line = ({ argv: [program, ...args], stdin = "/dev/null" }: Job): string =>
     `${[stdin, located(program), ...args].join("\t")}\n`;
 
-  const outputs: string = mkdtempSync(join(place.outputs, "outputs-"));
+  const outputs: string = mkdtempSync(join(place.directory, "outputs-"));
   const running = promisify(execFile)(place.stopwatch, [outputs], { cwd: repo, env });
   running.child.stdin?.end(jobs.map(line).join(""));
   const reports: string[] = (await running).stdout.split("\n");

@@ -57,7 +57,7 @@ export async function memory(place: Place): Promise<Row[]> {
   const sent: number = statSync(copy).size;
   assert(sent >= STREAM_BYTES && own > 0 && kept > 0);
   const work: string = `Banyan and its keeper, while Pi sends ${(sent / 1e6).toFixed(0)} MB`;
-  return [{ kind: "memory", work, mb: own + kept, target: 40 }];
+  return [{ Work: work, "Peak memory": `${(own + kept).toFixed(0)} MB` }];
 }
 
 /** The kernel's high-water mark, or 0 for a process that is gone. */

@@ -6,11 +6,8 @@ import { type ScriptedModel, serve } from "../scripted-model.ts";
 export interface Place {
   banyan: string;
   stopwatch: string;
-  /** On tmpfs in either place, so that keeping a command's output costs the same. */
-  outputs: string;
-  /** The section's own, on tmpfs or on disk. */
+  /** The section's own. */
   directory: string;
-  isDisk: boolean;
 }
 
 export const CONFIG_PATH: string = ".banyan/config.yaml";

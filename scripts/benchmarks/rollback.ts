@@ -3,7 +3,7 @@
 import { type Scratch, writeAll } from "../scratch.ts";
 import { ANYTHING, type Job, measure, median, NOTHING } from "./measure.ts";
 import { type Place, project, source, times } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
 
 const FILES: number = 1000;
 const ROUNDS: number = 11;
@@ -31,5 +31,5 @@ export async function rollback(place: Place): Promise<Row[]> {
     git.push((await measure(place, scratch, [{ argv: ["git", "checkout", "."], answer: NOTHING }, IS_CLEAN]))[0].ms);
   }
   const [work, baseline]: string[] = ["`unit rollback`, 1,000 files", "`git checkout .`"];
-  return [{ kind: "ratio", work, ms: median(own), baseline, baselineMs: median(git), target: 10 }];
+  return [againstBaseline(work, median(own), baseline, median(git), 10)];
 }

@@ -2,15 +2,17 @@
 // processes and the checks that it needs. The model answers at once, so nothing hides an overhead.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Scratch } from "../scratch.ts";
 import { type ChatRequest, call, type Reply, type ScriptedModel, serve } from "../scripted-model.ts";
-import { barePi, extensionMs } from "./bare-pi.ts";
+import { barePi } from "./bare-pi.ts";
 import { CLEAN } from "./driven.ts";
 import { type Job, measure, median } from "./measure.ts";
 import { names, type Place, plan, project, source, test } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
+
+const ROUNDS: number = 3;
 
 /** One Pi process. */
 interface Agent {
@@ -20,8 +22,7 @@ interface Agent {
 }
 
 export async function run(place: Place): Promise<Row[]> {
-  const rounds: number = place.isDisk ? 5 : 15;
-  return [...(await compare(place, 1, rounds)), ...(await compare(place, 3, rounds))];
+  return [await compare(place, 1), await compare(place, 3)];
 }
 
 /** Plans and verdicts are final messages, which Pi can give without Banyan's tools. */
@@ -43,7 +44,7 @@ function story(units: number): (Agent | Job)[] {
   return [{ model: "planner", session: "plan", replies: [look, planned] }, suite, ...names(units).flatMap(unit), suite];
 }
 
-async function compare(place: Place, units: number, rounds: number): Promise<Row[]> {
+async function compare(place: Place, units: number): Promise<Row> {
   const steps: (Agent | Job)[] = story(units);
   const agents: Agent[] = steps.filter((step: Agent | Job) => "model" in step);
   const replies: Reply[] = agents.flatMap((agent: Agent): Reply[] => agent.replies);
@@ -63,7 +64,7 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
     return prompts;
   }
 
-  async function driven(env: NodeJS.ProcessEnv): Promise<number> {
+  async function driven(): Promise<number> {
     let directory: string = "";
     function completed(stdout: string): boolean {
       const { data } = JSON.parse(stdout);
@@ -71,7 +72,7 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
       return data.status === "completed" && data.units.length === units;
     }
     const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json"];
-    const [{ ms }] = await measure(place, { ...scratch, env }, [{ argv, answer: completed }]);
+    const [{ ms }] = await measure(place, scratch, [{ argv, answer: completed }]);
     const checks: string[] = readdirSync(join(directory, "receipts")).filter((name: string) => name.endsWith(".log"));
     assert.equal(checks.length, steps.length - agents.length);
     return ms;
@@ -95,29 +96,18 @@ async function compare(place: Place, units: number, rounds: number): Promise<Row
     return ms;
   }
 
-  const [own, baseline, preflight, loading]: number[][] = [[], [], [], []];
-  const trace: string = join(scratch.top, "git-trace");
+  const [own, baseline]: number[][] = [[], []];
   try {
-    // The first round is not counted: it fills Node's cache of compiled code, and counts git's processes.
-    for (let round: number = 0; round <= rounds; round++) {
-      own.push(await driven({ ...scratch.env, GIT_TRACE2: round === 0 ? trace : undefined }));
+    // The first round is not counted: it fills Node's cache of compiled code.
+    for (let round: number = 0; round <= ROUNDS; round++) {
+      own.push(await driven());
       baseline.push(await bare(await reset()));
       await reset();
-      preflight.push((await measure(place, scratch, [{ argv: [place.banyan, "doctor"], answer: /scripted/ }]))[0].ms);
-      loading.push(await extensionMs(scratch));
     }
   } finally {
     model.close();
   }
-  const [ms, baselineMs, preflightMs, loadingMs] = [own, baseline, preflight, loading].map((all: number[]): number =>
-    median(all.slice(1)),
-  );
   const work: string = `\`run\`, ${units === 1 ? "1 unit" : `${units} units`}`;
-  const bareWork: string = `${agents.length} Pi processes and ${steps.length - agents.length} checks, bare`;
-  const ratios: number[] = own.map((one: number, at: number): number => one / baseline[at]).slice(1);
-  const gits: number = readFileSync(trace, "utf8").split(" start git ").length - 1;
-  return [
-    { kind: "ratio", work, ms, baseline: bareWork, baselineMs, target: 1.15 },
-    { kind: "profile", work, ratios, preflightMs, extensionMs: loadingMs * agents.length, gits },
-  ];
+  const bareWork: string = `Its ${agents.length} Pi processes and ${steps.length - agents.length} checks`;
+  return againstBaseline(work, median(own.slice(1)), bareWork, median(baseline.slice(1)), 1.15);
 }

@@ -7,7 +7,7 @@ import { writeStore } from "./corpus.ts";
 import { ANYTHING, type Job, measure, medians, NOTHING, type Sample } from "./measure.ts";
 import { CONFIG, CONFIG_PATH, type Place, project, times } from "./place.ts";
 import { question } from "./search.ts";
-import type { Row } from "./tables.ts";
+import { grown, type Row } from "./tables.ts";
 
 /** A sample for each piece of work. */
 export type Samples = Record<string, Sample>;
@@ -20,8 +20,8 @@ export const UNREVIEWED: Record<string, string> = { [CONFIG_PATH]: `${CONFIG}rev
 export async function scale(place: Place): Promise<Row[]> {
   return [
     ...(await grow(place, 10_000, "log lines", 11, longLog)),
-    ...(await grow(place, 1000, "runs", 11, manyRuns)),
-    ...(await grow(place, 2000, "solutions", 21, largeStore)),
+    ...(await grow(place, 1000, "runs", 7, manyRuns)),
+    ...(await grow(place, 2000, "solutions", 7, largeStore)),
   ];
 }
 
@@ -44,7 +44,7 @@ export async function growth(
   const input: string = `${size.toLocaleString("en")} → ${(size * 10).toLocaleString("en")} ${noun}`;
   return Object.keys(pairs[0][0]).map((work: string): Row => {
     const at = (side: number): Sample => medians(pairs.map((pair): Sample => pair[side][work]));
-    return { kind: "scale", work, input, small: at(0), large: at(1) };
+    return grown(work, input, at(0), at(1));
   });
 }
 

@@ -4,7 +4,7 @@ import type { Scratch } from "../scratch.ts";
 import { ANSWER, KEYWORDS, QUERY, STORE, writeStore } from "./corpus.ts";
 import { interleave, type Job } from "./measure.ts";
 import { type Place, project } from "./place.ts";
-import type { Row } from "./tables.ts";
+import { againstBaseline, type Row } from "./tables.ts";
 
 const DOCUMENTS: number = 2000;
 
@@ -24,5 +24,5 @@ export async function search(place: Place): Promise<Row[]> {
     question(place),
   ]);
   const work: string = `\`solutions search\`, 2,000 documents of ${mb.toFixed(0)} MB in all`;
-  return [{ kind: "ratio", work, ms: own.ms, baseline: "`grep -rciE`", baselineMs: grep.ms, target: 3 }];
+  return [againstBaseline(work, own.ms, "`grep -rciE`", grep.ms, 3)];
 }

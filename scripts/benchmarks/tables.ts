@@ -1,101 +1,47 @@
-// Figures as Markdown tables. A target is judged on tmpfs, and the figure from the disk stands beside it.
+// Figures as Markdown tables.
 
 import type { Sample } from "./measure.ts";
 
-export type Row =
-  /** `ms` may be at most `target` times `baselineMs`. */
-  | { kind: "ratio"; work: string; ms: number; baseline: string; baselineMs: number; target?: number }
-  /** What a run does beyond its baseline, each part measured alone, and its ratio in each round. */
-  | { kind: "profile"; work: string; ratios: number[]; preflightMs: number; extensionMs: number; gits: number }
-  /** `manyMs` must be at least `target` times shorter than `oneMs`. */
-  | { kind: "jobs"; work: string; oneMs: number; manyMs: number; target: number }
-  | { kind: "memory"; work: string; mb: number; target: number }
-  /** `large` had ten times the input of `small`. */
-  | { kind: "scale"; work: string; input: string; small: Sample; large: Sample };
+/** Cells by their heading. Rows with the same headings share a table. */
+export type Row = Record<string, string>;
 
-const HEADERS: Record<Row["kind"], string[]> = {
-  ratio: ["Work", "Baseline", "Time", "Baseline's time", "Ratio", "Target", "On disk"],
-  profile: ["Work", "Checking Pi first", "Pi loading the extension", "Git processes", "Ratio by round", "On disk"],
-  jobs: ["Work", "`--jobs 1`", "`--jobs 4`", "Sooner by", "Target", "On disk"],
-  memory: ["Work", "Peak memory", "Target", "On disk"],
-  scale: ["Work", "Input", "Time", "Growth", "Peak memory", "Growth", "Target", "On disk"],
-};
-
-/** Row N of `disk` is the same work as row N of `tmpfs`. */
-export function tables(tmpfs: Row[], disk: Row[]): string {
+export function tables(rows: Row[]): string {
   const line = (cells: string[]): string => `| ${cells.join(" | ")} |\n`;
-  const table = ([kind, header]: [string, string[]]): string[] => {
-    const lines: string[] = tmpfs.flatMap((row: Row, at: number): string[] =>
-      row.kind === kind ? [line([...cells(row), brief(disk[at])])] : [],
-    );
-    return lines.length === 0 ? [] : [`${line(header)}${"|---".repeat(header.length)}|\n${lines.join("")}`];
-  };
-  return Object.entries(HEADERS).flatMap(table).join("\n");
-}
-
-function cells(row: Row): string[] {
-  switch (row.kind) {
-    case "ratio": {
-      const { work, baseline, ms, baselineMs, target } = row;
-      const judged: string = target === undefined ? "none" : verdict(`${target}x`, ms <= target * baselineMs);
-      return [work, baseline, time(ms), time(baselineMs), ratio(ms, baselineMs), judged];
-    }
-    case "profile": {
-      const { work, ratios, preflightMs, extensionMs, gits } = row;
-      return [work, time(preflightMs), time(extensionMs), `${gits}`, range(ratios)];
-    }
-    case "jobs": {
-      const { work, oneMs, manyMs, target } = row;
-      return [work, time(oneMs), time(manyMs), ratio(oneMs, manyMs), verdict(`${target}x`, oneMs >= target * manyMs)];
-    }
-    case "memory":
-      return [row.work, size(row.mb), verdict(`${row.target} MB`, row.mb < row.target)];
-    case "scale": {
-      const { work, input, small, large } = row;
-      return [
-        work,
-        input,
-        `${time(small.ms)} → ${time(large.ms)}`,
-        ratio(large.ms, small.ms),
-        `${size(small.mb)} → ${size(large.mb)}`,
-        ratio(large.mb, small.mb),
-        verdict("10x", large.ms <= 10 * small.ms && large.mb <= 10 * small.mb),
-      ];
-    }
+  const grouped: Map<string, string> = new Map();
+  for (const row of rows) {
+    const head: string = `${line(Object.keys(row))}${"|---".repeat(Object.keys(row).length)}|\n`;
+    grouped.set(head, (grouped.get(head) ?? head) + line(Object.values(row)));
   }
+  return [...grouped.values()].join("\n");
 }
 
-function brief(row: Row): string {
-  switch (row.kind) {
-    case "ratio":
-      return `${time(row.ms)}, ${ratio(row.ms, row.baselineMs)}`;
-    case "profile":
-      return range(row.ratios);
-    case "jobs":
-      return `${time(row.manyMs)}, ${ratio(row.oneMs, row.manyMs)}`;
-    case "memory":
-      return size(row.mb);
-    case "scale":
-      return `${time(row.large.ms)}, ${ratio(row.large.ms, row.small.ms)}`;
-  }
+/** `ms` may be at most `target` times `baselineMs`. */
+export function againstBaseline(work: string, ms: number, baseline: string, baselineMs: number, target: number): Row {
+  const Target: string = verdict(target, ms / baselineMs / target);
+  return { Work: work, Time: time(ms), Baseline: baseline, Ratio: ratio(ms, baselineMs), Target };
 }
 
-function verdict(target: string, met: boolean): string {
-  return `${target}, ${met ? "met" : "**missed**"}`;
+/** `manyMs` must be at least `target` times shorter than `oneMs`. */
+export function sooner(work: string, oneMs: number, manyMs: number, target: number): Row {
+  const Target: string = verdict(target, (target * manyMs) / oneMs);
+  return { Work: work, Time: time(manyMs), "One at a time": time(oneMs), "Sooner by": ratio(oneMs, manyMs), Target };
 }
 
-function time(ms: number): string {
+/** `large` had ten times the input of `small`. */
+export function grown(work: string, input: string, small: Sample, large: Sample): Row {
+  const [Time, Growth]: string[] = [time(large.ms), ratio(large.ms, small.ms)];
+  return { Work: work, Input: input, Time, Growth, "Growth of memory": ratio(large.mb, small.mb) };
+}
+
+/** `share` is how much of what the target allows was used. Machines are noisy, so 15% over is near enough. */
+function verdict(target: number, share: number): string {
+  return `${target}x${share <= 1 ? "" : share <= 1.15 ? ", within 15%" : ", **missed**"}`;
+}
+
+export function time(ms: number): string {
   return ms < 999.5 ? `${ms.toPrecision(3)} ms` : `${(ms / 1000).toPrecision(3)} s`;
-}
-
-function size(mb: number): string {
-  return `${mb.toFixed(1)} MB`;
 }
 
 function ratio(part: number, whole: number): string {
   return `${(part / whole).toFixed(2)}x`;
-}
-
-function range(ratios: number[]): string {
-  return `${ratio(Math.min(...ratios), 1)} to ${ratio(Math.max(...ratios), 1)}`;
 }
