@@ -38,7 +38,13 @@ pub fn settle(
     solutions::require_curator(workspace, run, actor)?;
     let (_lock, store) = (solutions::lock_store(workspace)?, Store::of(workspace.shared()));
     let stored = |path: &Path| {
-        let found = store.files().into_iter().find(|file| fs::resolve(file) == fs::resolve(path));
+        // Search prints paths from the top of the main checkout.
+        let named =
+            path.canonicalize().or_else(|_| workspace.shared().join(path).canonicalize()).ok();
+        let found = store
+            .files()
+            .into_iter()
+            .find(|file| named.is_some() && file.canonicalize().ok() == named);
         found.ok_or_else(|| {
             Error::new(Code::NotFound, format!("{} is not in the store", path.display()))
                 .hint("`banyan solutions search` prints the paths.")

@@ -49,7 +49,7 @@ fn quick_keeps_the_boundary_the_proof_and_the_tests() {
     s.write("src/add.mjs", wrong_source("add"));
     s.write("README.md", "Stray\n");
     s.banyan(&["next"]).exits(1).says("stray changes").says("4242");
-    s.banyan(&["next"]).exits(3).says("no correction left");
+    s.banyan(&["next"]).exits(1).says("no correction left");
     s.banyan(&["kill", "--reason", "Enough"]).exits(0);
     s.git(&["checkout", "."]);
 
