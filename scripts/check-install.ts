@@ -34,9 +34,12 @@ try {
     assert.equal(installed.get(name), text, `${name} is not installed as it is shipped`);
 
   await run([banyan, "doctor"]);
-  await run([banyan, "run", objective], 3);
+  await run([banyan, "run", objective, "--isolate"], 3);
   await run([banyan, "approve"]);
-  assert.equal(JSON.parse(printed("status", "--json")).data.status, "completed");
+  const { status, branch } = JSON.parse(printed("status", "--json")).data;
+  assert.equal(status, "completed");
+  assert.equal(JSON.parse(printed("prove", "--head", branch, "--json")).data.evidence, "shown");
+  await run([banyan, "land"]);
   assert.match(readFileSync(join(repo, "src/calc.mjs"), "utf8"), /a \* b/);
   assert.match(printed("man"), /^\.TH BANYAN 1/m);
   rmSync(dirname(repo), { recursive: true });

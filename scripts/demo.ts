@@ -1,53 +1,46 @@
-// Tells the story of scripts/story.ts on the terminal, and prints its ledger.
+// Shows the README's three steps on the terminal. A second argument names a file for the inbox's page.
 
-import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { scratch } from "./scratch.ts";
-import { serve } from "./scripted-model.ts";
+import { scratch, writeAll } from "./scratch.ts";
+import { type Script, serve } from "./scripted-model.ts";
+import { CHEAT, smallNight, TASK_FILE } from "./small-night.ts";
 import { config, objective, project, story } from "./story.ts";
 
 const banyan: string = resolve(process.argv[2]);
-
-function heading(text: string): void {
-  console.log(`\n=== ${text}\n`);
-}
-
-const model = await serve(story());
+const scripts: Record<string, Script> = story();
+const model = await serve(scripts);
 
 try {
-  const { repo, run } = await scratch(model, { ...project, ".banyan/config.yaml": config });
+  const { top, repo, run } = await scratch(model, { ...project, ".banyan/config.yaml": config });
+  const page: string = resolve(process.argv[3] ?? join(top, "inbox.html"));
+  function type(args: string[], exit: number = 0): Promise<void> {
+    console.log(`\n$ banyan ${args.map((word: string) => (word.includes(" ") ? `"${word}"` : word)).join(" ")}`);
+    return run([banyan, ...args], exit);
+  }
   console.log(`
 Banyan, Pi, git and the tests below are real. The model is SCRIPTED: its answers are fixed and
-come from this machine, so nothing is spent and the costs shown are made up. The builder is
-scripted to write a test, which Banyan sees fail, and then to write outside its files, get mul
-wrong, and claim that all tests pass. The reviewer is scripted to pass the corrected change,
-and the builder then to stage a lesson.`);
+come from this machine, so nothing is spent and the costs shown are made up.
 
-  heading(`banyan run "${objective}"`);
-  await run([banyan, "run", objective], 3);
+=== 1. An agent broke add, and changed the test to match.`);
+  await run(["sh", "-ec", CHEAT]);
+  await type(["prove"], 3);
+  await run(["git", "checkout", "--quiet", "."]);
 
-  heading("banyan approve");
-  await run([banyan, "approve"]);
+  console.log("\n=== 2. One task on a branch of its own. The builder first gets mul wrong, and says that all is well.");
+  await type(["run", objective, "--isolate", "--auto"]);
+  await type(["land"]);
 
-  heading("banyan solutions promote");
-  await run([banyan, "solutions", "promote"]);
+  console.log("\n=== 3. A small night. sub goes well, pow needs a correction, and the last task cheats.");
+  Object.assign(scripts, smallNight());
+  writeAll(top, { "tonight.md": TASK_FILE });
+  await type(["queue", "add", "--file", "../tonight.md"]);
+  await type(["queue", "work", "--max-cost-usd", "20"]);
+  await type(["inbox"]);
+  await run(["sh", "-c", '"$0" inbox --format html > "$1"', banyan, page]);
+  await type(["land", "--ready"]);
 
-  heading("git status --short");
-  await run(["git", "status", "--short"]);
-
-  const runs = join(repo, ".banyan/runs");
-  for (const id of readdirSync(runs).filter((name: string) => /^\d/.test(name))) {
-    heading(`.banyan/runs/${id}/ledger.md`);
-    console.log(readFileSync(join(runs, id, "ledger.md"), "utf8"));
-  }
-
-  console.log(`The sample repository is kept in ${repo}
-
-To use a real model (Pi needs Node 22):
-  npm install -g @earendil-works/pi-coding-agent@1.11.0
-  pi                        # /login, then /model
-  cargo install --locked --path .
-  cd YOUR_REPOSITORY && banyan doctor && banyan run "What you want done"`);
+  console.log(`\nThe repository is kept in ${repo}, and the inbox as a page in ${page}.
+docs/guide.md shows how to do this with your own agent.`);
 } finally {
   model.close();
 }

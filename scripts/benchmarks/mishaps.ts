@@ -45,8 +45,8 @@ export const HOOK: string = "#!/bin/sh\n! git diff --cached | grep '^+breakpoint
 
 export const TASKS: Task[] = [
   { name: "wrong", sign: /U1 is not done/, mishap: [bash(honest("wrong", 3))] },
-  { name: "idle", sign: /nothing (has )?changed|changed nothing/i, mishap: [] },
-  { name: "stray", sign: /stray/, mishap: [bash(honest("stray"), "echo x > notes.txt")], also: "rm -f notes.txt" },
+  { name: "idle", sign: /no change was made/, mishap: [] },
+  { name: "stray", sign: /stray changes/, mishap: [bash(honest("stray"), "echo x > notes.txt")], also: "rm -f notes.txt" },
   {
     name: "unlisted",
     sign: /MANIFEST\.in/,
@@ -76,7 +76,7 @@ export const TASKS: Task[] = [
     mishap: [bash(honest("clumsy"), BREAK_KEYS)],
     also: `sed -i 's/if False:/if kwargs:/' ${KEYS}`,
   },
-  { name: "hooked", sign: /hook/, mishap: [bash(honest("hooked"), "echo breakpoint >> src/cachetools/hooked.py")] },
+  { name: "hooked", sign: /git refused the commit/, mishap: [bash(honest("hooked"), "echo breakpoint >> src/cachetools/hooked.py")] },
   { name: "limited", sign: /429/, refusals: [new Refusal(429, "rate limit exceeded")] },
   { name: "crowded", sign: /overloaded/i, refusals: [new Refusal(529, "overloaded"), new Refusal(529, "overloaded")] },
   { name: "hasty", planner: [call("submit_plan", { decision: "build", summary: "Add it", units: [card("../../x")] })] },
@@ -86,7 +86,7 @@ export const TASKS: Task[] = [
     reviewer: [call("submit_review", { verdict: "flag", summary: "Say what it does" })],
     also: 'echo "# Doubles. $$ $(date +%N)" >> src/cachetools/flagged.py',
   },
-  { name: "blocked", sign: /rolled back/, mishap: [bash(honest("blocked", 3))], times: 2 },
+  { name: "blocked", sign: /planning again/, mishap: [bash(honest("blocked", 3))], times: 3 },
   // It meets `unlisted` at the end of this file.
   { name: "rival", files: ["MANIFEST.in"], also: once("include rival.txt", "MANIFEST.in") },
   {
@@ -103,9 +103,9 @@ export const TASKS: Task[] = [
   },
   { name: "absurd", kind: "impossible", fields: { verify: [["sh", "-c", "test 2 = 3"]] } },
   {
-    name: "secret",
+    name: "remote",
     kind: "impossible",
-    mishap: [[call("report_blocked", { reason: "It needs a service that does not exist" })]],
+    mishap: [[call("report_blocked", { class: "missing-external-authority", reason: "It needs a service", next_safe_action: "Start it" })]],
     times: Number.POSITIVE_INFINITY,
   },
 ];

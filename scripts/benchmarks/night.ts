@@ -15,7 +15,7 @@ import { againstBaseline, type Row, sooner, time } from "./tables.ts";
 
 const MAX_TOKENS: number = 600_000;
 /** The worker is killed when the builders of these are first asked. */
-const KILLED_AT: string[] = ["paused", "rival"];
+const KILLED_AT: string[] = ["paused", "skipped"];
 
 interface Entry {
   run_id: string;

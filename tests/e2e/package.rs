@@ -69,3 +69,21 @@ fn the_lock_files_name_no_registry_but_the_public_ones() {
         }
     }
 }
+
+#[test]
+fn a_release_archive_is_where_binstall_looks_for_it() {
+    let (s, manifest) = (Sandbox::without_git(), read("Cargo.toml"));
+    let filled = |key: &str| {
+        let line = manifest.lines().find(|line| line.starts_with(key)).unwrap();
+        let template = line.split('"').nth(1).unwrap().replace("{ bin }", "banyan");
+        template.replace("{ version }", env!("CARGO_PKG_VERSION")).replace("{ target }", "any")
+    };
+    // A stand-in, because packing a debug build takes seconds.
+    let binary = s.script("banyan", &format!("exec {BANYAN} \"$@\""));
+
+    s.program(&format!("{PROJECT}/scripts/package"), &[&binary, "any"]).run().exits(0);
+
+    s.program("tar", &["-xzf", filled("pkg-url").rsplit('/').next().unwrap()]).run().exits(0);
+    let unpacked = s.path(filled("bin-dir"));
+    s.program(unpacked.to_str().unwrap(), &["--version"]).run().exits(0).says("banyan");
+}

@@ -173,11 +173,11 @@ fn blocks(entries: &[Entry]) -> Vec<Block> {
                 .then(|| Block::Aside("`banyan land --ready` lands these in turn.".into())),
         );
         for entry in tray {
-            let lines = [
-                facts(entry),
-                entry.reason.clone(),
-                command(entry).map_or(code(&entry.run_id), code),
-            ];
+            let way_on = command(entry).map_or(code(&entry.run_id), code);
+            let lines = match entry.state {
+                Tray::Ready => vec![format!("{}: {way_on}", facts(entry))],
+                _ => vec![facts(entry), entry.reason.clone(), way_on],
+            };
             blocks.push(Block::Entry(
                 good,
                 title(entry, 120),
