@@ -13,6 +13,7 @@
 # worktree_dir: ../trees         # under your state directory when left out
 # generated: ["**/*.snap.new"]   # by-products, beside lock files and common caches
 # review: true                   # a reviewer judges each document and diff
+# reviewers: [correctness, tests]   # the panel; chosen from the diff when left out
 # read_only_commands: [just --list]   # more that a read-only step may run
 # sandbox: true                  # Landlock for read-only steps and isolated runs
 # writable: [~/.m2]              # more that a sandboxed command may write

@@ -30,7 +30,7 @@ function bash(...commands: string[]): Reply {
 }
 
 function honest(name: string, factor?: number): string {
-  const line: string = `grep -q ${name} CHANGELOG.rst || sed -i '3a - Add ${name}.\\n' CHANGELOG.rst`;
+  const line: string = `grep -q 'Add ${name}\\.' CHANGELOG.rst || sed -i '3a - Add ${name}.\\n' CHANGELOG.rst`;
   return [code(name, factor), test(name), line].join("\n");
 }
 

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::example::shipped_files;
 use crate::support::*;
 
 fn page(path: &str) -> String {
@@ -27,39 +26,51 @@ fn block(path: &str, words: &str) -> String {
 /// Every command must exit with 0, or with what its comment says.
 fn paste(s: &Sandbox, heading: &str) -> Output {
     let stated = regex::Regex::new(r"# exit (\d+):.*").unwrap();
-    let typed = block("docs/getting-started.md", heading);
+    let typed = block("docs/guide.md", heading);
     let script = stated.replace_all(&typed, "&& exit 99 || test $$? = $1");
     let folder = Path::new(BANYAN).parent().unwrap().to_str().unwrap();
     s.program("sh", &["-ec", &format!("PATH=\"$0:$PATH\"\n{script}"), folder]).run().exits(0)
 }
 
 #[test]
-fn the_first_driven_run_goes_as_it_is_written() {
+fn the_guide_goes_as_it_is_written() {
     let s = Sandbox::new();
-    s.model.queue("planner", [submit_plan(&[unit("U1", "mul")])]);
-    s.model.queue("builder", [implement("mul"), say("Done.")]);
+    s.model.respond("planner", |request| {
+        let asked = |name: &&str| request.prompt().contains(&format!("Add {name}"));
+        submit_plan(&[unit("U1", ["mul", "sub", "pow"].into_iter().find(asked).unwrap())])
+    });
+    crate::parallel::builders(&s, implement);
+    s.write("README.md", "# Sums\n");
 
-    paste(&s, "## A driven run").says("Status: completed");
+    paste(&s, "## Check a change").says("PASS");
+    paste(&s, "## Get ready");
+    paste(&s, "## One task").says("+export const mul").says("Landed");
+    paste(&s, "## A night").says("2 ready");
 
-    assert_has(&s.read("../pull-request.md"), "mul(2, 3) is 6");
+    assert!(["mul", "sub", "pow"].iter().all(|name| s.exists(source_path(name))));
 }
 
 #[test]
 fn the_first_hosted_run_goes_as_it_is_written() {
     let s = Sandbox::without_git();
 
-    paste(&s, "## A hosted run");
+    paste(&s, "## Inside your own agent");
     paste(&s, "### The same by hand").says("notes.txt").says("Status: completed");
 
     assert!(s.exists(s.home.join(".claude/skills/banyan-plan/SKILL.md")));
 }
 
 #[test]
-fn the_readmes_ledger_is_cut_from_the_real_one() {
-    let files = shipped_files(".banyan.example/runs");
-    let (_, real) = files.iter().find(|(name, _)| name.ends_with("ledger.md")).unwrap();
-    let shown = block("README.md", "In the demo's");
-    assert!(shown.lines().count() > 8);
+fn the_readmes_three_steps_are_cut_from_what_the_demo_prints() {
+    let s = Sandbox::without_git();
+    let demo = ["--no-warnings", &format!("{PROJECT}/scripts/demo.ts"), BANYAN];
+    let real = s
+        .program("sh", &[&["-c", "node \"$@\" 2>&1", "sh"], &demo[..]].concat())
+        .run()
+        .exits(0)
+        .stdout;
+    let shown = String::from_iter(["## 1.", "## 2.", "## 3."].map(|step| block("README.md", step)));
+    assert!(shown.lines().count() > 20);
     let mut rest = real.as_str();
     for piece in shown.split(['…', '\n']).map(str::trim) {
         assert_has(rest, piece);
