@@ -38,6 +38,9 @@ jobs:
       - name: Install ShellCheck
         if: runner.os == 'macOS'
         run: brew install shellcheck
+      - name: Install what Claude Code's sandbox needs
+        if: runner.os == 'Linux'
+        run: sudo apt-get install --yes bubblewrap socat
       - run: scripts/test
       - run: scripts/check-install
 

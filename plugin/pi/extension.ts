@@ -145,7 +145,7 @@ function offerTools(pi: ExtensionAPI, tools: Setup["tools"]): void {
 function keepPrompt(pi: ExtensionAPI): void {
   let prompt: string = "";
   pi.on("before_agent_start", (event): void => {
-    prompt = event.prompt;
+    if ("prompt" in event) prompt = event.prompt;
   });
   pi.on("context", ({ messages }) => {
     const summary: number = messages.findIndex(({ role }): boolean => role === "compactionSummary");

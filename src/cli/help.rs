@@ -17,7 +17,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
 
 const START: &str = "  \
   banyan prove                   checks the change that your agent just made
-  banyan run \"…\" --isolate       has an agent do a task on a branch; `land` merges it
+  banyan run \"…\" --isolate       does a task on a branch; `land` merges it
   banyan queue add --file FILE   queues a night's tasks; `queue work` does them
   banyan inbox                   shows what is ready; `land --ready` lands it";
 

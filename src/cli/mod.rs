@@ -88,9 +88,16 @@ pub fn main() -> ExitCode {
         .and_then(|matches| Ok((name_of(&matches), Cli::from_arg_matches(&matches)?)));
     match parsed {
         Ok((name, cli)) => {
-            let under_own_name = |reply: Reply| match cli.globals.actor() {
-                Ok(actor) => Reply { next: reply.next.map(|next| next.given_by(&actor)), ..reply },
-                Err(_) => reply,
+            let under_own_name = |mut reply: Reply| {
+                // What follows a verdict is the author's to do.
+                if reply.next.is_some()
+                    && name != "review submit"
+                    && let Some(actor) = cli.globals.actor().ok().filter(|it| !it.is_trunk())
+                    && let Ok(workspace) = cli.globals.workspace()
+                {
+                    reply.next = reply.next.map(|next| next.given_in(&workspace, &actor));
+                }
+                reply
             };
             output::finish(
                 cli.globals.format(),

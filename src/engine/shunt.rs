@@ -4,6 +4,7 @@
 use super::queue::Worker;
 use crate::flow::{lifecycle, repair};
 use crate::fs::Lock;
+use crate::land::Landing;
 use crate::land::merge::{Clash, Form, Merger};
 use crate::land::source::{Source, awaits_landing, is_repair_of_a_run};
 use crate::model::{Code, Result, sha256};
@@ -134,7 +135,22 @@ fn attempt(
     Ok(clash.map_or(Ok((commit, looks.next().cloned())), Err))
 }
 
-pub fn record(run: &Run, fit: Fit) -> Result<()> {
+/// Takes a run that `land` refused out of the inbox's ready ones. One that has a place in the line
+/// keeps it, unless it was refused `in_turn`.
+pub fn record_refusal(run: &Run, landing: &Landing, in_turn: bool) -> Result<()> {
+    let Some(error) = &landing.error else { return Ok(()) };
+    let has_place = run.state()?.isolation().is_some_and(|it| it.fit.is_some());
+    let (merges, problem) = match error.code {
+        Code::Conflict | Code::Regression if in_turn || !has_place => (false, &error.message),
+        Code::Held if in_turn => {
+            (true, landing.proof.holds.first().map_or(&error.message, |it| &it.message))
+        }
+        _ => return Ok(()),
+    };
+    record(run, Fit { of: String::new(), merges, problem: Some(problem.clone()) })
+}
+
+fn record(run: &Run, fit: Fit) -> Result<()> {
     run.update(|tx| {
         let words = match (&fit.problem, fit.merges) {
             (Some(problem), false) => {

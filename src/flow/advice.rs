@@ -10,7 +10,7 @@ use crate::ledger::Ledger;
 use crate::model::{Actor, RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
 use crate::team::{consults, rows};
-use crate::workspace::Config;
+use crate::workspace::{Config, Workspace};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Next {
@@ -129,15 +129,27 @@ pub fn for_actor(
         None => general,
         need => for_need(run, state, need).1,
     };
-    next.map(|next| next.given_by(actor))
+    next.map(|next| next.given_by(state, actor))
 }
 
 impl Next {
-    pub fn given_by(mut self, actor: &Actor) -> Self {
-        if !actor.is_trunk() && !self.human && !self.argv.iter().any(|word| word == "--as") {
+    /// A child keeps the name that its envelope gave it. A unit's commands are its owner's.
+    fn given_by(mut self, state: &State, actor: &Actor) -> Self {
+        let is_child = state.agent(actor).is_some_and(|agent| agent.envelope.is_some());
+        let is_named = self.argv[1] == "unit" || self.argv.iter().any(|word| word == "--as");
+        if is_child && !self.human && !is_named {
             self.argv.extend(["--as".into(), actor.to_string()]);
         }
         self
+    }
+
+    /// The same, in the run that the command names.
+    pub fn given_in(self, workspace: &Workspace, actor: &Actor) -> Self {
+        let id = self.argv.iter().skip_while(|word| *word != "--run").nth(1);
+        match id.and_then(|id| Run::open(workspace, id)?.state().ok()) {
+            Some(state) => self.given_by(&state, actor),
+            None => self,
+        }
     }
 }
 

@@ -197,15 +197,20 @@ impl Git {
         owner: &str,
         path: &RepoPath,
         side: &Side,
+        wanted: &[RepoPath],
     ) -> Result<Vec<RepoPath>> {
+        let whole = |edit: &super::Change| {
+            RepoPath::new(&[path.as_bytes(), b"/", edit.path.as_bytes()].concat())
+        };
         let inner = self.submodule(path)?;
         let (head, then) = (inner.tree_of("HEAD")?, inner.tree_of(side.id())?);
         let mut edits = inner.diff(&head, &then)?;
         edits.retain(|edit| !edit.new.is_absent() && then.id() == side.id());
+        edits
+            .retain(|edit| wanted.iter().any(|it| whole(edit).as_path().starts_with(it.as_path())));
         inner.kept_snapshot(owner)?;
         inner.write_files(&inner.contents(&super::new_sides(&edits), None)?)?;
-        let whole = |edit: &super::Change| [path.as_bytes(), b"/", edit.path.as_bytes()].concat();
-        Ok(edits.iter().map(|edit| RepoPath::new(&whole(edit))).collect())
+        Ok(edits.iter().map(whole).collect())
     }
 
     /// These files as they are on disk. Whatever is neither a file nor a link is nothing.

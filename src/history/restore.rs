@@ -82,7 +82,10 @@ pub fn restore(
     };
     let (lost, mut versions) = (judge.overwritten(), Vec::new());
     for place in wanted {
-        let is_under = |it: &&Version| it.path.as_path().starts_with(place.as_path());
+        let is_under = |it: &&Version| {
+            let (path, place) = (it.path.as_path(), place.as_path());
+            path.starts_with(place) || it.side.is_submodule() && place.starts_with(path)
+        };
         let listed = lost.iter().map(|it| &it.0).filter(is_under).cloned();
         let mut found = Vec::from_iter(listed.filter(&is_from));
         if found.is_empty() {
@@ -104,6 +107,7 @@ pub fn restore(
             context.run.id.as_str(),
             &module.path,
             &module.side,
+            wanted,
         )?);
     }
     undo::put_back(context, Owner::Outside(Occasion::Wait), &judge.now, &versions)?;

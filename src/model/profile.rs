@@ -124,6 +124,12 @@ impl std::iter::Sum for Usage {
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} tokens, ${:.4}", self.tokens, self.cost_usd)
+        write!(f, "{} tokens", self.tokens)?;
+        // Tokens with no cost have a price that nobody reported, which is not a price of nothing.
+        if self.tokens > 0 && self.cost_usd == 0.0 {
+            Ok(())
+        } else {
+            write!(f, ", ${:.4}", self.cost_usd)
+        }
     }
 }

@@ -193,8 +193,8 @@ fn discarded(state: &State, unit: &Unit, receipt: &Receipt) -> Ground {
 
 fn unowned(unit: &Unit, receipt: &Receipt) -> Ground {
     let (id, files) = (&unit.card.id, listed(&receipt.unowned));
-    let choice =
-        "Approve if that was you: the change stays, as yours. Reject to have the builder undo it.";
+    let choice = "Approve if that was you: the change stays, as yours. Reject to have the builder undo it. \
+        `banyan restore` lists what you can get back.";
     let details = receipt.unowned.first().map(|_| choice.into());
     let reason = format!("{files} changed while a command of {id} ran, and is not among its files");
     (WaitKind::Unowned, reason, Vec::from_iter(details))

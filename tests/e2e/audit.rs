@@ -218,7 +218,7 @@ fn a_hosted_run_is_clean_until_its_files_are_damaged_and_reads_the_same_without_
 
     s.remove(s.run_path("briefs/scout.md"));
     s.write(s.run_path("progress/spare.md"), "");
-    let damage = ["progress/scout.md:5 missing-artifact", "progress/spare.md:1 missing-echo"];
+    let damage = ["progress/scout.md:6 missing-artifact", "progress/spare.md:1 missing-echo"];
     finds(&s, &damage);
     s.remove(s.run_path("state.json"));
     finds(&s, &damage);

@@ -88,8 +88,7 @@ fn a_bad_file_is_named_with_every_fault_and_hides_no_other() {
     let fields: Vec<_> = faults.map(|it| it.as_str().unwrap().split(' ').next().unwrap()).collect();
     assert_eq!(
         fields.join(" "),
-        "reviewer testing_gaps findings[0].title findings[0].severity findings[0].line \
-         findings[0].confidence findings[1]"
+        "findings[0].title findings[0].severity findings[0].line findings[0].confidence findings[1]"
     );
 }
 

@@ -262,6 +262,7 @@ fn a_compacted_agent_gets_a_short_brief_and_an_unproven_stop_is_challenged_once(
     }
     assert!(brief.len() < 2000);
 
+    assert_eq!(denial(&s, writing("src/mul.mjs")), None);
     assert_eq!(stop(json!({"session_id": "unrelated"})), None);
     assert_eq!(stop(json!({"stop_hook_active": true})), None);
     assert_eq!(stop(json!({})).unwrap()["decision"], "block");

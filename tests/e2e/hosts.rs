@@ -196,3 +196,22 @@ fn codex_is_held_and_builds_a_unit_from_a_subdirectory_inside_its_own_sandbox() 
         );
     })
 }
+
+#[test]
+fn claude_builds_a_unit_inside_its_own_sandbox() {
+    offline(|| {
+        let mut s = waiting("claude");
+        s.variables[0].1 += &format!(":{PROJECT}/target/bubblewrap/bin");
+        s.banyan(&["approve"]).exits(0);
+        let settings = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}}).to_string();
+        let unit = |verb: &str| bash(&format!("{BANYAN} unit {verb} U1"));
+        let outside = bash(&format!("sh -c 'touch \"$0\"' {}", s.outside("escaped")));
+        s.model.queue("builder", [unit("start"), implement("mul"), outside]);
+        s.model.queue("builder", [unit("verify"), unit("finish"), say("Done.")]);
+
+        claude(&s, &["--settings", &settings, "--", "Go on"]).run().exits(0);
+
+        let said = s.model.last("builder").tool_results().join("\n");
+        assert_eq!((s.unit_status("U1"), s.exists("../escaped")), ("done".into(), false), "{said}");
+    })
+}

@@ -193,8 +193,9 @@ fn a_missing_or_older_binary_never_denies_a_tool() {
     s.script("older/banyan", "echo 'unrecognized subcommand' >&2; exit 2");
     for (event, code) in [("PreToolUse", 0), ("Stop", 0), ("SessionStart", 1)] {
         let command = settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
+        let installed = std::path::Path::new(BANYAN).parent().unwrap().to_str().unwrap();
         for folder in ["older", "nowhere"] {
-            s.program("/bin/sh", &["-c", command])
+            s.program("/bin/sh", &["-c", &command.replace(installed, "/removed")])
                 .env("PATH", &s.outside(folder))
                 .run()
                 .exits(code)

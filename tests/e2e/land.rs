@@ -67,6 +67,7 @@ fn a_conflict_a_failure_or_a_branch_that_moved_changes_nothing() {
         refused(&s, &[&id, "--json"], 1).error("CONFLICT").data()["conflicts"],
         json!(["src/mul.mjs"])
     );
+    assert_eq!(crate::unattended::inbox(&s)[0]["state"], "stuck");
 
     back();
     let absent = "import fs from 'node:fs'; import test from 'node:test'; import assert from 'node:assert';\n\

@@ -26,7 +26,10 @@ fn the_list_names_every_workflow_whether_or_not_the_review_is_on() {
     let listed = s.banyan(&["workflows", "--json"]).exits(0).data();
     let mut names = column(&listed["workflows"], "name");
     names.sort();
-    assert_eq!(names, ["design-first", "gated", "memo", "plan-build", "research-plan-build"]);
+    assert_eq!(
+        names,
+        ["design-first", "fix", "gated", "memo", "plan-build", "quick", "research-plan-build"]
+    );
 
     s.configure("review: true");
     assert_eq!(s.banyan(&["workflows", "--json"]).data(), listed);

@@ -75,6 +75,9 @@ fn edits_in_a_submodule_are_seen_and_kept_whatever_git_is_told_to_ignore() {
     let read = |tree: &String| s.git(&["-C", "lib", "show", &format!("{tree}:lib.txt")]);
     assert!(kept(&s, "lib").iter().any(|tree| read(tree) == "the person's\n"));
 
+    s.banyan(&["restore", "lib/lib.txt"]).exits(0);
+    assert_eq!(s.read("lib/lib.txt"), "the person's\n");
+
     let (id, tree) = (s.run_id(), s.git(&["rev-parse", "HEAD:src"]).trim().to_owned());
     s.git(&["update-ref", &format!("refs/banyan-{id}-longer-{tree}"), &tree]);
     s.banyan(&["kill", "--reason", "enough"]);

@@ -171,7 +171,7 @@ fn a_verified_unit_keeps_its_receipt_its_verdict_and_its_approval() {
         s.banyan(&["next"]).exits(0);
 
         assert_nothing_was_repeated(&s);
-        s.banyan(&["report"]).says("Nothing is unverified");
+        assert_only_the_reviewer_is_in_doubt(&s);
     }
 }
 
@@ -190,7 +190,7 @@ fn a_unit_at_its_checkpoint_in_a_worktree_is_approved_and_applied() {
 
         assert_nothing_was_repeated(&s);
         assert_eq!(s.git(&["worktree", "list"]).lines().count(), 1);
-        s.banyan(&["report"]).says("Nothing is unverified");
+        assert_only_the_reviewer_is_in_doubt(&s);
     }
 }
 
@@ -208,4 +208,11 @@ fn an_outside_edit_stays_uncommitted_and_is_still_reported() {
         assert_eq!(s.git(&["status", "--porcelain"]), " M README.md\n");
         s.banyan(&["report"]).says("with no receipt: `README.md`.");
     }
+}
+
+/// These runs were reviewed under a name that no agent had.
+fn assert_only_the_reviewer_is_in_doubt(s: &Sandbox) {
+    let doubts = s.banyan(&["report", "--json"]).data()["doubts"].clone();
+    assert_eq!(doubts.as_array().unwrap().len(), 1, "{doubts}");
+    assert_has(&doubts.to_string(), "No independent review");
 }

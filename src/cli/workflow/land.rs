@@ -11,9 +11,8 @@ use crate::cli::output::Reply;
 use crate::engine::{repair, shunt};
 use crate::land::source::Source;
 use crate::land::{Lander, Landing, Manner};
-use crate::model::{Code, Result, text};
+use crate::model::{Result, text};
 use crate::process::Cancel;
-use crate::run::Fit;
 use crate::view::inbox::{self, Tray};
 
 #[derive(Args)]
@@ -61,16 +60,8 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
     for mut source in sources {
         let follow = |run: &mut _| drop(Progress::follow(Format::Text, "land", run));
         let landing = repair::land(&lander, &mut source, manner, follow);
-        let passed_over = landing.error.as_ref().filter(|it| {
-            args.ready && matches!(it.code, Code::Conflict | Code::Regression | Code::Held)
-        });
-        if let Some((run, error)) = source.run.as_ref().zip(passed_over) {
-            let hold = landing.proof.holds.first().filter(|_| error.code == Code::Held);
-            let problem = Some(hold.map_or(&error.message, |hold| &hold.message).clone());
-            shunt::record(
-                run,
-                Fit { of: String::new(), merges: error.code == Code::Held, problem },
-            )?;
+        if let Some(run) = &source.run {
+            shunt::record_refusal(run, &landing, args.ready)?;
         }
         let goes_on = landing.landed || args.ready && !cancel.is_cancelled();
         landings.push(landing);

@@ -141,6 +141,9 @@ impl Sandbox {
         command.env("PATH", &*PATH).env("HOME", &self.home).env("TMPDIR", top.join("tmp"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", top);
         command.env("PI_CODING_AGENT_DIR", &self.agent_dir).env("PI_OFFLINE", "1");
+        // Without a shared cache, each test would pay for compiling Pi again.
+        command
+            .env("NODE_COMPILE_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("node-cache"));
         command.envs(self.variables.iter().cloned());
         Cmd(command)
     }
