@@ -38,6 +38,7 @@ pub fn brief(context: &Context, actor: &Actor, refusal: Refusal) -> Result<Reply
         }
         true => render::outcome(&view, shown(context)?.as_deref()),
         false => {
+            let instructions = super::output::markdown(&instructions);
             format!("Run {}: step {}\n\n{instructions}", view.run_id, text::list(&view.step, 1))
         }
     };

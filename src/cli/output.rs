@@ -133,6 +133,15 @@ pub fn bytes(bytes: &[u8]) -> bool {
     }
 }
 
+/// Markdown keeps its escapes in a file or a pipe, and loses them on a terminal.
+pub fn markdown(source: &str) -> String {
+    if std::io::stdout().is_terminal() {
+        crate::markdown::for_screen(source)
+    } else {
+        source.into()
+    }
+}
+
 pub fn say(line: &str) -> bool {
     bytes((text::printable(line) + "\n").as_bytes())
 }

@@ -21,5 +21,6 @@ pub fn shown(context: &Context) -> Result<Option<String>> {
     let Some(step) = flow.current_step() else { return Ok(None) };
     let path = step.output_path()?;
     let document = fs::decode(&run.read(path)?.unwrap_or_default(), &run.path(path)?)?;
-    Ok(Some((kinds::output_of(step.kind).readable)(context, flow, document)))
+    let readable = (kinds::output_of(step.kind).readable)(context, flow, document);
+    Ok(Some(crate::markdown::for_screen(&readable)))
 }

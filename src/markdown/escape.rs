@@ -3,6 +3,8 @@
 
 use std::fmt::Display;
 
+use pulldown_cmark::{Event, Parser, Tag};
+
 use crate::model::text;
 
 /// One line, for the middle of a line.
@@ -129,6 +131,19 @@ pub fn fenced(language: &str, body: &str) -> String {
 
 fn longest_ticks(value: &str) -> usize {
     value.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// A whole document as a person reads it on a screen: with no escapes, and its code as it is.
+pub fn for_screen(source: &str) -> String {
+    let (mut out, mut from) = (String::new(), 0);
+    let prose = |text: &str| String::from_iter(text.split_inclusive('\n').map(plain));
+    for (event, range) in Parser::new(source).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::CodeBlock(_))) {
+            out += &(prose(&source[from..range.start]) + &source[range.clone()]);
+            from = range.end;
+        }
+    }
+    out + &prose(&source[from..])
 }
 
 /// Undoes the escapes above.

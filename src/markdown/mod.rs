@@ -3,5 +3,7 @@
 mod escape;
 mod outline;
 
-pub use escape::{block, cell, code, fenced, inline, is_list_marker, listed, plain, split_code};
+pub use escape::{
+    block, cell, code, fenced, for_screen, inline, is_list_marker, listed, plain, split_code,
+};
 pub use outline::{Line, Outline, as_meant, has_bare_returns, line_number, lines, newline};

@@ -138,3 +138,18 @@ fn every_error_is_one_json_object_when_json_is_asked_for() {
     }
     s.banyan(&["status"]).exits(2).prints("");
 }
+
+#[test]
+fn a_terminal_shows_text_as_it_was_typed_and_a_pipe_keeps_the_markdown() {
+    let (s, typed) = (Sandbox::new(), "Use <b> and *x*");
+    let file = s.plan_file(&plan(&[with(unit("U1", "mul"), json!({"title": typed}))]));
+    s.banyan(&["run", typed, "--hosted", "--plan", &file]).exits(3).says(&format!("U1: {typed}"));
+    s.banyan(&["approve"]).exits(0);
+
+    s.banyan(&["show"]).says("\\<b>");
+    for command in ["show", "next", "report"] {
+        let mut terminal = s.command(&[command]).on_terminal();
+        let screen = terminal.resize(200, 200).shows(&[typed]).screen();
+        assert_lacks(&screen, "\\");
+    }
+}

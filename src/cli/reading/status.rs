@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::cli::globals::Globals;
-use crate::cli::output::Reply;
+use crate::cli::output::{self, Reply};
 use crate::cli::render;
 use crate::flow::shown::shown;
 use crate::model::Result;
@@ -34,7 +34,7 @@ pub fn show(globals: &Globals) -> Result<Reply> {
     let waiting = waiting.transpose()?.unwrap_or_default();
     let text = format!(
         "{}\n\nStatus: {}\n{}\n{waiting}",
-        ledger.trim_end(),
+        output::markdown(ledger.trim_end()),
         view.status,
         render::steps(&view)
     );

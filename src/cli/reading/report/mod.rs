@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::globals::{Globals, RunName};
-use crate::cli::output::Reply;
+use crate::cli::output::{self, Reply};
 use crate::model::Result;
 use crate::run::Intent;
 use crate::view::report;
@@ -48,7 +48,7 @@ pub fn report(globals: &Globals, args: ReportArgs) -> Result<Reply> {
         "format": args.format,
         "content": content,
     });
-    Ok(Reply::new(data, content))
+    Ok(Reply::new(data, output::markdown(&content)))
 }
 
 /// `4.2 s`, `3 min 05 s`, `2 h 10 min`.
