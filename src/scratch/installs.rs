@@ -113,7 +113,8 @@ impl Worktree {
         })?;
         let shown = |path: &Path| Path::new(".").join(path).display().to_string();
         let what = if name(manifest).ends_with(".txt") {
-            self.path().join(manifest).exists().then(|| ["-r".into(), shown(manifest)])?
+            let is_wanted = self.path().join(manifest).exists() && !is_for_a_side_tool(manifest);
+            is_wanted.then(|| ["-r".into(), shown(manifest)])?
         } else {
             let project = folded(&self.path().join(manifest.parent()?));
             let url = format!("file://{}\"", project.display());
@@ -133,6 +134,18 @@ impl Worktree {
         };
         Some(install.iter().map(|&word| word.into()).chain(what).collect())
     }
+}
+
+/// Such requirements are not the tests', and often cannot be installed beside them.
+fn is_for_a_side_tool(requirements: &Path) -> bool {
+    let path = requirements.to_string_lossy().to_lowercase();
+    let is_side = |word: &str| {
+        matches!(
+            word.trim_end_matches('s'),
+            "doc" | "example" | "fuzz" | "fuzzer" | "bench" | "benchmark"
+        )
+    };
+    path.split(|c: char| !c.is_alphanumeric()).any(is_side)
 }
 
 /// `line` as words. Unless `folder` is the top, `option` and `folder` follow the verb.

@@ -148,8 +148,8 @@ fn a_terminal_shows_text_as_it_was_typed_and_a_pipe_keeps_the_markdown() {
 
     s.banyan(&["show"]).says("\\<b>");
     for command in ["show", "next", "report"] {
-        let mut terminal = s.command(&[command]).on_terminal();
-        let screen = terminal.resize(200, 200).shows(&[typed]).screen();
-        assert_lacks(&screen, "\\");
+        let script = format!("read go; {BANYAN} {command}");
+        let mut terminal = s.program("sh", &["-c", &script]).on_terminal();
+        assert_lacks(&terminal.resize(200, 200).press("\n").shows(&[typed]).screen(), "\\");
     }
 }

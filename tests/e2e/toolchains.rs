@@ -272,11 +272,14 @@ fn a_new_requirement_is_installed_in_the_worktrees_environment_alone() {
     s.write("../extra/extra.py", "");
     tool(&s, "pip", &["wheel", "--no-index", "--no-build-isolation", "-w", "..", "../extra"]);
     let (before, wheel) = (contents(&s, ".venv"), s.outside("extra-1-py3-none-any.whl"));
-    builders(&s, move |_| write("requirements.txt", &format!("--no-index\n{wheel}\n")));
+    builders(&s, move |_| {
+        write("requirements.txt", &format!("--no-index\n{wheel}\n"))
+            .and(write("docs/requirements.txt", "--no-index\nabsent\n"))
+    });
     s.configure("test_command: [.venv/bin/python, -m, pytest]");
     let verify = json!([[".venv/bin/python", "-c", "import extra"]]);
 
-    jobs(&s, &[card("U1", &["requirements.txt"], verify)]).run().exits(0);
+    jobs(&s, &[card("U1", &["requirements.txt", "docs/**"], verify)]).run().exits(0);
 
     assert_eq!(contents(&s, ".venv"), before);
 }

@@ -73,7 +73,7 @@ pub fn reply(entries: &[Entry]) -> Reply {
 fn headline(entries: &[Entry]) -> String {
     let spent: Usage = entries.iter().map(|entry| entry.usage).sum();
     let spent = if spent.tokens > 0 { format!(" ({spent})") } else { String::new() };
-    format!("Inbox: {}{spent}", inbox::tally(entries))
+    inbox::tally(entries) + &spent
 }
 
 /// The worst of all runs.
@@ -121,7 +121,7 @@ fn command(entry: &Entry) -> Option<Argv> {
 }
 
 fn plain(entries: &[Entry]) -> String {
-    let mut out = headline(entries) + "\n";
+    let mut out = format!("Inbox: {}\n", headline(entries));
     let open = String::from_iter(
         findings(entries).iter().map(|line| format!("  {}\n", text::clip(line, 160))),
     );
@@ -155,7 +155,7 @@ fn plain(entries: &[Entry]) -> String {
 }
 
 fn blocks(entries: &[Entry]) -> Vec<Block> {
-    let mut blocks = vec![Block::Heading(1, headline(entries))];
+    let mut blocks = vec![Block::Heading(1, "Inbox".into()), Block::Aside(headline(entries))];
     blocks.extend(
         Some(findings(entries))
             .filter(|it| !it.is_empty())
