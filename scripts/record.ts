@@ -73,7 +73,7 @@ function planWith(repo: string, fields: object): string[] {
   return ["--plan", "../plan.json"];
 }
 
-/** The unit takes an assertion out of an old test, so that there is an approval to keep. */
+/** The unit skips an old test, so that there is an approval to keep. */
 const verified: Scene = {
   async play({ repo, run }: Scratch): Promise<void> {
     const old = "test/add.test.mjs";
@@ -81,7 +81,7 @@ const verified: Scene = {
     await run([banyan, "run", objective, "--hosted", "--auto", ...given]);
     await run([banyan, "unit", "start", "U1"]);
     for (const { path, content } of [mulTest, rightMul]) fs.writeFileSync(join(repo, path), content);
-    fs.writeFileSync(join(repo, old), project[old].replace("assert.equal(add(2, 3), 5)", "add(2, 3)"));
+    fs.writeFileSync(join(repo, old), project[old].replace('test("add"', 'test.skip("add"'));
     await run([banyan, "unit", "verify", "U1"], 3);
     await run([banyan, "approve"]);
     await run([banyan, "review", "submit", "U1", "--verdict", "pass", "--summary", "It multiplies", "--as", "reviewer"]);
@@ -194,7 +194,10 @@ function copyOut(repo: string, folder: string, into: string, wanted: (name: stri
     .map((entry: fs.Dirent) => {
       const path = join(entry.parentPath, entry.name);
       const real = fs.readFileSync(path, "utf8");
-      const neutral = real.replaceAll(dirname(repo), "/example").replaceAll(top, "/example/banyan");
+      const neutral = real
+        .replaceAll(join(repo, "../home"), "/example/user")
+        .replaceAll(dirname(repo), "/example")
+        .replaceAll(top, "/example/banyan");
       return { name: relative(join(repo, folder), path), real, neutral };
     });
   for (const { name, neutral } of files.filter((file) => wanted(file.name))) {

@@ -36,11 +36,12 @@ fn stored(name: &str, status: &str) -> Vec<Sandbox> {
 /// A linked worktree is stored by its absolute path, which is put right here, under a new seal.
 fn restore_worktrees(s: &Sandbox) {
     for id in s.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/worktrees"]).lines() {
-        let place = format!(".banyan/runs/.worktrees/{}/{id}", s.run_id());
-        s.git(&["worktree", "add", "--quiet", "--detach", &place]);
-        s.git(&["-C", &place, "read-tree", "--reset", "-u", &format!("refs/worktrees/{id}")]);
-        let path = s.run_path("state.json");
-        s.write(&path, resealed(&s.read(&path).replace("/example/repo", s.repo.to_str().unwrap())));
+        let (path, top) = (s.run_path("state.json"), s.repo.parent().unwrap().to_str().unwrap());
+        let state = s.read(&path).replace("\"/example", &format!("\"{top}"));
+        let place = state.split('"').find(|it| it.starts_with(top) && it.ends_with(id)).unwrap();
+        s.git(&["worktree", "add", "--quiet", "--detach", place]);
+        s.git(&["-C", place, "read-tree", "--reset", "-u", &format!("refs/worktrees/{id}")]);
+        s.write(&path, resealed(&state));
     }
 }
 
@@ -171,7 +172,10 @@ fn a_verified_unit_keeps_its_receipt_its_verdict_and_its_approval() {
         s.banyan(&["next"]).exits(0);
 
         assert_nothing_was_repeated(&s);
-        assert_only_the_reviewer_is_in_doubt(&s);
+        // It was reviewed under a name that no agent had.
+        let doubts = s.banyan(&["report", "--json"]).data()["doubts"].clone();
+        assert_eq!(doubts.as_array().unwrap().len(), 1, "{doubts}");
+        assert_has(&doubts.to_string(), "No independent review");
     }
 }
 
@@ -190,7 +194,7 @@ fn a_unit_at_its_checkpoint_in_a_worktree_is_approved_and_applied() {
 
         assert_nothing_was_repeated(&s);
         assert_eq!(s.git(&["worktree", "list"]).lines().count(), 1);
-        assert_only_the_reviewer_is_in_doubt(&s);
+        s.banyan(&["report"]).says("Nothing is unverified");
     }
 }
 
@@ -208,11 +212,4 @@ fn an_outside_edit_stays_uncommitted_and_is_still_reported() {
         assert_eq!(s.git(&["status", "--porcelain"]), " M README.md\n");
         s.banyan(&["report"]).says("with no receipt: `README.md`.");
     }
-}
-
-/// These runs were reviewed under a name that no agent had.
-fn assert_only_the_reviewer_is_in_doubt(s: &Sandbox) {
-    let doubts = s.banyan(&["report", "--json"]).data()["doubts"].clone();
-    assert_eq!(doubts.as_array().unwrap().len(), 1, "{doubts}");
-    assert_has(&doubts.to_string(), "No independent review");
 }
