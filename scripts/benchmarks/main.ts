@@ -64,7 +64,9 @@ const rows: Row[] = [];
 for (const name of named.length > 0 ? named : Object.keys(SECTIONS)) {
   const place: Place = { ...tools, directory: mkdtempSync(join(top, `${name}-`)) };
   console.error(`At ${Math.round(performance.now() / 1000)} s, measuring ${name} in ${place.directory}`);
-  rows.push(...(await SECTIONS[name](place)));
+  const measured: Row[] = await SECTIONS[name](place);
+  console.error(tables(measured));
+  rows.push(...measured);
   rmSync(place.directory, { recursive: true });
 }
 rmSync(top, { recursive: true });

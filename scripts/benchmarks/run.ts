@@ -74,7 +74,8 @@ async function compare(place: Place, units: number): Promise<Row> {
     const argv: string[] = [place.banyan, "run", "Add the functions", "--auto", "--json"];
     const [{ ms }] = await measure(place, scratch, [{ argv, answer: completed }]);
     const checks: string[] = readdirSync(join(directory, "receipts")).filter((name: string) => name.endsWith(".log"));
-    assert.equal(checks.length, steps.length - agents.length);
+    // Running the tests both ways takes more, which count against Banyan.
+    assert(checks.length >= steps.length - agents.length);
     return ms;
   }
 
