@@ -1,7 +1,7 @@
 // Runs the chosen sections of scripts/bench and prints their tables.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, release, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { boundary } from "./boundary.ts";
@@ -57,7 +57,11 @@ if (unknown !== undefined)
 if (process.platform !== "linux") refuse("it needs Linux, for tmpfs and /proc.");
 
 const top: string = mkdtempSync(join(resolve(process.env.BENCH_DIR ?? "/dev/shm"), "banyan-bench-"));
-const tools = { banyan: resolve(built, "banyan"), stopwatch: resolve(built, "stopwatch") };
+// A fresh copy, as an install makes. How the kernel has cached a binary changes how fast it starts.
+const installed: string = mkdtempSync(join(resolve(built), "installed-"));
+process.on("exit", (): void => rmSync(installed, { recursive: true }));
+copyFileSync(resolve(built, "banyan"), join(installed, "banyan"));
+const tools = { banyan: join(installed, "banyan"), stopwatch: resolve(built, "stopwatch") };
 const measuredOn: string = machine();
 const rows: Row[] = [];
 // A section that fails leaves its files, to be looked at.

@@ -25,13 +25,7 @@ interface Entry {
 }
 
 /** Queues `tasks` in a new copy of the project, for the real `driver`. */
-async function evening(
-  place: Place,
-  model: ScriptedModel,
-  driver: string,
-  tasks: Task[],
-  ...flags: string[]
-): Promise<Scratch> {
+async function evening(place: Place, model: ScriptedModel, driver: string, tasks: Task[]): Promise<Scratch> {
   const config: string = `${CONFIG}driver: ${driver}\nbudget: { max_tokens: ${MAX_TOKENS} }\n`;
   const scratch: Scratch = await cachetools(place, model, config);
   Object.assign(scratch.env, {
@@ -48,7 +42,7 @@ async function evening(
     "tonight.md": tasks.map((task: Task): string => `- [ ] ${objective(task)}\n`).join(""),
   });
   writeFileSync(join(scratch.repo, ".git/hooks/pre-commit"), HOOK, { mode: 0o755 });
-  const add: string[] = [place.banyan, "queue", "add", "--file", `${scratch.env.HOME}/tonight.md`, ...flags];
+  const add: string[] = [place.banyan, "queue", "add", "--file", `${scratch.env.HOME}/tonight.md`];
   await measure(place, scratch, [{ argv: add, answer: /queue work/ }]);
   return scratch;
 }
@@ -134,7 +128,7 @@ export async function workers(place: Place): Promise<Row[]> {
     const [planner, builder, reviewer] = crew(tasks, 10_000);
     const model: ScriptedModel = await serve({ planner, builder, reviewer });
     try {
-      const scratch: Scratch = await evening(place, model, "pi", tasks, "--workflow", "quick");
+      const scratch: Scratch = await evening(place, model, "pi", tasks);
       const argv: string[] = [place.banyan, "queue", "work", "--workers", `${count}`, "--json"];
       const allReady = (stdout: string): boolean =>
         JSON.parse(stdout).data.runs.filter(({ state }: Entry) => state === "ready").length === tasks.length;
@@ -144,7 +138,7 @@ export async function workers(place: Place): Promise<Row[]> {
     }
   }
   const [[one], [four, scratch]] = [await work(1), await work(4)];
-  return [sooner("`queue work` with 4 workers, 8 `quick` tasks of 10 s", one, four, 3), await longInbox(place, scratch)];
+  return [sooner("`queue work` with 4 workers, 8 tasks of 10 s", one, four, 3), await longInbox(place, scratch)];
 }
 
 /** The last night's runs wait, and copies of one that has landed make up the 200. */
