@@ -33,6 +33,11 @@ pub fn issue(context: &Context, parent: &Actor, child: &Actor, task: &Task) -> R
         Task::Unit(id) | Task::Review(id) => vec![state.unit(id)?],
         Task::Plan => open.collect(),
     };
+    if units.is_empty() {
+        return Err(
+            Error::new(Code::WrongState, "no unit is left to hand over").hint("Run `banyan next`.")
+        );
+    }
     let (ids, reviews) = (
         Vec::from_iter(units.iter().map(|unit| unit.card.id.clone())),
         matches!(task, Task::Review(_)),

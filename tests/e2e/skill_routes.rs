@@ -150,6 +150,7 @@ fn leading_three_units_side_by_side() {
         }
     });
 
+    s.banyan(&["envelope", "issue", "late", "--plan"]).exits(1).says("no unit is left");
     s.banyan(&["next", "--as", "lead"]).exits(0).says("completed");
     assert_eq!(s.read("src/pow.mjs"), source("pow"));
     assert_eq!(s.banyan(&["report", "--json"]).data()["doubts"], json!([]));
