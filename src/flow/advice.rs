@@ -121,13 +121,13 @@ pub fn for_actor(
     actor: &Actor,
     general: Option<Next>,
 ) -> Option<Next> {
-    let next = match steps::need_of(state, config, actor)
-        .filter(|_| handover::has_one_task(state, actor))
-    {
-        None if handover::has_one_task(state, actor) => return None,
-        Some(Need::Review(_)) => return None,
-        None => general,
-        need => for_need(run, state, need).1,
+    let next = if handover::has_one_task(state, actor) {
+        match steps::need_of(state, config, actor)? {
+            Need::Review(_) => None,
+            need => for_need(run, state, Some(need)).1,
+        }
+    } else {
+        general
     };
     next.map(|next| next.given_by(state, actor))
 }
