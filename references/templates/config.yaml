@@ -19,7 +19,7 @@
 # writable: [~/.m2]              # more that a sandboxed command may write
 # sensitive: ["infra/**"]        # more paths that --auto leaves to a person
 # not_sensitive: ["docs/**"]
-# corrections: 1                 # failed checks that a unit may mend; 3 when unattended
+# corrections: 1                 # failed checks that a unit may fix; 3 when unattended
 # patience: 10m                  # for a provider's outage or limit; 8h when unattended
 # notify: [notify-send-json]     # gets JSON on stdin when a run ends or waits
 # pre_commit: warn               # or block, for the hook of `banyan init --hook`

@@ -4,17 +4,22 @@ import { join } from "node:path";
 import { type Scratch, writeAll } from "../scratch.ts";
 import { type Job, measure, NOTHING, type Sample } from "./measure.ts";
 import { names, type Place, plan, project, source } from "./place.ts";
-import { growth, type Samples, UNREVIEWED } from "./scale.ts";
+import { growth, UNREVIEWED } from "./scale.ts";
 import type { Row } from "./tables.ts";
 
 const USUAL: number = 20;
+const WORK: string = "A whole hosted run";
 
 export function longPlan(place: Place): Promise<Row[]> {
-  return growth(USUAL, "units", 1, async () => [await build(place, USUAL), await build(place, USUAL * 10)]);
+  return growth(USUAL, "units", 1, async () => {
+    // The short one is timed before and after the long one, since a machine's speed drifts.
+    const [before, long, after] = [await build(place, USUAL), await build(place, USUAL * 10), await build(place, USUAL)];
+    return [{ [WORK]: { ms: (before.ms + after.ms) / 2, mb: before.mb } }, { [WORK]: long }];
+  });
 }
 
 /** A chain of units whose check costs next to nothing. */
-async function build(place: Place, size: number): Promise<Samples> {
+async function build(place: Place, size: number): Promise<Sample> {
   const scratch: Scratch = await project(place, UNREVIEWED);
   const all: string[] = names(size);
   const card = (name: string): object => ({
@@ -36,5 +41,5 @@ async function build(place: Place, size: number): Promise<Samples> {
     { ...banyan("next"), answer: /"status":"completed"/ },
   ]);
   const ms: number = samples.reduce((sum: number, sample: Sample): number => sum + sample.ms, 0);
-  return { "A whole hosted run": { ms, mb: Math.max(...samples.map(({ mb }: Sample): number => mb)) } };
+  return { ms, mb: Math.max(...samples.map(({ mb }: Sample): number => mb)) };
 }

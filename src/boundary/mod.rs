@@ -98,8 +98,8 @@ impl Boundary {
     /// One entry a line; blank lines and `#` lines are skipped. A line that looks like more than a
     /// path is refused, unless such a file `exists`.
     pub fn from_lines(source: &str, exists: impl Fn(&str) -> bool) -> Result<Self> {
-        let source = source.replace("\r\n", "\n");
-        let lines = (1..).zip(source.split(['\n', '\r']).map(str::trim));
+        let source = text::with_line_feeds(source);
+        let lines = (1..).zip(source.lines().map(str::trim));
         let entry = |(number, line): (usize, &str)| {
             let key = match decoration(line).filter(|_| !exists(line.trim_end_matches("/**"))) {
                 Some(what) => Err(Error::usage(format!("{:?} has {what}", text::clip(line, 200)))

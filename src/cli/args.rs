@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::globals::{Globals, RunName};
-use super::{drop_ins, gates, hosted, knowledge, ledger, reading, setup, upkeep, workflow};
+use super::{drop_ins, gates, hosted, ledger, lessons, reading, setup, upkeep, workflow};
 
 /// Coordinates coding agents through plain files, and checks their work itself.
 #[derive(Parser)]
@@ -215,10 +215,10 @@ pub enum Command {
     Artifact(ledger::artifact::ArtifactCommand),
     /// Search, check and add to the store of solutions
     #[command(subcommand, after_help = "Example: banyan solutions search \"flaky login test\"")]
-    Solutions(knowledge::solutions::SolutionsCommand),
+    Solutions(lessons::solutions::SolutionsCommand),
     /// Keep short standing rules
     #[command(subcommand, after_help = "Example: banyan lesson list")]
-    Lesson(knowledge::lesson::LessonCommand),
+    Lesson(lessons::lesson::LessonCommand),
     /// Answer a host's hook, given as JSON on stdin
     #[command(after_help = "Example: banyan guard --host claude < hook.json")]
     Guard {
@@ -238,7 +238,7 @@ pub enum Command {
         /// Only this one, such as plan, brief, review, receipt, config, workflow or reply
         name: Option<String>,
     },
-    /// Open a run with no workflow, or adopt a live one
+    /// Open a run with no workflow, or reuse an open one
     #[command(
         after_help = "Example: banyan new-run add-oauth-login --objective \"Sign in with GitHub\""
     )]

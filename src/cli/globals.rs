@@ -27,7 +27,7 @@ pub struct Globals {
     /// Print exactly one JSON object
     #[arg(long, global = true)]
     pub json: bool,
-    /// Print an execution as JSON lines
+    /// Print a run's progress as JSON lines
     #[arg(long, global = true, conflicts_with = "json")]
     pub jsonl: bool,
     /// From `watch`: the seal of what it showed, which a decision must still match
@@ -35,7 +35,7 @@ pub struct Globals {
     pub shown: Option<String>,
 }
 
-/// A run that is named as an argument.
+// A run that is named as an argument. A doc comment here would replace each command's own help.
 #[derive(Args)]
 pub struct RunName {
     /// The same as --run

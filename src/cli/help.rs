@@ -9,7 +9,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Reading", &["status", "show", "diff", "watch", "runs", "report", "transcript", "findings"]),
     ("Ledger", &["log", "fact", "progress", "question", "artifact", "unit", "envelope", "close"]),
     ("Gates", &["prove", "review", "gate", "assess", "audit", "eval", "pre-commit"]),
-    ("Knowledge", &["solutions", "lesson"]),
+    ("Lessons", &["solutions", "lesson"]),
     ("For agents", &["inspect", "schema", "guard"]),
     ("Drop-ins", &["new-run", "check-boundary", "heartbeat"]),
     ("Upkeep", &["restore", "prune"]),
@@ -53,6 +53,20 @@ mod tests {
         defined.sort_unstable();
         grouped.sort_unstable();
         assert_eq!(grouped, defined, "GROUPS in src/cli/help.rs must name each command once");
+    }
+
+    fn summaries(command: &clap::Command) -> Vec<String> {
+        let own = command.get_about().map(ToString::to_string).unwrap_or_default();
+        command.get_subcommands().flat_map(summaries).chain([own]).collect()
+    }
+
+    /// A doc comment on arguments that several commands share replaces the summary of each.
+    #[test]
+    fn every_command_has_a_summary_of_its_own() {
+        let mut seen = std::collections::BTreeSet::from([String::new()]);
+        for summary in summaries(&Cli::command()) {
+            assert!(seen.insert(summary.clone()), "blank, or used twice: {summary}");
+        }
     }
 
     /// The words from `banyan` up to a redirection or the end of a substitution.

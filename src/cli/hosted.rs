@@ -101,7 +101,7 @@ pub enum ReviewCommand {
         after_help = "Example: banyan review submit U1 --verdict pass --summary \"Fails loudly\" --as reviewer"
     )]
     Submit {
-        /// The current step, a verified unit, or a seat on the panel
+        /// The current step, a verified unit, or a reviewer of the panel
         #[arg(value_name = "STEP|UNIT")]
         target: String,
         /// pass or flag
@@ -130,7 +130,7 @@ pub fn submit_review(
         let faults = crate::gate::findings::read(&list, "").err();
         faults.map_or(Ok(list), |faults| {
             Err(Error::new(Code::FindingsInvalid, faults.join("; "))
-                .hint("Mend each, and submit again."))
+                .hint("Fix each, and submit again."))
         })
     };
     let findings = findings.map_or(Ok(json!([])), read)?;
@@ -163,7 +163,7 @@ pub struct DiagnoseArgs {
     /// What you saw that shows this to be the cause
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     evidence: String,
-    /// What the fix will change: paths and dir/**, or @FILE
+    /// What the fix will change: paths and dir/** with commas between, or @FILE
     #[arg(long, value_name = "LIST")]
     files: String,
 }

@@ -52,6 +52,18 @@ pub fn boundary_arg(list: &str, dir: &Path) -> Result<Boundary> {
                 top.join(path).exists()
             })
         }
-        None => Boundary::from_list(list),
+        None => {
+            let top = Workspace::discover(dir).map_or_else(|_| dir.into(), |it| it.worktree);
+            let is_several = |entry: &&str| {
+                entry.split_once(' ').is_some_and(|(first, _)| {
+                    top.join(first).is_file() && !top.join(entry).exists()
+                })
+            };
+            match list.split(',').map(str::trim).find(is_several) {
+                Some(entry) => Err(Error::usage(format!("{entry:?} looks like several paths"))
+                    .hint("Separate them with commas. For one path with a space, use @FILE.")),
+                None => Boundary::from_list(list),
+            }
+        }
     }
 }

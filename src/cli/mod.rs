@@ -8,8 +8,8 @@ mod globals;
 mod help;
 mod hosted;
 mod input;
-mod knowledge;
 mod ledger;
+mod lessons;
 #[cfg(test)]
 mod mentions;
 mod output;
@@ -32,8 +32,8 @@ use self::drop_ins::{check_boundary, heartbeat, new_run};
 use self::gates::{assess, eval, gate, pre_commit, prove};
 use self::globals::Globals;
 use self::input::text_arg;
-use self::knowledge::{lesson, solutions};
 use self::ledger::{artifact, close, envelope, journal, unit};
+use self::lessons::{lesson, solutions};
 use self::output::{Format, Reply};
 use self::reading::{audit, diff, findings, inbox, report, runs, status, transcript, watch};
 use self::setup::{completions, init, install, manual};
@@ -88,22 +88,7 @@ pub fn main() -> ExitCode {
         .and_then(|matches| Ok((name_of(&matches), Cli::from_arg_matches(&matches)?)));
     match parsed {
         Ok((name, cli)) => {
-            let under_own_name = |mut reply: Reply| {
-                // What follows a verdict is the author's to do.
-                if reply.next.is_some()
-                    && name != "review submit"
-                    && let Some(actor) = cli.globals.actor().ok().filter(|it| !it.is_trunk())
-                    && let Ok(workspace) = cli.globals.workspace()
-                {
-                    reply.next = reply.next.map(|next| next.given_in(&workspace, &actor));
-                }
-                reply
-            };
-            output::finish(
-                cli.globals.format(),
-                &name,
-                dispatch(&cli.globals, cli.command).map(under_own_name),
-            )
+            output::finish(cli.globals.format(), &name, dispatch(&cli.globals, cli.command))
         }
         // Parsed again, so that only those who see the help pay for laying it out.
         Err(error) => refuse_usage(

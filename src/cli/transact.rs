@@ -19,12 +19,14 @@ pub fn transact(
     let claimed = globals.actor()?;
     let (workspace, run) = globals.select(Intent::Write(applies))?;
     run.update(|tx| {
-        let (mut data, text) = change(tx, &delegation::caller(&tx.state, claimed), &workspace)?;
+        let actor = delegation::caller(&tx.state, claimed);
+        let (mut data, text) = change(tx, &actor, &workspace)?;
         data["run_id"] = run.id.as_str().into();
         // Advice would only be noise under every log line, so it is in the JSON alone.
-        let next = globals
-            .json
-            .then(|| advice::advise(&run, &tx.state, &workspace.config().unwrap_or_default()).1);
+        let next = globals.json.then(|| {
+            let config = workspace.config().unwrap_or_default();
+            advice::for_actor(&run, &tx.state, &config, &actor, None)
+        });
         Ok(Reply::new(data, text).next(next.flatten()))
     })
 }

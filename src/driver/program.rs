@@ -29,7 +29,7 @@ impl Program {
 
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(Code::AgentFailed, message).hint(format!(
-            "Mend the cause; `banyan doctor` checks {}'s set-up, and `banyan resume` continues a run.",
+            "Fix the cause; `banyan doctor` checks {}'s set-up, and `banyan resume` continues a run.",
             self.name
         ))
     }

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::driver::{AgentDriver, Drivers};
-use crate::evidence::Trial;
+use crate::evidence::{Trial, names, without_passes};
 use crate::fs;
 use crate::hosts::install::Homes;
-use crate::model::{Code, Driver, Error, Result, text};
-use crate::process::Cancel;
+use crate::model::{Argv, Code, Driver, Error, Result, text};
+use crate::process::{Cancel, Environment};
 use crate::workspace::{CONFIG_TEMPLATE, Config, Workspace};
 
 #[derive(Serialize, JsonSchema)]
@@ -16,8 +16,21 @@ use crate::workspace::{CONFIG_TEMPLATE, Config, Workspace};
 pub struct Checkup {
     pub name: String,
     pub ok: bool,
+    /// Nothing is broken, but something is worth setting up.
+    pub lacking: bool,
     pub detail: String,
     pub error: Option<Error>,
+}
+
+impl Checkup {
+    fn of(name: &str, result: Result<String>) -> Self {
+        let detail = result.clone().unwrap_or_else(|error| error.message);
+        Self { name: name.into(), ok: result.is_ok(), lacking: false, detail, error: result.err() }
+    }
+
+    fn lacking(name: &str, detail: &str) -> Self {
+        Self { lacking: true, ..Self::of(name, Ok(detail.into())) }
+    }
 }
 
 pub fn driver(workspace: &Workspace, config: &Config) -> Drivers {
@@ -27,88 +40,90 @@ pub fn driver(workspace: &Workspace, config: &Config) -> Drivers {
 
 /// Calls no model and writes nothing.
 pub fn examine(workspace: &Workspace, homes: &[Homes]) -> Vec<Checkup> {
-    let mut findings = Vec::new();
-    let mut add = |name: &str, result: Result<String>| {
-        let detail = result.clone().unwrap_or_else(|error| error.message);
-        findings.push(Checkup {
-            name: name.into(),
-            ok: result.is_ok(),
-            detail,
-            error: result.err(),
-        });
-    };
     let repository = workspace.git().and_then(|git| git.head().and_then(|_| git.version()));
-    add(
-        "repository",
-        repository.map(|version| format!("{} ({version})", workspace.worktree.display())),
-    );
-    let config = workspace.config();
-    let path = workspace.config_path();
+    let repository =
+        repository.map(|version| format!("{} ({version})", workspace.worktree.display()));
+    let (config, path) = (workspace.config(), workspace.config_path());
     let source =
         if path.exists() { path.display().to_string() } else { "none; the defaults apply".into() };
-    add("config", config.clone().map(|_| source));
+    let mut findings = vec![
+        Checkup::of("repository", repository),
+        Checkup::of("config", config.clone().map(|_| source)),
+    ];
     let Ok(config) = config else { return findings };
-    let none = "none detected; set test_command, or give each unit a verify command";
-    add(
-        "tests",
-        Ok(workspace.test_command(&config).map_or(none.into(), |command| command.to_string())),
-    );
-    add("sandbox", Ok(format!("read-only steps are held by {}", config.read_only_enforcement())));
+    findings.push(match workspace.test_command(&config) {
+        Some(command) => Checkup::of("tests", Ok(command.to_string())),
+        None => Checkup::lacking(
+            "tests",
+            "none detected; set test_command, or give each unit a verify command",
+        ),
+    });
+    let held = format!("read-only steps are held by {}", config.read_only_enforcement());
+    findings.push(Checkup::of("sandbox", Ok(held)));
     let hosts = Vec::from_iter(homes.iter().flat_map(Homes::hosts));
     for (host, is_guarded) in &hosts {
         let host = text::word(host);
         let unguarded = Error::new(Code::ConfigInvalid, "it has the skills, but not the guard")
             .hint(format!("Run `banyan install-skill --target {host}` again."));
         let guarded = is_guarded.then(|| "the skills and the guard are installed".into());
-        add(&format!("{host} as a host"), guarded.ok_or(unguarded));
+        findings.push(Checkup::of(&format!("{host} as a host"), guarded.ok_or(unguarded)));
     }
-    add("night", Ok(for_a_night(workspace, &config)));
-    let profiles =
-        Vec::from_iter(config.profile_names().iter().flat_map(|name| config.profile(name)));
+    findings.push(for_a_night(workspace, &config));
     for program in Driver::ALL {
-        let own = Vec::from_iter(profiles.iter().filter(|it| it.driver == program).cloned());
-        match own.first().map(|_| driver(workspace, &config).check(&own)) {
-            None => {}
-            // Whoever works only inside their own agent needs no driver.
-            Some(Err(error))
-                if error.code == Code::DriverMissing
-                    && program == Driver::Pi
-                    && !hosts.is_empty() =>
-            {
-                add(
-                    "pi",
-                    Ok(format!(
-                        "not installed, which hosted runs do not need. {}",
-                        error.hint.unwrap_or_default()
-                    )),
-                )
-            }
-            Some(Err(error)) => add(&text::word(&program), Err(error)),
-            Some(Ok(ready)) => {
-                add(&text::word(&program), Ok(ready.version));
-                for (profile, model) in own.iter().zip(ready.models) {
-                    let price = if model.priced { "" } else { " (no price known)" };
-                    add(&profile.name, Ok(format!("{}{price}", model.name)));
-                }
-            }
-        }
+        findings.extend(of_agent(workspace, &config, program, !hosts.is_empty()));
     }
     findings
 }
 
+/// The program, and the model of each profile that it drives.
+fn of_agent(
+    workspace: &Workspace,
+    config: &Config,
+    program: Driver,
+    has_host: bool,
+) -> Vec<Checkup> {
+    let profiles = config.profile_names().into_iter().flat_map(|name| config.profile(name));
+    let (own, name) =
+        (Vec::from_iter(profiles.filter(|it| it.driver == program)), text::word(&program));
+    match own.first().map(|_| driver(workspace, config).check(&own)) {
+        None => Vec::new(),
+        // Whoever works only inside their own agent needs no driver.
+        Some(Err(error))
+            if error.code == Code::DriverMissing && program == Driver::Pi && has_host =>
+        {
+            let hint = error.hint.unwrap_or_default();
+            vec![Checkup::lacking(
+                &name,
+                &format!("not installed, which hosted runs do not need. {hint}"),
+            )]
+        }
+        Some(Err(error)) => vec![Checkup::of(&name, Err(error))],
+        Some(Ok(ready)) => {
+            let models = own.iter().zip(ready.models).map(|(profile, model)| {
+                let price = if model.priced { "" } else { " (no price known)" };
+                Checkup::of(&profile.name, Ok(format!("{}{price}", model.name)))
+            });
+            [Checkup::of(&name, Ok(ready.version))].into_iter().chain(models).collect()
+        }
+    }
+}
+
 /// What a night's queue would still lack.
-pub fn for_a_night(workspace: &Workspace, config: &Config) -> String {
+pub fn for_a_night(workspace: &Workspace, config: &Config) -> Checkup {
     let budget = config.budget();
     let is_capped = budget.max_cost_usd.is_some() || budget.max_tokens.is_some();
+    let is_missing =
+        |argv: &&Argv| Environment::inherited().find(&argv.0[0], workspace.shared()).is_none();
     let lacks = [
         workspace.test_command(config).is_none().then_some("a test_command"),
         (!is_capped)
             .then_some("a cap on spending (budget.max_cost_usd, or `queue work --max-cost-usd`)"),
         (!config.sandboxed()).then_some("a sandbox"),
+        config.notify().filter(is_missing).map(|_| "the program that `notify` names"),
     ];
-    match text::list(lacks.into_iter().flatten(), 3) {
-        lacks if lacks.is_empty() => "nothing is missing".into(),
-        lacks => format!("still missing: {lacks}"),
+    match text::list(lacks.into_iter().flatten(), 4) {
+        lacks if lacks.is_empty() => Checkup::of("night", Ok("nothing is missing".into())),
+        lacks => Checkup::lacking("night", &format!("still missing: {lacks}")),
     }
 }
 
@@ -122,20 +137,23 @@ pub fn try_tests(workspace: &Workspace, cancel: &Cancel) -> Checkup {
         })?;
         let trial = Trial::open(workspace, &config, (&workspace.git()?.head()?, None), cancel)?
             .for_run(workspace, config.sandboxed())?;
-        trial.worktree().require_apart(std::slice::from_ref(&tests.argv), cancel)?;
+        trial.worktree().probe(std::slice::from_ref(&tests.argv), &Default::default(), cancel)?;
         let outcome = trial.check(&tests.argv)?;
         if outcome.is_green() {
             return Ok(outcome.describe());
         }
-        let hint = trial
-            .worktree()
-            .what_is_missing()?
-            .unwrap_or_else(|| text::tail(outcome.output.trim(), 1500));
+        let names = names(outcome.failed());
+        let what = match outcome.is_finished() && !names.is_empty() {
+            true => {
+                format!("If the same tests fail in your checkout, a run excuses them: {names}.")
+            }
+            false => text::tail(without_passes(&outcome.output).trim(), 1500),
+        };
+        let hint =
+            Vec::from_iter([what].into_iter().chain(trial.worktree().what_is_missing()?)).join(" ");
         Err(Error::new(Code::WorktreeUnfit, outcome.describe()).hint(hint))
     };
-    let result = attempt();
-    let detail = result.clone().unwrap_or_else(|error| error.message);
-    Checkup { name: "tests in a worktree".into(), ok: result.is_ok(), detail, error: result.err() }
+    Checkup::of("tests in a worktree", attempt())
 }
 
 /// Returns whether the config had to be made.

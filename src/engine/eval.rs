@@ -104,7 +104,7 @@ pub fn cases(rules: &[String]) -> Result<Vec<Case>> {
                     |(expected, work)| Case {
                         rule: rule.clone(),
                         expected,
-                        prompt: review::prompt(subject, &purpose, &work),
+                        prompt: review::prompt(subject, &purpose, &work, false),
                     },
                 ));
             }
@@ -176,7 +176,7 @@ impl<'a> Examiner<'a> {
                     continue;
                 }
                 Err(stop) => {
-                    return Err(stop.into_error().hint("Mend that, then run `banyan eval` again."));
+                    return Err(stop.into_error().hint("Fix that, then run `banyan eval` again."));
                 }
             };
             return Ok(case.judged(None, Some(missing)));

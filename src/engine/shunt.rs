@@ -55,7 +55,7 @@ fn fit(
     let (workspace, git) = (merger.workspace, merger.workspace.git()?);
     let source = Source::of(&git, run.clone())?;
     let cargo = source.cargo(workspace, onto)?;
-    if !takes_looks && !cargo.deferred.is_empty() {
+    if !takes_looks && (!cargo.deferred.is_empty() || cargo.passengers.is_some()) {
         return Ok(Place::Later);
     }
     if cargo.is_landed {
@@ -130,8 +130,8 @@ fn attempt(
     }
     let proof = merger.prove(merged, onto, source, &cargo)?;
     let clash = Clash::of_failure(&merger.workspace.git()?, onto, &commit, &proof)?;
-    let mut looks =
-        proof.holds.iter().map(|it| &it.message).chain(cargo.deferred.iter().map(|it| &it.message));
+    let deferred = cargo.deferred.iter().chain(&cargo.passengers).map(|it| &it.message);
+    let mut looks = proof.holds.iter().map(|it| &it.message).chain(deferred);
     Ok(clash.map_or(Ok((commit, looks.next().cloned())), Err))
 }
 
@@ -143,7 +143,8 @@ pub fn record_refusal(run: &Run, landing: &Landing, in_turn: bool) -> Result<()>
     let (merges, problem) = match error.code {
         Code::Conflict | Code::Regression if in_turn || !has_place => (false, &error.message),
         Code::Held if in_turn => {
-            (true, landing.proof.holds.first().map_or(&error.message, |it| &it.message))
+            let deferred = landing.deferred.first().map_or(&error.message, |it| &it.message);
+            (true, landing.proof.holds.first().map_or(deferred, |it| &it.message))
         }
         _ => return Ok(()),
     };

@@ -216,11 +216,55 @@ impl<'a> Subject<'a> {
                 format!("fewer tests ran in {}: {ran}, against {most} before{which}", code(argv));
             let detail = if found.holds.is_empty() { lines()? } else { String::new() };
             found.holds.push(Remark::new("fewer-tests", message).showing(detail));
+        } else if let Some((most, ran)) = self.hidden_by_code(bench, argv, before, &then)? {
+            let message = format!(
+                "fewer of the old tests run on the new code in {}: {ran}, against {most} before{which}",
+                code(argv)
+            );
+            let files = paths(&self.git.diff(&self.old, old_tests)?);
+            let detail = excerpt::old_beside_new(self.git, &self.old, old_tests, &files)?;
+            found.holds.push(Remark::new("fewer-tests", message).showing(detail));
         } else if !gone.is_empty() && found.holds.is_empty() {
             let message = format!("no longer run under that name: {}", names(&gone));
             found.notes.push(Remark::new("test-vanished", message).showing(lines()?));
         }
+        let mut added = paths(self.side.changes.iter().filter(|it| it.is_added()));
+        added.retain(|path| has_test_name(&path.to_string()));
+        let total = |it: &Outcome| it.ran().map(|ran| ran + skipped(it));
+        let is_all_new = added.len() == self.side.changes.len() && !added.is_empty();
+        if is_swapped && is_all_new && found.is_counted && total(&then) == total(&now) {
+            let message =
+                format!("{} runs no test from {}", code(argv), crate::markdown::listed(&added));
+            found.notes.push(Remark::new("test-not-run", message));
+        }
         Ok(Some(found))
+    }
+
+    /// How many of the old tests run on the old code and on the new, if those are fewer. New tests can
+    /// make up the total, and any file may be what leaves the old ones out.
+    fn hidden_by_code(
+        &self,
+        bench: &mut Bench,
+        argv: &Argv,
+        before: Option<&Outcome>,
+        then: &Outcome,
+    ) -> Result<Option<(usize, usize)>> {
+        let fewer = |before: &Outcome| {
+            let is_whole = then.is_finished() && then.failed().is_subset(&before.failed());
+            before.ran().zip(then.ran()).filter(|(most, ran)| is_whole && ran < most)
+        };
+        if before.and_then(fewer).is_none() {
+            return Ok(None);
+        }
+        // An inline test may have moved to the test side, and the rules on text judge that.
+        let mut sources = paths(&self.git.diff(&self.old, &self.new)?);
+        sources.retain(|path| path.as_bytes().ends_with(b".rs") && !self.is_swapped(path));
+        if !sources.is_empty()
+            && lines!(r"^-.*test\]").is_match(&self.git.patch(&self.old, &self.new, &sources)?)
+        {
+            return Ok(None);
+        }
+        Ok(bench.tried(&self.old, argv)?.as_ref().and_then(fewer))
     }
 
     /// What fails under the old tests, and passes or is gone under the new.
@@ -281,7 +325,7 @@ impl Outcome {
         let asserted =
             lines!(r"AssertionError|^E +assert|assertion .*failed|^ +Expected|^ *--- FAIL");
         let message =
-            "without the change the tests fail only for a missing name, which any stub would mend";
+            "without the change the tests fail only for a missing name, so a stub might pass them";
         (missing.is_match(&self.output) && !asserted.is_match(&self.output))
             .then(|| Remark::new("missing-name", message).showing(excerpt::failure(self)))
     }

@@ -10,7 +10,9 @@ const WIDEST: usize = 160;
 
 /// Without the lines that only name a passing test, which would push the failures out of sight.
 pub fn without_passes(output: &str) -> String {
-    let passes = lines!(r"^(?:PASSED \S.*|=== (?:RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*)\n");
+    let passes = lines!(
+        r"^(?:PASSED \S.*|=== RUN .*\n(?:(?:[^=\-\n].*)?\n)*--- PASS: .*|=== (?:RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*)\n"
+    );
     passes.replace_all(output, "").into_owned()
 }
 
@@ -22,7 +24,7 @@ fn shortened<'a>(lines: impl Iterator<Item = &'a str>, most: usize) -> String {
 /// The lines that say what was expected and what came, or else the last ones.
 pub(super) fn failure(outcome: &Outcome) -> String {
     let telling = lines!(
-        r"^E  +\S|^\s*(?:\w*Error\b|[Ee]xpected\b.*:|[Rr]eceived\b.*:|actual:|left:|right:|assertion |error(?:\[E\d+\])?: [^|]|\S+\.go:\d+:)"
+        r"^E  +\S|^\s*(?:(?:# )?\w*Error\b|[Ee]xpected\b.*:|[Rr]eceived\b.*:|actual:|left:|right:|assertion |error(?:\[E\d+\])?: [^|]|\S+\.go:\d+:)"
     );
     let output = without_passes(&outcome.output);
     let mut lines = Vec::from_iter(output.lines().filter(|line| telling.is_match(line)));

@@ -22,6 +22,6 @@ pub use check::Site;
 pub use compare::Subject;
 pub use excerpt::without_passes;
 pub use results::{Outcome, Results};
-pub use standing::Standing;
+pub use standing::{Standing, names, newly_failing};
 pub use trial::Trial;
 pub use verdict::{Conclusion, Proof};

@@ -23,7 +23,7 @@ pub(super) fn is_test_side(path: &str) -> bool {
         r"(?i)(?:^|/)(?:tests?|__tests__|__mocks__|__snapshots__|__fixtures__|specs?|e2e|testdata|test[-_]data|fixtures|snapshots|goldens?|[^/]*\.tests)/"
     );
     let files = lines!(
-        r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.mocharc\.\w+|\.rspec|phpunit\.xml\S*|nextest\.toml|(?:jest|vitest|karma|playwright)\.[\w.]+|setupTests\.\w+)$|\.(?:snap|golden|ambr)$"
+        r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.mocharc\.\w+|\.rspec|phpunit\.xml\S*|nextest\.toml|\.taprc|(?:jest|vitest|karma|playwright|ava\.config|cypress\.config)\.[\w.]+|setupTests\.\w+)$|\.(?:snap|golden|ambr)$"
     );
     let is_crate_code = path.ends_with(".rs") && lines!(r"(?:^|/)src/").is_match(path);
     !is_crate_code && (has_test_name(path) || folders.is_match(path) || files.is_match(path))
@@ -35,7 +35,10 @@ impl TestSide {
             (config.test_files(), Self { changes: Vec::new(), on_old_code: Vec::new() });
         for change in git.diff(old, new)? {
             let name = String::from_utf8_lossy(change.path.as_bytes()).into_owned();
-            if is_test_side(&name) || listed.is_match(change.path.as_path()) {
+            if is_test_side(&name)
+                || listed.is_match(change.path.as_path())
+                || sets_up_vitest(git, &name, &change)?
+            {
                 side.on_old_code.push(change.clone());
                 side.changes.push(change);
             } else if let Some([old_tests, new_tests]) = blends(git, &name, &change)? {
@@ -78,6 +81,23 @@ impl TestSide {
     }
 }
 
+fn text(git: &Git, side: &Side) -> Result<Option<String>> {
+    Ok(git.read_side(side)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// Vitest also reads the `test` key of Vite's config. That file is a program, and cannot be blended,
+/// so it is swapped whole when anything from that key on has changed.
+fn sets_up_vitest(git: &Git, name: &str, change: &Change) -> Result<bool> {
+    if !lines!(r"(?:^|/)vite\.config\.[cm]?[jt]s$").is_match(name) {
+        return Ok(false);
+    }
+    let from_key = |source: String| {
+        let key = lines!(r#"\btest["']?\s*[:,]"#).find(&source)?;
+        Some(source[key.start()..].to_owned())
+    };
+    Ok(text(git, &change.old)?.and_then(from_key) != text(git, &change.new)?.and_then(from_key))
+}
+
 /// For a manifest that also configures the runner: the new file with the old config, and the old
 /// file with the new. `None` when that config has not changed.
 fn blends(git: &Git, name: &str, change: &Change) -> Result<Option<[Side; 2]>> {
@@ -86,9 +106,9 @@ fn blends(git: &Git, name: &str, change: &Change) -> Result<Option<[Side; 2]>> {
         "pyproject.toml" | "setup.cfg" => sections,
         _ => return Ok(None),
     };
-    let text =
-        |side| git.read_side(side).map(|it| it.map(|it| String::from_utf8_lossy(&it).into_owned()));
-    let (Some(old), Some(new)) = (text(&change.old)?, text(&change.new)?) else { return Ok(None) };
+    let (Some(old), Some(new)) = (text(git, &change.old)?, text(git, &change.new)?) else {
+        return Ok(None);
+    };
     let (old_tests, new_tests) = (blend(&new, &old), blend(&old, &new));
     if old_tests == blend(&new, &new) {
         return Ok(None);

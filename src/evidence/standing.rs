@@ -73,7 +73,20 @@ impl Standing {
 
 pub fn newly_failing<'a>(before: Option<&Outcome>, after: &'a Outcome) -> BTreeSet<&'a String> {
     let old = before.map(Outcome::failed).unwrap_or_default();
-    after.failed().into_iter().filter(|name| !old.contains(name)).collect()
+    let is_moved = |name: &String| before.is_some_and(|before| has_moved(before, after, name));
+    after.failed().into_iter().filter(|name| !old.contains(name) && !is_moved(name)).collect()
+}
+
+/// Whether `name` is an old failure in another file: it is new, and its namesake is gone. Only a runner
+/// that names the passes too can show that.
+fn has_moved(before: &Outcome, after: &Outcome, name: &String) -> bool {
+    let Some((then, now)) = before.results.as_ref().zip(after.results.as_ref()) else {
+        return false;
+    };
+    let own = |name: &'_ str| name.split_once(".py::").map(|(_, own)| own.to_owned());
+    let is_gone = |old: &&String| !now.passed.contains(*old) && !now.failed.contains(*old);
+    let is_new = !then.passed.is_empty() && !then.passed.contains(name) && own(name).is_some();
+    is_new && then.failed.iter().filter(is_gone).any(|old| own(old) == own(name))
 }
 
 impl Outcome {
@@ -95,6 +108,6 @@ impl Outcome {
     }
 }
 
-pub(super) fn names<T: std::fmt::Display>(tests: impl IntoIterator<Item = T>) -> String {
+pub fn names<T: std::fmt::Display>(tests: impl IntoIterator<Item = T>) -> String {
     text::list(tests.into_iter().map(code), 5)
 }

@@ -152,5 +152,5 @@ fn not_set_up(failed: Option<Outcome>) -> Error {
         Code::WorktreeUnfit,
         format!("a worktree could not be set up{}", why.unwrap_or_default()),
     )
-    .hint("Mend the cause, or name the install command as worktree_setup in .banyan/config.yaml.")
+    .hint("Fix the cause, or name the install command as worktree_setup in .banyan/config.yaml.")
 }

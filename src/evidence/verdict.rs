@@ -85,7 +85,9 @@ impl Proof {
         if self.verdict != Conclusion::Fail {
             let (grade, note) = subject.grade(bench, commands)?;
             self.evidence = grade;
-            self.notes.extend(note);
+            // A suite that does not work has said nothing of the new tests.
+            let is_unverified = self.holds.iter().any(|hold| hold.kind == "unverified");
+            self.notes.extend(note.filter(|_| !is_unverified));
         }
         Ok(self)
     }
@@ -125,7 +127,10 @@ impl Proof {
                 None => Ok(None),
             };
         let remark = |kind, why: String| -> Result<Remark> {
-            let detail = [Some(excerpt::failure(&after)), remedy()?].into_iter().flatten();
+            let other = after.cannot_start().then(|| {
+                "Install it, or name another command with --verify or test_command.".into()
+            });
+            let detail = [Some(excerpt::failure(&after)), other, remedy()?].into_iter().flatten();
             Ok(Remark::new(kind, why).showing(Vec::from_iter(detail).join("\n")))
         };
         match Standing::of(before.as_ref(), &after) {

@@ -10,7 +10,7 @@ use crate::ledger::Ledger;
 use crate::model::{Actor, RowStatus, RunStatus, UnitId};
 use crate::run::{Phase, Run, Stage, State, Unit, WaitKind};
 use crate::team::{consults, rows};
-use crate::workspace::{Config, Workspace};
+use crate::workspace::Config;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Next {
@@ -104,7 +104,7 @@ pub fn advise(run: &Run, state: &State, config: &Config) -> Advice {
 }
 
 /// For whoever works on one unit, whatever the others are doing.
-pub fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advice {
+fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advice {
     let is_loose = state.flow.is_none() || state.is_hosted() && state.jobs() > 1;
     let unit = state.units.find(id.as_str()).filter(|_| is_loose && !state.status.is_final());
     match unit.and_then(|unit| steps::unit_need(state, config, unit)) {
@@ -113,13 +113,13 @@ pub fn for_unit(run: &Run, state: &State, config: &Config, id: &UnitId) -> Advic
     }
 }
 
-/// For `actor`, under its own name. A child with one task is sent to no other.
+/// For `actor`, under its own name, who may have just worked on `unit`. A child with one task is sent to no other.
 pub fn for_actor(
     run: &Run,
     state: &State,
     config: &Config,
     actor: &Actor,
-    general: Option<Next>,
+    unit: Option<&UnitId>,
 ) -> Option<Next> {
     let next = if handover::has_one_task(state, actor) {
         match steps::need_of(state, config, actor)? {
@@ -127,7 +127,7 @@ pub fn for_actor(
             need => for_need(run, state, Some(need)).1,
         }
     } else {
-        general
+        unit.map_or_else(|| advise(run, state, config), |id| for_unit(run, state, config, id)).1
     };
     next.map(|next| next.given_by(state, actor))
 }
@@ -141,15 +141,6 @@ impl Next {
             self.argv.extend(["--as".into(), actor.to_string()]);
         }
         self
-    }
-
-    /// The same, in the run that the command names.
-    pub fn given_in(self, workspace: &Workspace, actor: &Actor) -> Self {
-        let id = self.argv.iter().skip_while(|word| *word != "--run").nth(1);
-        match id.and_then(|id| Run::open(workspace, id)?.state().ok()) {
-            Some(state) => self.given_by(&state, actor),
-            None => self,
-        }
     }
 }
 

@@ -103,7 +103,7 @@ fn close_branch(context: &Context) -> Result<()> {
     let state = context.run.state()?;
     if let Some(refusal) = refusal.as_ref().filter(|_| !state.is_unattended()) {
         return Err(Error::new(Code::CommitRefused, format!("the run is proven, but {refusal}"))
-            .hint("Mend what git or its hook names, then run `banyan resume`; the work is kept."));
+            .hint("Fix what git or its hook names, then run `banyan resume`; the work is kept."));
     }
     let (tree, draft) = match refusal {
         Some(_) => {

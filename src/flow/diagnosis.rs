@@ -9,9 +9,9 @@ use crate::history;
 use crate::knowledge::lesson::Lesson;
 use crate::lessons::solutions;
 use crate::markdown::{block, code, fenced};
-use crate::model::{self, Actor, Card, Code, Error, Plan, Result, sha256, text};
+use crate::model::{Actor, Card, Code, Error, Plan, Result, sha256, text};
 use crate::proof::{checks, execute, verify};
-use crate::run::{Context, Diagnosis, Ran, Receipt, Stage, Unit};
+use crate::run::{Context, Diagnosis, Receipt, Stage};
 
 const PATH: &str = "briefs/diagnosis.md";
 
@@ -59,7 +59,7 @@ pub fn submit(context: &Context, author: &Actor, diagnosis: Diagnosis) -> Result
     let named = Boundary::new(&files)?;
     files.extend(changed.iter().filter(|path| !named.contains(path)).map(ToString::to_string));
     let card = Card { files, verify: vec![repro.argv.clone()], ..unit.card.clone() };
-    let id = format!("{}-{}", card.id, unit.receipts.len() + 1);
+    let id = unit.next_receipt_id();
     let ran = execute::keep(&context.run, &format!("{id}-1"), &outcome)?;
     context.run.update(|tx| {
         intake::submit(context, tx, 0, &Actor::banyan(), &Plan::of_one(card.clone()))?;
@@ -71,7 +71,9 @@ pub fn submit(context: &Context, author: &Actor, diagnosis: Diagnosis) -> Result
         tx.note(format!("the fault is reproduced: {}", ran.describe()));
         tx.log(author, format!("diagnosed it: {}", text::clip(cause, 300)));
         let unit = tx.state.unit_mut(&card.id)?;
-        let red = Receipt { changed, ..red(unit, &id, author, (before, tests_alone), ran) };
+        let change_sha256 = sha256(tests_alone.id());
+        let blank = unit.next_receipt(author, (before, tests_alone), change_sha256);
+        let red = Receipt { stage: Stage::Red, changed, commands: vec![ran], ..blank };
         unit.receipts.push(red);
         unit.red = Some(id);
         tx.state.flow_mut().map(|flow| flow.diagnosis = Some(diagnosis.clone()))
@@ -90,47 +92,6 @@ fn with_tests(context: &Context, before: &Tree, now: &Tree, own: &[Change]) -> R
     };
     let swapped = Subject::new(git, config, (before, now), &none)?.old_code()?;
     git.with_changes(&swapped, own.iter().filter(adds_inline_test))
-}
-
-fn red(
-    unit: &Unit,
-    id: &str,
-    by: &Actor,
-    (tree_before, tree_after): (Tree, Tree),
-    ran: Ran,
-) -> Receipt {
-    let (changed, strays, by_products, faults, weakened, sensitive, weakened_sha256) =
-        Default::default();
-    let (unowned, discarded, ignored, ignored_but_needed, evidence, holds, notes, compared) =
-        Default::default();
-    Receipt {
-        id: id.into(),
-        time: model::now(),
-        by: by.clone(),
-        stage: Stage::Red,
-        card_sha256: unit.card_hash(),
-        change_sha256: sha256(tree_after.id()),
-        tree_before,
-        tree_after,
-        changed,
-        strays,
-        by_products,
-        commands: vec![ran],
-        passed: true,
-        faults,
-        weakened,
-        sensitive,
-        weakened_sha256,
-        unowned,
-        discarded,
-        ignored,
-        ignored_but_needed,
-        evidence,
-        holds,
-        notes,
-        compared,
-        review: None,
-    }
 }
 
 fn describe(Diagnosis { repro, cause, evidence, .. }: &Diagnosis) -> String {

@@ -45,9 +45,8 @@ fn plan_again(context: &Context, state: &State, error: &Error) -> Result<bool> {
         Vec::from_iter(state.units.open().filter(|it| it.row_status() == RowStatus::Blocked));
     let before = &flow.workflow.steps[..flow.current().unwrap_or_default()];
     let at = before.iter().rposition(|step| step.kind == StepKind::Plan);
-    let is_banyans = flow.workflow.is_single()
-        || !flow.repaired.is_empty()
-        || state.isolation().is_some_and(|it| it.mends.is_some());
+    let is_banyans =
+        flow.workflow.is_single() || !flow.repaired.is_empty() || state.mending().is_some();
     let Some(at) = at.filter(|_| flow.replan.is_none() && !blocked.is_empty() && !is_banyans)
     else {
         return Ok(false);
@@ -137,7 +136,7 @@ fn add_repair(context: &Context, state: &State, error: &Error) -> Result<bool> {
         return Ok(false);
     }
     let mut notice = format!(
-        "Every unit passed its own checks, but {error}. Mend the code, and keep what the units did."
+        "Every unit passed its own checks, but {error}. Fix the code, and keep what the units did."
     );
     for ran in &failed {
         let output = text::tail(&checks::output(&context.run, ran)?, 6000);
@@ -185,7 +184,7 @@ pub fn refused_commit(context: &Context, id: &UnitId, refusal: &Error) -> Result
         }
         let words = fenced("", &refusal.message);
         unit.notices.push(format!(
-            "The work passes, but it cannot be committed. Mend what this names:\n{words}"
+            "The work passes, but it cannot be committed. Fix what this names:\n{words}"
         ));
         (unit.refused_change, unit.sent_back) = (change, true);
         let outcome = unit.fall_short();

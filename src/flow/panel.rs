@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::prove::{self, Difference};
 use super::{mend, reviewers};
+use crate::fs;
 use crate::gate::findings::{Finding, Shown, WHOLE};
 use crate::gate::review::Review;
 use crate::git::paths;
@@ -138,6 +139,7 @@ fn convene(context: &Context, panel: Panel) -> Result<()> {
         &reviewers::seat(workspace, config, &called)?,
         purpose.trim_end(),
         &patch,
+        flow.options.hosted,
     );
     let is_elsewhere = flow.options.hosted && git.snapshot()? != panel.new;
 
@@ -147,11 +149,8 @@ fn convene(context: &Context, panel: Panel) -> Result<()> {
             let seat: Actor =
                 if round == 1 { name } else { format!("{name}-round-{round}") }.parse()?;
             if flow.options.hosted {
-                brief = format!(
-                    "{}\n\n{}",
-                    how_to_submit(tx.run.id.as_str(), &seat.to_string(), &seat),
-                    brief.replace(", then call `submit_review`", "")
-                );
+                brief =
+                    how_to_submit(tx.run.id.as_str(), &seat.to_string(), &seat) + "\n\n" + &brief;
             }
             if is_elsewhere {
                 brief += &format!(
@@ -233,7 +232,8 @@ fn add_unit(context: &Context, finding: &Finding) -> Result<()> {
         let owner =
             if tx.state.is_hosted() { Actor::trunk() } else { format!("builder-{id}").parse()? };
         tx.note(format!("added the unit {id}, for the finding at {}", code(&finding.file)));
-        tx.state.units.push(Unit::new(card, owner));
+        let notices = vec!["Banyan runs the verify command on a copy of your work. Do not run it here: a reviewer wrote it, and it may delete files.".into()];
+        tx.state.units.push(Unit { notices, ..Unit::new(card, owner) });
         tx.state.flow_mut()?.steps.iter_mut().for_each(|step| step.status = StepStatus::Pending);
         tx.state.set_status(crate::model::RunStatus::Running);
         Ok(())
@@ -260,14 +260,20 @@ pub fn submit(context: &Context, reviewer: &Actor, seat: &Actor, review: &Review
             json!({ "severity": "P1", "file": WHOLE, "problem": review.reasons().join("; ") }),
         );
     }
+    let (verdict, summary) = (review.verdict, &review.summary);
+    let file =
+        json!({ "reviewer": seat, "verdict": verdict, "summary": summary, "findings": findings });
     context.run.update(|tx| {
         require_open(tx.run, &tx.state)?;
-        let (name, file) = (seat.to_string(), json!({ "reviewer": seat, "verdict": review.verdict, "summary": review.summary, "findings": findings }));
-        let mut paths = crate::knowledge::shelf::names(&name).map(|it| format!("findings/{}json", it.trim_end_matches("md")));
-        let path = paths.find(|path| !tx.run.dir.join(path).exists()).unwrap_or_default().parse()?;
+        let stem = format!("findings/{seat}");
+        let mut paths = fs::numbered(&stem, "json");
+        let path = paths.find(|it| !tx.run.dir.join(it).exists()).unwrap_or_default().parse()?;
         tx.put_artifact(&path, reviewer, format!("{file:#}\n").into_bytes());
-        tx.log(reviewer, format!("gave {} in {path}: {}", text::count(findings.len(), "finding"), text::clip(&review.summary, 300)));
-        tx.state.flow_mut()?.panel.iter_mut().for_each(|panel| panel.seats.retain(|other| other != seat));
+        let count = text::count(findings.len(), "finding");
+        tx.log(reviewer, format!("gave {count} in {path}: {}", text::clip(summary, 300)));
+        if let Some(panel) = &mut tx.state.flow_mut()?.panel {
+            panel.seats.retain(|other| other != seat);
+        }
         Ok(())
     })
 }
@@ -284,8 +290,7 @@ pub fn give_up(context: &Context, why: &Error) -> Result<()> {
 /// The answer of a finished `review start`: no, while a P0 or a P1 stands.
 pub fn objection(context: &Context) -> Result<Option<Error>> {
     let state = context.run.state()?;
-    let is_asked = state.flow.iter().flat_map(|flow| &flow.panel).any(|panel| panel.is_asked);
-    if !is_asked || !state.status.is_final() {
+    if !state.flow.iter().any(Flow::is_asked_review) || !state.status.is_final() {
         return Ok(None);
     }
     let count = context.run.findings(&state)?.open().filter(|it| it.blocks()).count();

@@ -46,8 +46,12 @@ pub fn describe(plan: &Plan) -> String {
 }
 
 pub fn describe_card(card: &Card) -> String {
-    let mut lines =
-        vec![format!("- {}: {} ({})", card.id, inline(&card.title), text::word(&card.tdd))];
+    let name = [card.id.to_string(), inline(&card.title)].join(if card.title.is_empty() {
+        ""
+    } else {
+        ": "
+    });
+    let mut lines = vec![format!("- {name} ({})", text::word(&card.tdd))];
     lines.push(format!("files: {}", text::list(card.files.iter().map(code), usize::MAX)));
     if !card.depends_on.is_empty() {
         lines.push(format!("after: {}", text::list(&card.depends_on, usize::MAX)));

@@ -227,7 +227,7 @@ pub fn for_unit(context: &Context, state: &State, unit: &Unit) -> Result<String>
     prompt.section(REFERENCE, recall::material(context, unit.card.id.as_str(), &query)?);
     match (unit.stage(), &unit.red) {
         _ if state.owes_diagnosis() => {}
-        _ if state.flow.as_ref().is_some_and(|flow| flow.diagnosis.is_some()) => prompt.section("Now: the fix", "Banyan has seen the reproduction fail. Mend the cause, leave the tests as strong as they are, and take out every debugging edit."),
+        _ if state.flow.as_ref().is_some_and(|flow| flow.diagnosis.is_some()) => prompt.section("Now: the fix", "Banyan has seen the reproduction fail. Fix the cause, leave the tests as strong as they are, and take out every debugging edit."),
         (Stage::Red, _) => prompt.section("Now: the tests alone", "Write only the tests, and none of the code that they test. Then stop: Banyan must see them fail first."),
         (_, Some(_)) => prompt.section("Now: make the tests pass", "Banyan has seen the new tests fail. Write the code, and leave the tests as strong as they are."),
         _ => {}

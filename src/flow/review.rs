@@ -52,7 +52,12 @@ pub fn briefs(context: &Context, state: &State, target: &Target) -> Result<Vec<(
             let step = &flow.workflow.steps[*at];
             let purpose = format!("{}\n\n{}", flow.objective, step.instructions);
             let content = outputs::text(context, flow, *at)?.unwrap_or_default();
-            let prompt = review::prompt(kinds::output_of(step.kind).subject, &purpose, &content);
+            let prompt = review::prompt(
+                kinds::output_of(step.kind).subject,
+                &purpose,
+                &content,
+                state.is_hosted(),
+            );
             return Ok(vec![("reviewer".into(), prompt)]);
         }
     };
@@ -69,7 +74,12 @@ pub fn briefs(context: &Context, state: &State, target: &Target) -> Result<Vec<(
     let query = format!("{} {} {}", unit.card.title, unit.card.files.join(" "), flow.objective);
     purpose += &format!("\n\n{}", recall::material(context, id.as_str(), &query)?);
     let seats = reviewers::seat(&context.workspace, &context.config, &[])?;
-    Ok(reviewers::briefs(&seats, purpose.trim_end(), &verify::patch(&context.git, unit)?))
+    Ok(reviewers::briefs(
+        &seats,
+        purpose.trim_end(),
+        &verify::patch(&context.git, unit)?,
+        state.is_hosted(),
+    ))
 }
 
 /// Checks what the findings on a unit cite, and runs their commands.

@@ -22,7 +22,7 @@ fn own(workspace: &Workspace) -> Result<BTreeMap<String, String>> {
     let mut found = BTreeMap::<String, String>::new();
     for path in crate::knowledge::documents(&workspace.shared().join(FOLDER)) {
         let name = Slug::of(&path.file_stem().unwrap_or_default().to_string_lossy());
-        let rules = fs::read_text(&path, LARGEST)?.replace("\r\n", "\n");
+        let rules = text::with_line_feeds(&fs::read_text(&path, LARGEST)?);
         if !rules.trim().is_empty() {
             *found.entry(name.to_string()).or_default() += &format!("{}\n\n", rules.trim());
         }
@@ -85,12 +85,17 @@ pub fn rules_in_short(context: &Context) -> Result<String> {
 }
 
 /// A name and a prompt for each reviewer and each part of the diff.
-pub fn briefs(seats: &[(String, String)], purpose: &str, patch: &str) -> Vec<(String, String)> {
+pub fn briefs(
+    seats: &[(String, String)],
+    purpose: &str,
+    patch: &str,
+    is_hosted: bool,
+) -> Vec<(String, String)> {
     let parts = panel::split(patch, review::MOST_CONTENT);
     let mut briefs = Vec::new();
     for (name, rules) in seats {
         for (number, part) in (1..).zip(&parts) {
-            let prompt = review::prompt_by(rules, Subject::Diff, purpose, part);
+            let prompt = review::prompt_by(rules, Subject::Diff, purpose, part, is_hosted);
             briefs.push(match parts.len() {
                 1 => (name.clone(), prompt),
                 all => (

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 const MOST_TASKS: usize = 500;
 
@@ -28,7 +28,7 @@ struct Item {
 
 /// The objective of each unticked top-level item: its line, and all that stands under it.
 pub fn parse(source: &str) -> Result<Vec<String>> {
-    let source = source.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let source = text::with_line_feeds(source).replace('\u{a0}', " ");
     let (mut items, mut is_open, mut follows_text) = (Vec::<Item>::new(), false, false);
     let mut fence: Option<String> = None;
     for line in HIDDEN.replace_all(&source, "").lines() {

@@ -133,11 +133,13 @@ pub(super) fn claim(context: &Context, actor: &Actor, id: &UnitId) -> Result<()>
     let hint = match unit.phase {
         Phase::Blocked => "No correction is left. Stop, and tell the person.",
         _ if unit.corrections_used + unit.corrections_left > 1 => {
-            "Each verify spends a correction, so mend all of this first."
+            "Each verify spends a correction, so fix all of this first."
         }
-        _ => "The next verify is its one correction, so mend all of this first.",
+        _ => "The next verify is its one correction, so fix all of this first.",
     };
     let message =
         format!("{} is not verified:\n{}", unit.card.id, verify::evidence(&context.run, unit)?);
-    Err(Error::new(Code::UnitFailed, message).hint(hint))
+    let has_strays = unit.receipts.last().is_some_and(|receipt| !receipt.strays.is_empty());
+    let way_out = has_strays.then(|| format!(" If a stray is the person's, or must stay, run `banyan unit accept {id} PATH --reason TEXT`."));
+    Err(Error::new(Code::UnitFailed, message).hint(hint.to_owned() + &way_out.unwrap_or_default()))
 }

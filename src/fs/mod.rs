@@ -17,3 +17,9 @@ pub use write::{
 };
 
 pub const MIB: u64 = 1024 * 1024;
+
+/// Names to try for a new file: `stem.md`, `stem-2.md` and so on.
+pub fn numbered(stem: &str, extension: &str) -> impl Iterator<Item = String> {
+    let later = (2u64..).map(move |number| format!("{stem}-{number}.{extension}"));
+    std::iter::once(format!("{stem}.{extension}")).chain(later)
+}

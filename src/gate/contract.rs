@@ -6,6 +6,7 @@ use super::document::Unfinished;
 use super::runner;
 use crate::markdown::{self, Outline};
 use crate::model::Argv;
+use crate::model::text;
 
 /// The first code block, or else code span, under the Demonstration heading.
 pub fn command(source: &str, test_command: Option<&Argv>) -> Result<Argv, Unfinished> {
@@ -27,7 +28,7 @@ pub fn command(source: &str, test_command: Option<&Argv>) -> Result<Argv, Unfini
     let typed = typed.ok_or_else(|| {
         refuse("name one command, in code, under a `## Demonstration` heading".into())
     })?;
-    let typed = typed.replace("\r\n", "\n").replace("\\\n", " ");
+    let typed = text::with_line_feeds(&typed).replace("\\\n", " ");
     if typed.trim().lines().count() > 1 {
         return Err(refuse(
             "the demonstration is several lines; name one command, or a script".into(),

@@ -83,7 +83,7 @@ impl Piece {
 
 /// In the order of their lines.
 pub fn check(source: &str) -> Vec<Unfinished> {
-    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let source = text::with_line_feeds(source.trim_start_matches('\u{feff}'));
     let source = markdown::as_meant(&source);
     let mut reader = PieceReader::new(&source);
     let front = FRONTMATTER.find(&source).map_or(0, |found| found.end());

@@ -23,7 +23,7 @@ impl Git {
         command
     }
 
-    /// For a question about where the user's hooks are.
+    /// For a question about the user's hooks, and for a move of their branch.
     pub(super) fn with_hooks(&self, args: &[&str]) -> Command {
         let mut command = self.git_without(SET_BY_GIT);
         command.args(args);
@@ -110,7 +110,7 @@ fn failure(said: &[u8]) -> Error {
     } else if says(&["does not have a commit checked out"]) {
         "That folder is a repository with no commit. Commit in it, ignore it in .gitignore or remove its .git, then run this again."
     } else {
-        "Mend what git names, then run this again."
+        "Fix what git names, then run this again."
     };
     Error::new(Code::Git, format!("git failed: {words}")).hint(hint)
 }

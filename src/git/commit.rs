@@ -136,7 +136,7 @@ fn refusal(exit: Exit, patience: Duration, said: &[u8]) -> Error {
             format!("git commit did not end within {}", humantime::format_duration(patience)),
             "A hook or a signing key may be waiting for input. Unlock the key, or raise verify_timeout.",
         ),
-        Exit::Code(_) => ("git refused the commit".into(), "Mend what git or its hook names."),
+        Exit::Code(_) => ("git refused the commit".into(), "Fix what git or its hook names."),
     };
     let message = if words.is_empty() { what } else { format!("{what}: {words}") };
     Error::new(Code::Git, message).hint(hint)

@@ -29,6 +29,11 @@ impl Git {
         line(&mut self.command(["merge-base", "--is-ancestor", commit, descendant])).is_ok()
     }
 
+    /// The commit of the branch that the current one follows.
+    pub fn upstream(&self) -> Option<String> {
+        line(&mut self.command(["rev-parse", "--verify", "--quiet", "@{upstream}"])).ok()
+    }
+
     pub fn is_shallow(&self) -> bool {
         line(&mut self.command(["rev-parse", "--is-shallow-repository"]))
             .is_ok_and(|it| it == "true")
@@ -139,10 +144,23 @@ impl Git {
         line(self.command(QUIETLY).args(["read-tree", "-m", "-u", from, to])).map(drop)
     }
 
+    /// Writes those of `paths` that the index has and the disk lacks.
+    pub fn write_missing(&self, paths: &[RepoPath]) -> Result<()> {
+        let deleted = self.paths(&["ls-files", "-z", "--deleted"])?;
+        let missing = super::nul_joined(paths.iter().filter(|path| deleted.contains(*path)));
+        run(&mut self.command(["checkout-index", "-u", "-z", "--stdin"]), &missing).map(drop)
+    }
+
+    /// Fails if the user's `reference-transaction` hook would refuse the move. It moves nothing.
+    pub fn try_moving(&self, branch: &str, from: &str, to: &str) -> Result<()> {
+        let steps = format!("start\nupdate refs/heads/{branch} {to} {from}\nprepare\nabort\n");
+        run(&mut self.with_hooks(&["update-ref", "--stdin"]), steps.as_bytes()).map(drop)
+    }
+
     /// Fails if the branch is no longer at `from`.
     pub fn move_branch(&self, branch: &str, from: &str, to: &str, why: &str) -> Result<()> {
         let name = format!("refs/heads/{branch}");
-        line(&mut self.command(["update-ref", "-m", why, &name, to, from]))?;
+        line(&mut self.with_hooks(&["update-ref", "-m", why, &name, to, from]))?;
         line(&mut self.command(["update-ref", "ORIG_HEAD", from])).map(drop)
     }
 

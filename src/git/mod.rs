@@ -9,6 +9,8 @@ mod commit;
 mod content;
 mod history;
 mod ignored;
+mod layout;
+mod memory;
 mod merge;
 mod reflog;
 mod refs;
@@ -27,6 +29,7 @@ use globset::GlobSet;
 
 pub use change::{Change, Side, new_sides, old_sides, paths};
 pub use ignored::{Ignored, stamp};
+pub use layout::{Layout, is_repository};
 pub use merge::SCRATCH;
 pub use reflog::Stash;
 pub use restore::{Content, Contents, Exact};
@@ -49,7 +52,7 @@ pub struct Git {
     generated: GlobSet,
     /// Whether a snapshot may do without a file, if it is large.
     is_spare: Arc<dyn Fn(&RepoPath) -> bool + Send + Sync>,
-    memory: Arc<snapshot::Memory>,
+    memory: Arc<memory::Memory>,
     /// How long a commit may take, with its hooks and its signing.
     patience: Duration,
     /// Whether a hook or a signing key has nobody to ask.
@@ -133,14 +136,6 @@ impl Git {
             found => found.map(Some),
         }
     }
-}
-
-/// Whether git takes `folder` for the top of a repository. Sandboxes leave empty `.git` folders
-/// behind, and git looks past those.
-pub fn is_repository(folder: &Path) -> bool {
-    let own = folder.join(".git");
-    let has_store = || own.join("objects").is_dir() || own.join("commondir").is_file();
-    own.is_file() || own.join("HEAD").symlink_metadata().is_ok() && has_store()
 }
 
 fn missing_snapshot(which: &str) -> Error {

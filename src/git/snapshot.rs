@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, Once, PoisonError};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ use crate::model::{RepoPath, Result, failed};
 const TRIES: usize = 5;
 
 /// The id of a git tree: all the files of a worktree at one moment.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Tree(pub(super) String);
 
 impl Tree {
@@ -25,33 +24,6 @@ impl Tree {
 
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)
-    }
-}
-
-/// What one process has learnt about its snapshots.
-pub(super) struct Memory {
-    /// By a snapshot's id, the snapshots of its edited submodules, which only they store.
-    submodules: Mutex<BTreeMap<String, Vec<(RepoPath, Tree)>>>,
-    pub renamed_refs: Once,
-}
-
-impl Default for Memory {
-    fn default() -> Self {
-        Self { submodules: Mutex::default(), renamed_refs: Once::new() }
-    }
-}
-
-impl Memory {
-    pub fn submodules_of(&self, tree: &Tree) -> Vec<(RepoPath, Tree)> {
-        let known = self.submodules.lock().unwrap_or_else(PoisonError::into_inner);
-        known.get(tree.id()).cloned().unwrap_or_default()
-    }
-
-    fn note(&self, tree: &Tree, submodules: Vec<(RepoPath, Tree)>) {
-        if !submodules.is_empty() {
-            let mut known = self.submodules.lock().unwrap_or_else(PoisonError::into_inner);
-            known.insert(tree.id().into(), submodules);
-        }
     }
 }
 
@@ -198,13 +170,6 @@ impl Git {
         let index = scratch.path().join("index");
         fill(&index)?;
         line(&mut self.on_index(&index, write)).map(Tree)
-    }
-
-    pub fn diff(&self, old: &Tree, new: &Tree) -> Result<Vec<Change>> {
-        if old == new {
-            return Ok(Vec::new());
-        }
-        self.raw_diff(self.command(["diff-tree", "-r"]), &[&old.0, &new.0])
     }
 
     pub fn committed_since(&self, commit: &str) -> Result<Vec<Change>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Git, Side, Tree, fields, line, run};
+use super::{Change, EVERY_SUBMODULE, Git, Side, Tree, fields, line, run};
 use crate::model::{RepoPath, Result};
 
 impl Git {
@@ -32,13 +32,25 @@ impl Git {
         Ok(fields(&listing).filter_map(entry).collect())
     }
 
-    /// The changes from each tree to the next, from one process.
+    pub fn diff(&self, old: &Tree, new: &Tree) -> Result<Vec<Change>> {
+        Ok(self.diff_each(&[old, new])?.remove(0))
+    }
+
+    /// The changes from each tree to the next, from one process at most.
     pub fn diff_each(&self, trees: &[&Tree]) -> Result<Vec<Vec<Change>>> {
-        let lines = Vec::from_iter(trees.windows(2).map(|it| format!("{} {}\n", it[0].0, it[1].0)));
-        if lines.is_empty() {
-            return Ok(Vec::new());
-        }
-        let args = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+        let pairs = Vec::from_iter(trees.windows(2).map(|it| [it[0].clone(), it[1].clone()]));
+        let is_new =
+            |pair: &&[Tree; 2]| pair[0] != pair[1] && !self.memory.diffs().contains_key(*pair);
+        let new = Vec::from_iter(pairs.iter().filter(is_new).cloned());
+        let found = if new.is_empty() { Vec::new() } else { self.compare(&new)? };
+        let mut known = self.memory.diffs();
+        known.extend(new.into_iter().zip(found));
+        Ok(pairs.iter().map(|pair| known.get(pair).cloned().unwrap_or_default()).collect())
+    }
+
+    fn compare(&self, pairs: &[[Tree; 2]]) -> Result<Vec<Vec<Change>>> {
+        let lines = Vec::from_iter(pairs.iter().map(|[old, new]| format!("{} {}\n", old.0, new.0)));
+        let args = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", EVERY_SUBMODULE];
         let output = run(&mut self.command(args), lines.concat().as_bytes())?;
         let mut rest = &output[..];
         // Git repeats each line before its changes, and passes over a line whose tree is gone.

@@ -302,11 +302,9 @@ impl Judge {
         found
     }
 
-    /// The files that `path` has been and no longer is, newest first. There are none while it holds
-    /// what a person last wrote, so that a second `restore` does not undo the first.
+    /// The files that `path` has been and no longer is, newest first.
     pub fn versions(&self, path: &RepoPath) -> Vec<Version> {
-        let edits = self.timeline.get(path).filter(|_| !self.is_theirs_now(path));
-        let edits = edits.map_or(&[][..], Vec::as_slice);
+        let edits = self.timeline.get(path).map_or(&[][..], Vec::as_slice);
         let replaced = edits
             .iter()
             .rev()
@@ -320,6 +318,15 @@ impl Judge {
             self.timeline.iter().filter(|(path, _)| path.as_path().starts_with(place.as_path()));
         let mut last = under.filter_map(|(_, edits)| edits.last()).peekable();
         last.peek().is_some() && last.all(|edit| edit.maker.is_person() && !edit.new.is_absent())
+    }
+
+    /// Whether a person has last given `path` a version that they had written before.
+    pub fn is_brought_back(&self, path: &RepoPath) -> bool {
+        let Some([earlier @ .., now]) = self.timeline.get(path).map(Vec::as_slice) else {
+            return false;
+        };
+        let is_theirs = |edit: &Edit| edit.maker.is_person() && edit.new == now.new;
+        !now.new.is_absent() && is_theirs(now) && earlier.iter().any(is_theirs)
     }
 
     /// Whether a person works in this worktree too.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::timeline::Version;
-use super::{undo, writer};
+use super::{copies, undo, writer};
 use crate::fs;
 use crate::git::Tree;
 use crate::markdown::code;
@@ -88,12 +88,22 @@ pub fn restore(
         };
         let listed = lost.iter().map(|it| &it.0).filter(is_under).cloned();
         let mut found = Vec::from_iter(listed.filter(&is_from));
-        if found.is_empty() {
+        // Naming a folder must not undo an earlier `restore` of one of its files.
+        let is_mended =
+            |it: &Version| from.is_none() && it.path != *place && judge.is_brought_back(&it.path);
+        if !found.is_empty() && found.iter().all(is_mended) {
+            continue;
+        }
+        found.retain(|it| !is_mended(it));
+        // A second `restore` must not undo the first.
+        let is_settled = from.is_none() && judge.is_theirs_now(place);
+        if found.is_empty() && !is_settled {
             found.extend(judge.versions(place).into_iter().find(&is_from));
         }
-        if found.is_empty() && !judge.is_theirs_now(place) {
+        if found.is_empty() && !is_settled && !(from.is_none() && copies::has(context, place)) {
+            let which = from.map(|tree| format!(" in the tree {}", code(tree))).unwrap_or_default();
             let message =
-                format!("run {} saw no earlier version of {}", context.run.id, code(place));
+                format!("run {} saw no earlier version of {}{which}", context.run.id, code(place));
             return Err(Error::new(Code::NotFound, message)
                 .hint("`banyan restore` lists what it has. For another run's, add --run."));
         }
@@ -112,6 +122,9 @@ pub fn restore(
     }
     undo::put_back(context, Owner::Outside(Occasion::Wait), &judge.now, &versions)?;
     restored.extend(versions.into_iter().map(|version| version.path));
+    if from.is_none() {
+        restored.append(&mut copies::put_back(context, wanted)?);
+    }
     if !restored.is_empty() {
         context.run.update(|tx| {
             tx.log(person, format!("restored {}", crate::markdown::listed(&restored)));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::timeline::Version;
 use super::writer::{during, keep_exact};
-use crate::git::{Contents, Side, Tree};
+use crate::git::{Contents, Git, Side, Tree};
 use crate::markdown::code;
 use crate::model::{Code, Error, RepoPath, Result};
 use crate::run::{Context, Owner, Reach};
@@ -40,12 +40,7 @@ pub fn write(
     contents: &Contents,
 ) -> Result<()> {
     let git = &context.git;
-    if let Some(file) = git.obstacle(contents) {
-        let is_above = contents.keys().any(|path| path.as_path().starts_with(file.as_path()));
-        let why = if is_above { "is no longer a directory" } else { "lies where a file must go" };
-        return Err(Error::new(Code::WrongState, format!("{} {why}", code(file)))
-            .hint("Move it out of the way first."));
-    }
+    require_room(git, contents)?;
     if contents.is_empty() {
         return Ok(());
     }
@@ -60,4 +55,14 @@ pub fn write(
         git.write_files(contents)
     });
     written.map(drop)
+}
+
+pub(super) fn require_room(git: &Git, contents: &Contents) -> Result<()> {
+    if let Some(file) = git.obstacle(contents) {
+        let is_above = contents.keys().any(|path| path.as_path().starts_with(file.as_path()));
+        let why = if is_above { "is no longer a directory" } else { "lies where a file must go" };
+        return Err(Error::new(Code::WrongState, format!("{} {why}", code(file)))
+            .hint("Move it out of the way first."));
+    }
+    Ok(())
 }

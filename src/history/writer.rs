@@ -275,9 +275,7 @@ fn tell(tx: &mut Tx, owner: &Owner, paths: &[RepoPath]) {
         _ => return,
     };
     let line = format!("{what}: {}", listed(paths));
-    if tx.state.recalled.insert(line.clone()) {
-        tx.note(line);
-    }
+    tx.note_once(line);
 }
 
 /// The judge of what has been recorded. It takes no snapshot.

@@ -4,16 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::permissions::Seat;
-use crate::flow::advice;
+use super::recap;
 use crate::fs;
 use crate::guard::hosts::{Hook, HookEvent, HookReply};
 use crate::guard::{Permission, commands, shell};
 use crate::history;
-use crate::ledger::{Ledger, Section};
-use crate::markdown::code;
-use crate::model::{Actor, Argv, Error, RepoPath, Result, text};
+use crate::model::{Actor, Error, RepoPath, Result, text};
 use crate::run::{self, Context, Phase, Run, State};
-use crate::team::{artifacts, delegation};
+use crate::team::delegation;
 use crate::workspace::Workspace;
 
 /// Lines of `<session>` for the conversations that work on the run, and `<session> <unit>` for
@@ -193,7 +191,12 @@ impl Bound {
                 (self.admit(&actor, hook.from_subagent, id, &prompt)?, false)
             }
             HookEvent::SessionStart => {
-                return Ok(HookReply::Context(self.brief(state, &seat)?));
+                return Ok(HookReply::Context(recap::of(
+                    &self.workspace,
+                    &self.run,
+                    state,
+                    &seat,
+                )?));
             }
             HookEvent::Stop { again } => {
                 return Ok(if *again { HookReply::Silence } else { self.challenge(state, hook) });
@@ -312,78 +315,6 @@ impl Bound {
             self.run.id
         ))
     }
-
-    /// All that an agent needs after a restart or a compaction.
-    fn brief(&self, state: &State, seat: &Seat) -> Result<String> {
-        let objective = crate::view::overview::summary(&self.run).objective;
-        let mut lines = vec![
-            format!("Banyan run {} binds this worktree.", self.run.id),
-            format!("Goal: {}", text::clip(&objective, 500)),
-        ];
-        lines.extend(
-            state
-                .flow
-                .iter()
-                .filter_map(|flow| flow.current_step())
-                .map(|step| format!("Step: {}", step.id)),
-        );
-        let ledger = self.run.ledger()?;
-        let facts = Ledger::parse(&ledger)
-            .items(Section::Facts)
-            .iter()
-            .map(|it| it.text())
-            .collect::<Vec<_>>();
-        let is_own = |fact: &&String| {
-            !["Repo root", "Resume mode", "Session path", "Read-only"]
-                .iter()
-                .any(|it| fact.starts_with(it))
-        };
-        lines.extend(
-            facts
-                .iter()
-                .filter(is_own)
-                .rev()
-                .take(5)
-                .map(|fact| format!("Fact: {}", text::clip(fact, 160))),
-        );
-        let progress = seat
-            .names
-            .iter()
-            .filter_map(|name| self.run.read(&artifacts::progress_path(name).ok()?).ok()?);
-        let last = progress
-            .filter_map(|notes| Some(String::from_utf8_lossy(&notes).lines().last()?.to_owned()));
-        lines.extend(
-            last.take(1).map(|line| format!("Your last progress: {}", text::clip(&line, 200))),
-        );
-        lines.push(match seat.files.entries() {
-            files if files.is_empty() => "Source is read-only now.".into(),
-            files => format!(
-                "In {}, you may write: {}",
-                seat.place,
-                text::clip(&text::list(files.iter().map(code), 12), 800)
-            ),
-        });
-        lines.extend(
-            state
-                .waiting
-                .iter()
-                .map(|on| format!("Waiting for the person: {}", text::clip(&on.reason, 300))),
-        );
-        if let Some(next) =
-            advice::advise(&self.run, state, &self.workspace.config().unwrap_or_default()).1
-        {
-            let who = match next.human {
-                true => "Next, by the person and never by you",
-                false if next.argv.iter().any(|word| word == "verify") || state.is_single() => {
-                    "Next, only once the work is done, since a failed verify spends a correction"
-                }
-                false => "Next",
-            };
-            lines.push(format!("{who}: {} ({})", Argv(next.argv), text::clip(&next.reason, 300)));
-        }
-        lines.push("`banyan inspect` says more.".into());
-        Ok(lines.join("\n"))
-    }
 }
 
 /// With no way to decide, whatever could write is denied, and whatever only looks stays usable.
@@ -405,7 +336,7 @@ pub fn undecided(run: &Run, hook: &Hook, why: &Error) -> HookReply {
         }
         _ => HookReply::Deny(format!(
             "Banyan cannot decide, so it denies this: {trouble} Reading, `banyan status` and `banyan doctor` still work. \
-             The person can mend it, or release the worktree by deleting the .bound- file in .banyan/runs."
+             The person can fix it, or release the worktree by deleting the .bound- file in .banyan/runs."
         )),
     }
 }

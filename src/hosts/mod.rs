@@ -6,3 +6,4 @@ pub mod inspect;
 pub mod install;
 pub mod permissions;
 pub mod pre_commit;
+mod recap;

@@ -73,7 +73,7 @@ fn invalid(defects: &[Defect]) -> Error {
     let lines: String =
         defects.iter().map(|it| format!("\n  line {}: {}", it.line, it.message)).collect();
     Error::new(Code::GateFailed, format!("it is not a valid solution:{lines}"))
-        .hint("Mend each fault and try again.")
+        .hint("Fix each fault and try again.")
 }
 
 #[cfg(test)]

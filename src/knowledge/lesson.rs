@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{vocabulary, yaml_writer};
 use crate::markdown;
+use crate::model::text;
 
 /// What the next person or agent should know, so as not to learn it again.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -78,7 +79,7 @@ impl Lesson {
         let known = known.as_object().into_iter().flatten().filter(|(_, value)| is_given(value));
         let fields: String =
             known.chain(&self.extra).map(|(key, value)| yaml_writer::field(key, value)).collect();
-        let body = self.body.replace("\r\n", "\n");
+        let body = text::with_line_feeds(&self.body);
         let body = body.trim_start_matches('\n').trim_end();
         let heading = match body.starts_with("# ") {
             true => String::new(),

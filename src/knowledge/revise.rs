@@ -3,12 +3,13 @@
 use super::frontmatter::{Frontmatter, body_of};
 use super::yaml_writer;
 use crate::markdown;
+use crate::model::text;
 
 pub(super) const SUPERSEDED_BY: &str = "superseded_by";
 
 /// `old`, with the symptoms and the text of `new` under its own.
 pub fn merged(old: &str, new: &str) -> String {
-    let body = body_of(new).replace("\r\n", "\n");
+    let body = text::with_line_feeds(body_of(new));
     let outline = markdown::Outline::of(&body);
     let mut lower = body.clone();
     for heading in

@@ -181,7 +181,7 @@ fn hit(store: &Store, path: &Path, score: f32, counter: &mut Counter, rarities: 
     let mut bytes = Vec::new();
     let source = read(path, &mut bytes);
     let head = SearchFields::of(&source);
-    let paragraphs = head.body.replace("\r\n", "\n");
+    let paragraphs = text::with_line_feeds(head.body);
     let prose = paragraphs
         .split("\n\n")
         .map(str::trim)

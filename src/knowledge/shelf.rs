@@ -33,11 +33,6 @@ pub fn stem(given: Option<&str>, source: &str) -> String {
     })
 }
 
-/// `stem.md`, `stem-2.md` and so on.
-pub fn names(stem: &str) -> impl Iterator<Item = String> {
-    (1u64..).map(move |n| if n == 1 { format!("{stem}.md") } else { format!("{stem}-{n}.md") })
-}
-
 fn title(source: &str) -> String {
     let stated =
         Frontmatter::of(source).ok().and_then(|front| front.text("title").map(str::to_owned));
@@ -94,7 +89,7 @@ impl Shelf {
         let folder = self.folder(source);
         fs::leftovers(&folder).iter().try_for_each(|leftover| fs::remove(leftover))?;
         let mut path = PathBuf::new();
-        for name in names(stem) {
+        for name in fs::numbered(stem, "md") {
             path = folder.join(name);
             if fs::create(&path, source.as_bytes())? {
                 break;

@@ -93,7 +93,9 @@ pub(super) fn require_room(git: &Git, intent: &Intent, is_resumed: bool) -> Resu
         true => {
             "Git may have been writing it when the landing was cut short. Move it away, and run `banyan land` again."
         }
-        false => "Nothing was changed. Commit it or move it away, then run `banyan land` again.",
+        false => {
+            "Nothing of it was landed. Commit it or move it away, then run the same command again."
+        }
     };
     let message = format!(
         "landing {} would overwrite what you have in {}, which no commit has",
@@ -114,11 +116,22 @@ pub(super) fn advance(git: &Git, intent: &Intent) -> Result<()> {
     )
 }
 
+/// Writes the files that the person moved away so that a landing could be finished.
+pub(super) fn fill_gaps(git: &Git, intent: &Intent) -> Result<()> {
+    git.write_missing(&paths(&git.diff(&git.tree_of(&intent.from)?, &git.tree_of(&intent.to)?)?))
+}
+
 /// After a failure that changed no file, there is nothing to finish.
 pub(super) fn give_up(git: &Git, intent: &Intent) -> Result<()> {
-    if survey(git, intent)?.arrived.is_empty() && git.head()? == intent.from {
-        Intent::clear(git)
-    } else {
-        Ok(())
+    if git.head()? == intent.from { forget_if_traceless(git, intent) } else { Ok(()) }
+}
+
+/// The record stays for as long as it explains uncommitted files.
+pub(super) fn forget_if_traceless(git: &Git, intent: &Intent) -> Result<()> {
+    let (arrived, uncommitted) =
+        (survey(git, intent).map(|it| it.arrived), git.uncommitted_over()?);
+    match arrived.iter().flatten().any(|change| uncommitted.contains_key(&change.path)) {
+        true => Ok(()),
+        false => Intent::clear(git),
     }
 }

@@ -54,8 +54,16 @@ impl Intent {
 /// A sentence on the landing that was cut short in this checkout, if one was.
 pub fn interrupted(workspace: &Workspace) -> Option<String> {
     let git = workspace.git().ok()?;
-    let Intent { name, onto, .. } = Intent::read(&git).ok()??;
-    let words =
-        format!("the landing of {name} on {onto} was interrupted; `banyan land` finishes it");
+    let Intent { name, onto, from, to, tip, .. } = Intent::read(&git).ok()??;
+    let now = git.tip_of(&onto).ok()??;
+    // Once the branch has moved on, the merge that was proven is no longer the one to make.
+    let again = match (now == from || git.contains(&now, &to), git.contains(&to, &tip)) {
+        (true, _) => String::new(),
+        (false, true) => format!(" {name}"),
+        (false, false) => format!(" {name} --squash"),
+    };
+    let words = format!(
+        "the landing of {name} on {onto} was interrupted; `banyan land{again}` finishes it"
+    );
     (!Lock::is_held(&lock_path(&git))).then_some(words)
 }

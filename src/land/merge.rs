@@ -214,7 +214,7 @@ impl Merger<'_> {
         let mut bench = Bench::on(merged.trial);
         let mut proof = Proof::of(&subject, &mut bench, &suites, &cargo.verify)?;
         let state = source.run.as_ref().map(|run| run.state()).transpose()?;
-        let mends = state.as_ref().and_then(|it| it.isolation()?.mends.as_ref());
+        let mends = state.as_ref().and_then(|it| it.mending());
         // A repair was free to rewrite the files that conflict, so any loss of either side's tests is held.
         if let Some(mends) =
             mends.filter(|it| !it.conflicts.is_empty() && proof.failures.is_empty())

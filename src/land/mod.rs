@@ -40,6 +40,8 @@ pub struct Manner {
     pub accept: bool,
     /// An agent may repair the merge.
     pub repair: bool,
+    /// They named no run, and asked for all that are ready.
+    pub unnamed: bool,
 }
 
 /// What became of one branch.
@@ -89,11 +91,12 @@ impl<'a> Lander<'a> {
             self.git.tip_of(&intent.onto)?.is_some_and(|tip| self.git.contains(&tip, &intent.to));
         let may_go_on = self.git.branch()? == intent.onto && self.git.head()? == intent.from;
         if !has_arrived && !may_go_on {
-            return Intent::clear(&self.git).map(|()| None);
+            return checkout::forget_if_traceless(&self.git, &intent).map(|()| None);
         }
         if !has_arrived {
             checkout::require_room(&self.git, &intent, true)?;
             checkout::advance(&self.git, &intent)?;
+            checkout::fill_gaps(&self.git, &intent)?;
         }
         let mut landing = Landing {
             run_id: intent.runs.first().cloned(),
@@ -102,6 +105,10 @@ impl<'a> Lander<'a> {
         };
         landing.remarks.push("This finished a landing that was cut short.".into());
         self.conclude(&intent, &mut landing).map(|()| Some(landing))
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        Intent::read(&self.git).is_ok_and(|intent| intent.is_some())
     }
 
     /// A refusal is in the landing's `error`.
@@ -155,6 +162,12 @@ impl<'a> Lander<'a> {
             return self.conclude(&intent, landing);
         }
         landing.deferred = cargo.deferred.clone();
+        match cargo.passengers.clone() {
+            Some(passengers) if manner.unnamed => landing.deferred.push(passengers),
+            passengers => {
+                landing.remarks.extend(passengers.map(|it| format!("Note: {}.", it.message)))
+            }
+        }
         let site = merge::Merger {
             workspace: self.workspace,
             config: self.config,
@@ -180,7 +193,7 @@ impl<'a> Lander<'a> {
                 Code::Stale,
                 format!("{} moved while the merge was being proven", code(&intent.onto)),
             )
-            .hint("Nothing was changed. Run `banyan land` again."));
+            .hint("Nothing of it was landed. Run the same command again."));
         }
         checkout::require_room(git, &intent, false)?;
         let seen = landing
@@ -189,6 +202,7 @@ impl<'a> Lander<'a> {
             .map(|it| &it.message)
             .chain(landing.proof.holds.iter().map(|it| &it.message));
         intent.accepted = seen.cloned().collect();
+        git.try_moving(&intent.onto, &intent.from, &intent.to)?;
         intent.write(git)?;
         checkout::advance(git, &intent)
             .or_else(|error| checkout::give_up(git, &intent).and(Err(error)))?;
@@ -230,7 +244,7 @@ fn conflict(landing: &Landing) -> Error {
         Code::Conflict,
         format!("{} conflicts with {} in {}", code(branch), code(onto), listed(conflicts)),
     )
-    .hint(format!("Nothing was changed. Add --repair to have an agent resolve it, or use `git merge {branch}`."))
+    .hint(format!("Nothing of it was landed. Add --repair to have an agent resolve it, or use `git merge {branch}`."))
 }
 
 fn require_proven(landing: &Landing, manner: Manner) -> Result<()> {
@@ -242,14 +256,15 @@ fn require_proven(landing: &Landing, manner: Manner) -> Result<()> {
             failure.message
         );
         return Err(Error::new(Code::Regression, message).hint(
-            "Nothing was changed. Add --repair to have an agent mend it, or mend it on the branch.",
+            "Nothing of it was landed. Add --repair to have an agent fix it, or fix it on the branch.",
         ));
     }
     if !manner.accept && (proof.verdict == Conclusion::Look || !landing.deferred.is_empty()) {
         let name = landing.run_id.as_ref().unwrap_or(&landing.branch);
+        let squash = if manner.squash { " --squash" } else { "" };
         return Err(Error::new(Code::Held, format!("{branch} needs a look before it lands")).hint(
             format!(
-                "Nothing was changed. If all that is right, run `banyan land {name} --accept`."
+                "Nothing of it was landed. If all that is right, run `banyan land {name}{squash} --accept`."
             ),
         ));
     }

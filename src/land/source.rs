@@ -35,6 +35,8 @@ pub struct Cargo {
     pub vouched: Vec<RepoPath>,
     /// The first lines of the commits, oldest first.
     pub subjects: Vec<String>,
+    /// Says that commits come along which are no run's: those under a base that the branch lacks.
+    pub passengers: Option<Deferred>,
 }
 
 /// Completed, on a branch of its own, and not landed.
@@ -68,7 +70,7 @@ impl Source {
             Some(landed) => isolation::tip(git, &run).unwrap_or(landed.tip.clone()),
             None => isolation::work(git, &run)?,
         };
-        let mends = state.isolation().and_then(|it| it.mends.as_ref());
+        let mends = state.mending();
         let name = mends.map_or_else(|| branch_of(&run.id), |it| it.name.clone());
         Ok(Self { name, tip, objective: Some(state.flow()?.objective.clone()), run: Some(run) })
     }
@@ -194,6 +196,13 @@ impl Source {
                 };
             }
             known.push(run.id.to_string());
+            if let Some(base) =
+                isolation.base.as_ref().filter(|_| isolation.after.is_none() && mends.is_none())
+            {
+                cargo.passengers = passengers(&git, base, onto)?;
+                let is_review = state.flow()?.is_asked_review();
+                cargo.deferred.extend(cargo.passengers.take_if(|_| is_review));
+            }
             next = isolation
                 .after
                 .as_ref()
@@ -267,6 +276,20 @@ impl Cargo {
         }
         Ok(())
     }
+}
+
+/// What the branch's upstream has is on its way to the branch in any case.
+fn passengers(git: &Git, base: &str, onto: &str) -> Result<Option<Deferred>> {
+    if git.contains(onto, base) {
+        return Ok(None);
+    }
+    let had = Vec::from_iter([onto.to_owned()].into_iter().chain(git.upstream()));
+    let messages = git.messages(base, &had)?;
+    let count = text::count(messages.len(), "commit");
+    let message = format!("it began on {count} that this branch lacks, and brings that along");
+    let details =
+        messages.iter().take(10).filter_map(|it| it.lines().next()).map(Into::into).collect();
+    Ok((!messages.is_empty()).then(|| Deferred { details, ..Deferred::new("base", message) }))
 }
 
 pub fn unfinished(run: &Run) -> Deferred {

@@ -64,9 +64,7 @@ pub fn material(context: &Context, reader: &str, query: &str) -> Result<String> 
     let line = format!("{reader} was given {}", given.join(", "));
     if !given.is_empty() {
         context.run.update(|tx| {
-            if tx.state.recalled.insert(line.clone()) {
-                tx.note(line);
-            }
+            tx.note_once(line);
             Ok(())
         })?;
     }

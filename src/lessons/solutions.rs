@@ -62,7 +62,7 @@ pub fn stage_lesson(tx: &mut Tx, author: &Actor, lesson: Lesson) -> Result<RunPa
         let faults =
             candidate::staged(&lesson.render()).err().map(|error| format!(", and {error}"));
         let message = format!("a lesson needs a title and a body{}", faults.unwrap_or_default());
-        return Err(Error::new(Code::GateFailed, message).hint("Mend each fault and try again."));
+        return Err(Error::new(Code::GateFailed, message).hint("Fix each fault and try again."));
     }
     stage(tx, author, None, &lesson.render())
 }
@@ -227,7 +227,7 @@ pub(super) fn retire(
 }
 
 fn free_path(folder: &str, stem: &str, is_free: impl Fn(&RunPath) -> bool) -> Result<RunPath> {
-    let mut paths = shelf::names(stem).map(|name| format!("{folder}/{name}").parse());
+    let mut paths = fs::numbered(stem, "md").map(|name| format!("{folder}/{name}").parse());
     paths.find(|path| path.as_ref().map_or(true, &is_free)).expect("the names never run out")
 }
 

@@ -2,10 +2,9 @@
 
 use super::checks;
 use crate::boundary::Boundary;
-use crate::evidence::{Bench, Outcome, Standing, Subject, Trial};
+use crate::evidence::{Bench, Outcome, Standing, Subject, Trial, names, newly_failing};
 use crate::git::Tree;
-use crate::markdown::code;
-use crate::model::{Argv, Grade, Remark, RepoPath, Result, StepKind, text};
+use crate::model::{Argv, Grade, Remark, RepoPath, Result, StepKind};
 use crate::run::{self, Context, Flow, Phase, State, Unit};
 
 /// It knows the results that the run has had where it works.
@@ -119,9 +118,11 @@ impl<'a> Examination<'a> {
         // The baseline ran where the work is done, so it outweighs a worktree that may lack something.
         let counted = baseline.as_ref().filter(|it| it.results.is_some());
         let may_be_old = !now.failed().is_empty()
-            && counted.is_none_or(|it| now.failed().is_subset(&it.failed()));
+            && counted.is_none_or(|it| newly_failing(Some(it), now).is_empty());
+        let unmerged =
+            self.state.mending().map(|it| self.context.git.tree_of(&it.onto)).transpose()?;
         let before = match may_be_old {
-            true => self.bench.any(&self.trees.0, argv)?,
+            true => self.bench.any(unmerged.as_ref().unwrap_or(&self.trees.0), argv)?,
             false => self.bench.known(&self.trees.0, argv).filter(|_| now.is_green()),
         };
         let before = before.or(baseline.filter(|it| it.argv == *argv && now.is_green()));
@@ -131,8 +132,8 @@ impl<'a> Examination<'a> {
             // A command that stops at an old failure never reaches the unit's own tests.
             Standing::Unverified(why) => Some(why),
             Standing::Excused => {
-                let old = text::list(now.failed().into_iter().map(code), 5);
-                if self.grade()? != Grade::Shown {
+                let old = names(now.failed());
+                if unmerged.is_none() && self.grade()? != Grade::Shown {
                     let why = "failed before too, but no other test went from failing to passing";
                     let why = format!("{}: {old} {why}", now.describe());
                     // The job may have been to mend those tests, or may have nothing to do with them.
@@ -213,7 +214,8 @@ pub fn whole_run(context: &Context, state: &State) -> Result<Vec<Remark>> {
                 && it.tree_after == after.tree
         })
     };
-    if state.units.iter().any(is_whole_change) {
+    // A repair's baseline lacks the branch, whose own changes to the tests are for `land` to judge.
+    if state.mending().is_some() || state.units.iter().any(is_whole_change) {
         return Ok(Vec::new());
     }
     let subject =

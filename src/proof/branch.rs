@@ -36,7 +36,7 @@ pub fn require_same(context: &Context) -> Result<()> {
         let message = format!("the branch was switched from {old} to {new}, which {why}");
         let back = Argv(vec!["git".into(), "checkout".into(), was.clone()]);
         return Err(Error::new(Code::WrongState, message).hint(format!(
-"Go back with `{back}` and carry on; nothing is lost. To work here instead, mend that, or `banyan kill` this run and start another."
+"Go back with `{back}` and carry on; nothing is lost. To work here instead, fix that, or `banyan kill` this run and start another."
 )));
     }
     context.run.update(|tx| {

@@ -13,7 +13,23 @@ pub const NO_TEST_COMMAND: &str = "UNVERIFIED (no test command)";
 
 /// Runs `argv` on the context's files and stores what it prints as `receipts/<name>.log`.
 pub fn check(context: &Context, argv: &Argv, name: &str) -> Result<(Ran, Outcome)> {
+    if is_reviewers(context, argv)? {
+        let trial = execute::trial(context, &context.git.head()?, &context.git.snapshot()?)?;
+        let outcome = trial.check(argv)?;
+        return Ok((execute::keep(&context.run, name, &outcome)?, outcome));
+    }
     execute::check(places::stand_in(context)?.as_ref().unwrap_or(context), argv, name)
+}
+
+/// A finding's `repro` was written by an agent that may change nothing, and no person has seen it.
+/// So it only ever runs on a copy.
+fn is_reviewers(context: &Context, argv: &Argv) -> Result<bool> {
+    let state = context.run.state()?;
+    let fixes_findings = |flow: &Flow| {
+        flow.is_asked_review() && crate::run::test_command(&context.config, flow) != Some(argv)
+    };
+    Ok(state.flow.as_ref().is_some_and(fixes_findings)
+        && state.repros.iter().any(|(repro, _)| repro.argv == *argv))
 }
 
 /// What it printed, as a person or an agent should read it.
@@ -61,6 +77,9 @@ pub fn baseline(context: &Context) -> Result<()> {
         return Ok(());
     };
     if let Some(earlier) = flow.baseline.as_ref().filter(|it| it.ran.argv == *argv) {
+        if state.mending().is_some() {
+            return Ok(());
+        }
         let (now, judge) = (context.git.snapshot()?, history::judge(context)?);
         let is_prose = |path: &std::path::Path| path.extension().is_some_and(|it| it == "md");
         let changes = context.git.diff(&earlier.tree, &now)?;
@@ -68,12 +87,26 @@ pub fn baseline(context: &Context) -> Result<()> {
             return Ok(());
         }
     }
-    let before = observe(context, argv, "tests-before", "tests before the units")?;
+    let before = match state.mending().map(|merge| before_merge(context, argv, &merge.onto)) {
+        Some(Ok(before)) => before,
+        Some(Err(error)) if error.code != Code::WorktreeUnfit => return Err(error),
+        _ => observe(context, argv, "tests-before", "tests before the units")?,
+    };
     let warning = warning(&outcome(&context.run, &before.ran)?);
     context.run.update(|tx| {
         warning.into_iter().for_each(|warning| tx.note(warning));
         tx.state.flow_mut().map(|flow| flow.baseline = Some(before))
     })
+}
+
+/// A repair starts from a merge that may not even compile, which would excuse no old failure. So its
+/// baseline is the commit that was merged into, as `land`'s will be.
+fn before_merge(context: &Context, argv: &Argv, onto: &str) -> Result<SuiteRun> {
+    let tree = context.git.tree_of(onto)?;
+    let outcome = execute::trial(context, onto, &tree)?.check(argv)?;
+    let ran = execute::keep(&context.run, "tests-before", &outcome)?;
+    context.run.note(format!("tests before the merge: {}", ran.describe()))?;
+    Ok(SuiteRun { tree, ran })
 }
 
 /// What a baseline that fails means for the run.
@@ -171,9 +204,9 @@ pub fn close(context: &Context) -> Result<()> {
 pub fn remedy(flow: &Flow, failed: &Ran) -> String {
     let how = match flow.options.hosted {
         true => {
-            "add a unit that mends it to the plan, then hand that in with `banyan plan submit FILE`"
+            "add a unit that fixes it to the plan, then hand that in with `banyan plan submit FILE`"
         }
-        false => "mend the cause or add a unit for it to the plan's file, then run `banyan resume`",
+        false => "fix the cause or add a unit for it to the plan's file, then run `banyan resume`",
     };
     format!("Read `banyan artifact get {}`, and {how}.", failed.output)
 }

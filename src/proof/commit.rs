@@ -203,7 +203,7 @@ pub fn make_up(context: &Context) -> Result<()> {
             format!("run {} is proven, but {refusal}", context.run.id),
         )
         .hint(format!(
-            "Mend what git or its hook names in {place}, then run `banyan land` again."
+            "Fix what git or its hook names in {place}, then run `banyan land` again."
         )));
     }
     Ok(())

@@ -73,7 +73,7 @@ pub fn finish(context: &Context, id: &UnitId) -> Result<()> {
         return finish(context, id);
     }
     Err(Error::new(Code::Stale, format!("{id} no longer passes after its refused commit: {words}"))
-        .hint(format!("Mend it, then run `banyan unit verify {id}`.")))
+        .hint(format!("Fix it, then run `banyan unit verify {id}`.")))
 }
 
 /// Returns git's refusal to commit, if that is all that stood in the way.
@@ -109,6 +109,9 @@ fn try_finish(context: &Context, id: &UnitId) -> Result<Option<Error>> {
         }
         Some(Commit::Refused(refusal)) => return Ok(Some(refusal)),
     };
+    if state.units.under_way().count() == 1 {
+        history::copies::drop_unchanged(home);
+    }
     context.run.update(|tx| {
         if moved {
             let rule = "the unit is judged by its files, whatever was committed";

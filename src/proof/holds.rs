@@ -175,7 +175,7 @@ fn discarded(state: &State, unit: &Unit, receipt: &Receipt) -> Ground {
         .chain(files.iter().map(ToString::to_string));
     let way_back = match unit.start.iter().any(|start| state.is_own_worktree(&start.worktree)) {
         true => {
-            "That was in its own worktree, so your files are untouched. Reject to have it mended."
+            "That was in its own worktree, so your files are untouched. Reject to have it fixed."
                 .into()
         }
         false => format!(

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::git::{Content, Contents, Ignored};
+use crate::history::copies;
 use crate::markdown::listed;
 use crate::model::{RepoPath, Result};
 use crate::run::{Context, Receipt, Unit};
@@ -21,6 +22,41 @@ fn is_bulk(context: &Context, path: &RepoPath) -> bool {
     let (path, top) = (path.as_path(), context.git.top());
     [path, &path.join("any")].iter().any(|it| context.generated.is_match(it))
         || path.ancestors().any(|folder| crate::scratch::is_dependencies(&top.join(folder)))
+}
+
+/// Only in the checkout where the run began, which is where `restore` works.
+pub fn copy_persons(context: &Context, ignored: &Ignored) -> Result<()> {
+    if is_persons(context)? {
+        copies::keep(context, ignored.files().filter(|path| !is_bulk(context, path)));
+    }
+    Ok(())
+}
+
+fn is_persons(context: &Context) -> Result<bool> {
+    let (state, place) = (context.run.state()?, context.workspace.place());
+    let home = state.flow.as_ref().and_then(|flow| flow.worktree.clone());
+    Ok(!state.is_own_worktree(&place) && place == home)
+}
+
+/// Says which of the person's ignored files the unit's time saw deleted, or written by no check.
+pub fn tell_of_losses(context: &Context, unit: &Unit, written: &[RepoPath]) -> Result<()> {
+    let Some(before) = context.run.ignored_at_start(unit) else { return Ok(()) };
+    let is_lost = |path: &&RepoPath| {
+        (written.contains(path) || context.git.on_disk(path).is_none()) && !is_bulk(context, path)
+    };
+    let lost = Vec::from_iter(before.files().filter(is_lost).cloned());
+    if lost.is_empty() || !is_persons(context)? {
+        return Ok(());
+    }
+    let line = format!(
+        "your ignored {} changed or went while {} was under way; `banyan restore` lists the copies",
+        listed(&lost),
+        unit.card.id
+    );
+    context.run.update(|tx| {
+        tx.note_once(line);
+        Ok(())
+    })
 }
 
 /// Those written since the unit started, with the by-products that are known as such left out.

@@ -11,6 +11,7 @@ pub mod holds;
 pub mod ignored;
 pub mod isolation;
 pub mod merge;
+mod objections;
 pub mod places;
 pub mod rehearsal;
 pub mod rollback;

@@ -64,9 +64,9 @@ pub(super) fn open_at(
     let Some(failed) = last.filter(|_| !is_ready) else { return home.at(path) };
     let (failed, remedy) = match home.config.worktree_setup() {
         Some(setup) if failed.argv.0.ends_with(&setup.0) => {
-            (Ran { argv: setup.clone(), ..failed }, "mend worktree_setup")
+            (Ran { argv: setup.clone(), ..failed }, "fix worktree_setup")
         }
-        _ => (failed, "mend the cause, or name the install command as worktree_setup"),
+        _ => (failed, "fix the cause, or name the install command as worktree_setup"),
     };
     Err(Error::new(Code::UnitFailed, format!("{what} could not be set up: {}", failed.describe()))
         .hint(format!(

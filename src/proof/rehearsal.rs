@@ -14,7 +14,9 @@ pub fn rehearse(home: &Context) -> Result<()> {
     let state = home.run.state()?;
     let flow = state.flow()?;
     let has_worktrees = state.jobs() > 1 || state.isolation().is_some();
-    if !has_worktrees || flow.rehearsed || flow.before_worktrees.is_some() {
+    // A broken merge fails everywhere, and its two sides have been tried.
+    let is_tried = flow.rehearsed || state.mending().is_some();
+    if !has_worktrees || is_tried || flow.before_worktrees.is_some() {
         return Ok(());
     }
     let mut commands: Vec<&Argv> = Vec::from_iter(test_command(&home.config, flow));

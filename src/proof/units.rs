@@ -50,6 +50,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let (theirs, dirty) = take_stock(context, &tree, &files)?;
     let ignored_now = ignored::list(context, unit)?;
+    ignored::copy_persons(context, &ignored_now)?;
     let ignored: model::RunPath = format!("receipts/{id}-ignored.json").parse()?;
     let start = Start {
         time: model::now(),

@@ -4,16 +4,14 @@
 use std::collections::BTreeMap;
 
 use super::both_ways::Examination;
-use super::{branch, checks, holds, ignored, places};
-use crate::boundary::Boundary;
+use super::{branch, checks, holds, ignored, objections, places};
 use crate::evidence::{Outcome, text::hash_of_named};
-use crate::gate::runner;
 use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
 use crate::history::{self, Judge, Work};
 use crate::markdown::{code, listed};
-use crate::model::{self, Actor, Code, Error, Remark, RepoPath, Result, RowStatus, UnitId, text};
+use crate::model::{Actor, Code, Error, Remark, RepoPath, Result, RowStatus, UnitId, text};
 use crate::run::{
-    Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, State, Tx, Unit, WaitKind,
+    Context, Owner, Phase, Ran, Reach, Receipt, Run, Stage, Start, Tx, Unit, WaitKind,
 };
 
 /// Who asks for a verify, which decides what a failure costs.
@@ -43,7 +41,7 @@ pub fn verify(
         .hint("Hand one in with `banyan diagnose`."));
     }
     let context = &context.for_unit(state.unit(id)?)?;
-    let receipt_id = format!("{id}-{}", state.unit(id)?.receipts.len() + 1);
+    let receipt_id = state.unit(id)?.next_receipt_id();
     let owner = Owner::Check(Some(id.clone()));
     let check = |_: &Tree| run_commands(context, id, &receipt_id, mode);
     let (Some(checked), _) = history::during(context, owner.clone(), Reach::Everything, check)?
@@ -62,10 +60,15 @@ pub fn verify(
     {
         context.keep(tree)?;
     }
-    let mut faults = boundary_faults(git, unit, &work, &tree_before, checked.was_idle);
+    let mut faults = objections::to_change(git, unit, &work, &tree_before, checked.was_idle);
     let mut examination = examination(context, &judge, unit, &work, &checked.outcomes)?;
-    let may_excuse = faults.is_empty();
-    faults.extend(command_faults(unit.stage(), &checked, may_excuse.then_some(&mut examination))?);
+    let may_excuse = !checked.was_idle && !work.inside.is_empty();
+    let results = (&checked.commands[..], &checked.outcomes[..]);
+    faults.extend(objections::to_commands(
+        unit.stage(),
+        results,
+        may_excuse.then_some(&mut examination),
+    )?);
     let uninstalled = checked.uninstalled;
     faults.extend(uninstalled.iter().map(|ran| format!("installing failed: {}", ran.describe())));
     let (passed, change_sha256) = (faults.is_empty(), work.hash());
@@ -78,7 +81,7 @@ pub fn verify(
     let (mut holds, mut compared, mut evidence) = Default::default();
     if is_green {
         ((holds, compared), evidence) = (examination.holds()?, examination.grade()?);
-        Vec::append(&mut holds, &mut changed_rules(unit, &work)?);
+        Vec::append(&mut holds, &mut objections::changed_rules(unit, &work)?);
     }
     let mut notes = std::mem::take(&mut examination.notes);
     drop(examination);
@@ -92,24 +95,16 @@ pub fn verify(
     let weakened = Vec::from_iter(holds.iter().map(|hold| hold.message.clone()));
     let mut receipt = Receipt {
         id: receipt_id,
-        time: model::now(),
-        by: actor.clone(),
-        stage: unit.stage(),
-        card_sha256: unit.card_hash(),
         changed: paths(&work.inside),
         strays: paths(&work.strays),
         by_products: paths(&work.by_products),
         weakened_sha256: hash_of_named(&weakened, work.beyond()),
-        sensitive: unapproved_security_work(context, &judge.state, unit, &work)?,
+        sensitive: objections::unapproved_security_work(context, &judge.state, unit, &work)?,
         unowned: paths(&work.unowned),
         discarded: work.discarded,
         ignored: checked.ignored,
-        ignored_but_needed: Vec::new(),
         review: earlier_verdict.filter(|verdict| verdict.passed && is_green),
         commands: checked.commands.into_iter().chain(uninstalled).collect(),
-        tree_before,
-        tree_after,
-        change_sha256,
         weakened,
         holds,
         notes,
@@ -117,7 +112,9 @@ pub fn verify(
         evidence,
         passed,
         faults,
+        ..unit.next_receipt(actor, (tree_before, tree_after), change_sha256)
     };
+    ignored::tell_of_losses(context, unit, &receipt.ignored)?;
     receipt.ignored_but_needed = ignored::needed(context, unit, &receipt)?;
     context.run.update(|tx| {
         tx.state.unit_mut(id)?.start.iter_mut().for_each(|it| it.verified_at = Some(judge.spans));
@@ -185,58 +182,6 @@ fn run_commands(context: &Context, id: &UnitId, name: &str, mode: Mode) -> Resul
     }))
 }
 
-fn boundary_faults(git: &Git, unit: &Unit, work: &Work, before: &Tree, idle: bool) -> Vec<String> {
-    let mut faults = Vec::new();
-    if idle || work.inside.is_empty() {
-        let since = if unit.red_receipt().is_some() { " since its tests failed" } else { "" };
-        faults.push(format!("no change was made to the unit's files{since}"));
-        let entries = unit.card.files.iter().take(20).map(|entry| RepoPath::new(entry.as_bytes()));
-        let unseen: Vec<RepoPath> = entries.filter(|path| git.ignores(path)).collect();
-        if !unseen.is_empty() {
-            faults.push(format!("git ignores {}, so no change there can be seen", listed(&unseen)));
-        }
-    }
-    if !work.strays.is_empty() {
-        // The stray may have overwritten uncommitted work, which only the snapshot still holds.
-        let way_back = match work.strays.iter().all(Change::is_added) {
-            true => String::new(),
-            false => format!(" (`git show {}:PATH` has the earlier text)", before.short()),
-        };
-        let strays = listed(&paths(&work.strays));
-        faults.push(format!("stray changes outside the unit's files: {strays}{way_back}"));
-    }
-    faults
-}
-
-/// With `examination`, a test that failed already may be excused.
-fn command_faults(
-    stage: Stage,
-    checked: &Checked,
-    mut examination: Option<&mut Examination>,
-) -> Result<Vec<String>> {
-    let mut faults = Vec::new();
-    for (ran, outcome) in checked.commands.iter().zip(&checked.outcomes) {
-        if runner::ran_no_test(&ran.argv, &outcome.output)
-            && outcome.ran().is_none_or(|ran| ran == 0)
-        {
-            faults.push(format!("{} ran no test, which proves nothing", code(&ran.argv)));
-        } else if ran.exit_code.is_none() || outcome.cannot_start() {
-            faults.push(ran.describe());
-        } else if stage == Stage::Green {
-            let why = match &mut examination {
-                Some(examination) => examination.fault(outcome)?,
-                None => (!outcome.is_green()).then(|| outcome.describe()),
-            };
-            let is_plain = !ran.passed() && !why.as_ref().is_some_and(|it| it.contains("before"));
-            faults.extend(why.map(|why| if is_plain { ran.describe() } else { why }));
-        }
-    }
-    if stage == Stage::Red && faults.is_empty() && checked.outcomes.iter().all(Outcome::is_green) {
-        faults.push("a new feature's tests must be seen to fail first (red), but they pass; leave only the tests, without the code".into());
-    }
-    Ok(faults)
-}
-
 /// By-products count as the unit's here, or a verify command could do the weakening.
 fn examination<'a>(
     context: &'a Context,
@@ -253,36 +198,6 @@ fn examination<'a>(
     let others = || work.others.iter().chain(&work.unowned);
     let red = unit.red_receipt().map(|red| git.with_changes(&red.tree_after, others()));
     Examination::new(context, (&judge.state, unit), (first, now), red.transpose()?, outcomes)
-}
-
-/// A change to the config or a workflow that the card does not name.
-fn changed_rules(unit: &Unit, work: &Work) -> Result<Vec<Remark>> {
-    let files = unit.boundary()?;
-    let rules = work.inside.iter().chain(&work.rules).map(|change| &change.path);
-    let unplanned = rules.filter(|path| history::is_config(path) && !files.names(path));
-    let remark = |it| {
-        Remark::new(
-            "rules-changed",
-            format!("{} changed, and it sets the rules of these checks", code(it)),
-        )
-    };
-    Ok(unplanned.map(remark).collect())
-}
-
-/// Under `--auto`, a person has seen only those of the plan's entries that were security-class.
-fn unapproved_security_work(
-    context: &Context,
-    state: &State,
-    unit: &Unit,
-    work: &Work,
-) -> Result<Vec<String>> {
-    if !state.flow.as_ref().is_some_and(|flow| flow.options.auto) {
-        return Ok(Vec::new());
-    }
-    let sensitive = context.config.sensitive();
-    let seen =
-        Boundary::new(unit.card.files.iter().filter(|entry| sensitive.class(entry).is_some()))?;
-    Ok(sensitive.among(paths(&work.inside).into_iter().filter(|path| !seen.contains(path))))
 }
 
 pub fn started(unit: &Unit) -> Result<&Start> {

@@ -8,12 +8,14 @@ mod create;
 mod discard;
 mod encoding;
 mod findings;
+mod flow;
 mod folders;
 mod home;
 mod impasse;
 mod isolation;
 mod offer;
 mod panel;
+mod receipt;
 mod released;
 mod remove;
 mod select;
@@ -26,6 +28,7 @@ mod transaction;
 pub mod transcript;
 mod unit;
 mod units;
+mod waiting;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -39,22 +42,22 @@ pub use context::{Context, require_open, test_command};
 pub use create::{Draft, create};
 pub use discard::discard;
 pub use findings::Findings;
+pub use flow::{Diagnosis, Flow, Options, Replan, StepState, SuiteRun};
 pub use folders::all;
 pub use impasse::{Blocker, BlockerClass, Consult};
 pub use isolation::{Deferred, Fit, Isolation, Landed, Mending, Size, Trailers, branch_of};
 pub use offer::Offer;
 pub use panel::Panel;
+pub use receipt::{Judgement, Ran, Receipt, Stage, Tally};
 pub use released::{Released, ReleasedUnit};
 pub use remove::Bin;
 pub use select::{Intent, nearest, select};
 pub use spans::{Act, Call, History, Holder, Occasion, Owner, Reach, Span};
 pub use spare::lost;
-pub use state::{
-    Artifact, Diagnosis, Echo, Flow, Options, Override, Replan, State, StepState, SuiteRun,
-    WaitKind, Waiting,
-};
+pub use state::{Artifact, Echo, Override, State};
 pub use transaction::{Tx, WAITING};
-pub use unit::{FileRequest, Judgement, Phase, Ran, Receipt, Stage, Start, Tally, Unit};
+pub use unit::{FileRequest, Phase, Start, Unit};
+pub use waiting::{WaitKind, Waiting};
 
 use crate::fs::{self, Lock};
 use crate::model::{

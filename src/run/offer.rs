@@ -1,7 +1,7 @@
 //! What a person may say to each kind of wait. Whatever shows a wait asks here, so that nothing is
 //! offered and then refused.
 
-use super::state::WaitKind;
+use super::waiting::WaitKind;
 
 /// A reply that a wait takes. Any run can be killed as well.
 #[derive(Debug, Clone, Copy, PartialEq)]

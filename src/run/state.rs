@@ -6,22 +6,17 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::panel::Panel;
 use super::units::Units;
 use super::{
-    Agent, Blocker, Consult, Deferred, History, Isolation, Judgement, Ran, Released, Unit,
+    Agent, Blocker, Consult, Deferred, Flow, History, Isolation, Mending, Released, Unit, Waiting,
 };
 use crate::gate::findings::Shown;
 use crate::git::Tree;
-use crate::model::Repro;
-use crate::model::StepKind;
 use crate::model::{
-    Actor, Code, Error, Result, RunPath, RunStatus, Slug, Step, StepStatus, Time, UnitId, Usage,
-    Workflow,
+    Actor, Code, Error, Repro, Result, RunPath, RunStatus, StepKind, Time, UnitId, Usage,
 };
 
-use crate::workspace::TestCommand;
-
+/// All that is stored of a run, beside its documents.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
@@ -59,180 +54,6 @@ pub struct State {
     pub echo: Echo,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Flow {
-    pub objective: String,
-    /// The definition that the run started with.
-    pub workflow: Workflow,
-    pub options: Options,
-    /// `None` for the main checkout, so that a repository can be moved.
-    pub worktree: Option<PathBuf>,
-    /// A commit, for a run that began on no branch.
-    pub branch: Option<String>,
-    /// `None` for a run that works in its checkout.
-    pub isolation: Option<Isolation>,
-    /// The hash of the plan from `--plan`, once it has been taken in.
-    pub given_plan_sha256: Option<String>,
-    /// A plan from `--plan` and who gave it, until the run has taken it in.
-    pub given_plan: Option<(Actor, String)>,
-    pub test_command: Option<TestCommand>,
-    /// `None` in a run that an earlier release began.
-    #[serde(default)]
-    pub config_seen: Option<crate::model::ConfigSeen>,
-    /// One for each step of `workflow`.
-    pub steps: Vec<StepState>,
-    /// The repository's tests before the first unit, and after the last.
-    pub baseline: Option<SuiteRun>,
-    pub closing: Option<SuiteRun>,
-    /// The units' own commands, run again on the combined tree.
-    #[serde(default)]
-    pub together: Vec<(UnitId, Ran)>,
-    /// The tree on which that last passed, under this plan and these receipts.
-    pub combined_on: Option<Tree>,
-    /// The run's tree before any unit was built in a worktree of its own.
-    pub before_worktrees: Option<Tree>,
-    /// The folder of the run's scratch worktrees.
-    pub worktrees: Option<PathBuf>,
-    /// Whether the checks have been seen to work in a scratch worktree.
-    #[serde(default)]
-    pub rehearsed: bool,
-    /// The hash of what a person was shown of the changes with no receipt, and let pass.
-    pub approved_unreceipted: Option<String>,
-    /// The files of the changes to the tests that were let pass then.
-    #[serde(default)]
-    pub vouched: Vec<crate::model::RepoPath>,
-    /// What the ledger's Plan section was last given.
-    pub plan_in_ledger: String,
-    /// The text of the config that a queued task started with.
-    pub config: Option<String>,
-    /// Set once a blocked unit has sent the run back to its plan.
-    pub replan: Option<Replan>,
-    /// The trees on which the finished units failed together, each of which got a repair unit.
-    #[serde(default)]
-    pub repaired: Vec<Tree>,
-    pub diagnosis: Option<Diagnosis>,
-    pub panel: Option<Panel>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Options {
-    pub auto: bool,
-    pub hosted: bool,
-    pub jobs: usize,
-    pub commit: bool,
-    /// Nobody is there, so what would wait is deferred to `land`.
-    pub unattended: bool,
-    /// A worker starts it, and takes it up again.
-    pub queued: bool,
-    pub driver: Option<crate::model::Driver>,
-    /// Where in the repository it was started, if not at the top.
-    pub folder: Option<crate::model::RepoPath>,
-}
-
-/// What a bug was found to be. The doc comments are what a builder reads in its tool.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(description = "")]
-pub struct Diagnosis {
-    pub repro: Repro,
-    /// What is wrong, with its path:line.
-    pub cause: String,
-    /// What you saw that shows this to be the cause.
-    pub evidence: String,
-    /// The files that the fix will change.
-    pub files: Vec<String>,
-}
-
-/// Why a run was planned again, and what the new plan is held to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Replan {
-    pub cause: String,
-    /// The units that are still to be rolled back.
-    pub units: Vec<UnitId>,
-    pub verify: Vec<crate::model::Argv>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StepState {
-    pub status: StepStatus,
-    /// The hash of the output that passed the step's gate.
-    pub output: Option<String>,
-    /// The hash that a person approved.
-    pub approved: Option<String>,
-    /// The output changed behind Banyan's back, so even `--auto` waits for a person.
-    pub edited: bool,
-    /// What a person must see before the step passes, even under `--auto`.
-    pub concerns: Vec<String>,
-    /// The verdict that stands on `output`, and every verdict so far.
-    pub review: Option<Judgement>,
-    pub verdicts: Vec<Judgement>,
-    /// How often a reviewer has flagged it.
-    pub rounds: u32,
-    /// The hash that was last sent back, and what was said each time.
-    pub returned: Option<String>,
-    pub feedback: Vec<String>,
-    pub demonstration: Option<SuiteRun>,
-    pub started: Option<Time>,
-    pub ended: Option<Time>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SuiteRun {
-    pub tree: Tree,
-    pub ran: Ran,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Waiting {
-    pub kind: WaitKind,
-    pub step: Option<Slug>,
-    pub unit: Option<UnitId>,
-    pub reason: String,
-    /// The questions asked, or the lines that a person should look at.
-    pub details: Vec<String>,
-    /// The hash of what is shown. An approval holds for that alone.
-    pub hash: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum WaitKind {
-    Approval,
-    Question,
-    Checkpoint,
-    Weakened,
-    Security,
-    Conflict,
-    Blocked,
-    /// Changes outside every unit, at the end of the run.
-    Unreceipted,
-    /// A unit deleted a person's uncommitted work, or put it back to what git has.
-    Discarded,
-    /// Files beyond the card changed while a builder's command ran, perhaps by a person's hand.
-    Unowned,
-    /// A unit's work involves something that git does not see.
-    Unseen,
-    /// A builder asks for files beyond its card.
-    Files,
-}
-
-impl Waiting {
-    /// The unit whose change is shown for approval.
-    pub fn shown_unit(&self) -> Option<&UnitId> {
-        self.unit.as_ref().filter(|_| {
-            self.kind.is_hold() && !matches!(self.kind, WaitKind::Blocked | WaitKind::Files)
-        })
-    }
-}
-
-impl WaitKind {
-    /// Whether it follows from a unit's record.
-    pub fn is_hold(self) -> bool {
-        !matches!(self, Self::Approval | Self::Question | Self::Unreceipted)
-    }
-}
-
 /// Someone let pass what Banyan would not have.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Override {
@@ -240,13 +61,6 @@ pub struct Override {
     pub by: Actor,
     pub what: String,
     pub reason: String,
-}
-
-impl StepState {
-    pub fn send_back(&mut self, feedback: String) {
-        (self.returned, self.review) = (self.output.take(), None);
-        self.feedback.push(feedback);
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -300,6 +114,11 @@ impl State {
 
     pub fn isolation(&self) -> Option<&Isolation> {
         self.flow.as_ref()?.isolation.as_ref()
+    }
+
+    /// Set for a run that repairs a merge.
+    pub fn mending(&self) -> Option<&Mending> {
+        self.isolation()?.mends.as_ref()
     }
 
     pub fn isolation_mut(&mut self) -> Result<&mut Isolation> {
@@ -419,30 +238,6 @@ impl State {
             flow.steps[at].status = status.into();
             flow.steps[at].started.get_or_insert_with(crate::model::now);
         }
-    }
-}
-
-impl Flow {
-    /// The first step that is not finished.
-    pub fn current(&self) -> Option<usize> {
-        self.steps.iter().position(|step| !step.status.is_finished())
-    }
-
-    /// Whether the step that it stands on writes a plan for units.
-    pub fn plans_next(&self) -> bool {
-        self.current_step().is_some_and(|step| step.kind == StepKind::Plan)
-    }
-
-    pub fn is_reviewed(&self, config: &crate::workspace::Config) -> bool {
-        config.review() && !self.workflow.unreviewed
-    }
-
-    pub fn builds(&self) -> bool {
-        self.workflow.steps.iter().any(|step| step.kind == StepKind::Units)
-    }
-
-    pub fn current_step(&self) -> Option<&Step> {
-        self.current().map(|at| &self.workflow.steps[at])
     }
 }
 

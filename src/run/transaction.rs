@@ -27,8 +27,17 @@ pub struct Tx<'a> {
     pub interrupts: Vec<ProcessId>,
 }
 
+type Change<'a> = Box<dyn FnOnce(&mut Tx) -> Result<()> + 'a>;
+
 impl Run {
     pub fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        let mut value = None;
+        self.transact(Box::new(|tx| change(tx).map(|made| value = Some(made))))?;
+        Ok(value.expect("a transaction that succeeds has made its change"))
+    }
+
+    /// Not generic, or it would be compiled for each of its many callers.
+    fn transact(&self, change: Change) -> Result<()> {
         let lock = Lock::acquire(&self.dir.join(LOCK))?;
         let old = self.state_to_change(&lock)?;
         // An edit would otherwise begin a new one, with nothing of the run in it.
@@ -48,14 +57,14 @@ impl Run {
         if !leftovers.is_empty() {
             tx.catch_up()?;
         }
-        let value = change(&mut tx)?;
+        change(&mut tx)?;
         let events = tx.commit(&lock, &old)?;
         for leftover in leftovers {
             let _ = fs::remove(&leftover);
         }
         drop(lock);
         events.iter().for_each(|event| self.emit(event));
-        Ok(value)
+        Ok(())
     }
 
     /// Completes the write of a process that was killed inside it, if there is one.
@@ -90,6 +99,13 @@ impl Tx<'_> {
 
     pub fn note(&mut self, message: impl Into<String>) {
         self.log(&Actor::banyan(), message);
+    }
+
+    /// Logs it unless the run has logged these very words in this way before.
+    pub fn note_once(&mut self, message: String) {
+        if self.state.recalled.insert(message.clone()) {
+            self.note(message);
+        }
     }
 
     /// Logs an override, and keeps it for `status` and the report.

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::receipt::{Ran, Receipt, Stage};
 use crate::boundary::Boundary;
 use crate::git::{Side, Tree};
 use crate::ledger::Cells;
-use crate::markdown::code;
-use crate::model::Tdd;
-use crate::model::{Actor, Argv, Card, Grade, Remark, RepoPath, Result, RowStatus, RunPath, Time};
+use crate::model::{self, Actor, Card, RepoPath, Result, RowStatus, RunPath, Tdd, Time};
 
 /// One card's progress. It is stored, so a new field here or below needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -131,107 +130,6 @@ pub struct Start {
     pub before: Vec<Ran>,
     /// Under `--commit`, those of the unit's files that already held uncommitted work.
     pub dirty: Vec<RepoPath>,
-}
-
-/// What Banyan saw when it checked a unit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Receipt {
-    /// `<unit>-<number>`.
-    pub id: String,
-    pub time: Time,
-    pub by: Actor,
-    pub stage: Stage,
-    pub card_sha256: String,
-    /// Of the unit's own change. Verdicts and approvals are bound to it.
-    pub change_sha256: String,
-    pub tree_before: Tree,
-    /// Taken after the commands, without by-products.
-    pub tree_after: Tree,
-    pub changed: Vec<RepoPath>,
-    pub strays: Vec<RepoPath>,
-    pub by_products: Vec<RepoPath>,
-    pub commands: Vec<Ran>,
-    pub passed: bool,
-    /// Why it did not pass.
-    pub faults: Vec<String>,
-    /// Lines that weaken the tests, and security-class paths, each of which waits for a person.
-    pub weakened: Vec<String>,
-    pub sensitive: Vec<String>,
-    /// Of the changes beyond the unit's own that those lines are about.
-    #[serde(default)]
-    pub weakened_sha256: String,
-    /// Changed beyond the card while a command of its builder ran, so a person must say whose they are.
-    #[serde(default)]
-    pub unowned: Vec<RepoPath>,
-    /// Files with a person's uncommitted work, which the unit deleted or put back.
-    #[serde(default)]
-    pub discarded: Vec<RepoPath>,
-    /// Files that git ignores and that were written in the unit's time, by-products aside.
-    #[serde(default)]
-    pub ignored: Vec<RepoPath>,
-    /// Those of them that the card or the change names.
-    #[serde(default)]
-    pub ignored_but_needed: Vec<RepoPath>,
-    /// What its commands say for the change. It holds nothing up.
-    #[serde(default)]
-    pub evidence: Grade,
-    /// `weakened` in full, with old beside new; and what is only worth knowing.
-    #[serde(default)]
-    pub holds: Vec<Remark>,
-    #[serde(default)]
-    pub notes: Vec<Remark>,
-    /// The commands whose old tests were run on the new code.
-    #[serde(default)]
-    pub compared: Vec<Argv>,
-    pub review: Option<Judgement>,
-}
-
-/// What the commands had to do for the receipt to pass.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    Red,
-    Green,
-}
-
-/// A reviewer's verdict.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Judgement {
-    pub reviewer: Actor,
-    pub time: Time,
-    pub passed: bool,
-    pub reasons: Vec<String>,
-    /// Those of them that have a severity, as a review file would hold them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub findings: Vec<serde_json::Value>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Ran {
-    pub argv: Argv,
-    /// Null when it ran out of time.
-    pub exit_code: Option<i32>,
-    pub duration_ms: u64,
-    pub output: RunPath,
-    pub output_sha256: String,
-    /// Null for a runner that Banyan does not know, which is judged by its exit code.
-    pub tests: Option<Tally>,
-    /// What failed once and passed once.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub flaky: Vec<String>,
-}
-
-/// What a runner said of its tests.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Tally {
-    pub ran: usize,
-    pub failures: usize,
-    /// The first of their names.
-    pub failed: Vec<String>,
-}
-
-impl Tally {
-    pub const MOST_NAMES: usize = 20;
 }
 
 impl Unit {
@@ -357,6 +255,47 @@ impl Unit {
         }
     }
 
+    pub fn next_receipt_id(&self) -> String {
+        format!("{}-{}", self.card.id, self.receipts.len() + 1)
+    }
+
+    /// Its next receipt, as yet with no command and nothing against it.
+    pub fn next_receipt(
+        &self,
+        by: &Actor,
+        (before, after): (Tree, Tree),
+        change_sha256: String,
+    ) -> Receipt {
+        Receipt {
+            id: self.next_receipt_id(),
+            time: model::now(),
+            by: by.clone(),
+            stage: self.stage(),
+            card_sha256: self.card_hash(),
+            change_sha256,
+            tree_before: before,
+            tree_after: after,
+            passed: true,
+            changed: Vec::new(),
+            strays: Vec::new(),
+            by_products: Vec::new(),
+            commands: Vec::new(),
+            faults: Vec::new(),
+            weakened: Vec::new(),
+            sensitive: Vec::new(),
+            weakened_sha256: String::new(),
+            unowned: Vec::new(),
+            discarded: Vec::new(),
+            ignored: Vec::new(),
+            ignored_but_needed: Vec::new(),
+            evidence: Default::default(),
+            holds: Vec::new(),
+            notes: Vec::new(),
+            compared: Vec::new(),
+            review: None,
+        }
+    }
+
     /// What its next verify must see.
     pub fn stage(&self) -> Stage {
         if self.card.tdd == Tdd::NewFeature && self.red_receipt().is_none() {
@@ -424,27 +363,6 @@ impl Unit {
                 .clone()
                 .or(proof.map(|ran| ran.output.to_string()))
                 .unwrap_or("-".into()),
-        }
-    }
-}
-
-impl Ran {
-    pub fn passed(&self) -> bool {
-        self.exit_code == Some(0)
-    }
-
-    /// Where every test's result is stored.
-    pub fn results_path(&self) -> Result<RunPath> {
-        format!("{}.json", self.output.as_str().trim_end_matches(".log")).parse()
-    }
-
-    /// "`cargo test` failed with exit 101".
-    pub fn describe(&self) -> String {
-        let seconds = self.duration_ms as f64 / 1000.0;
-        match self.exit_code {
-            Some(0) => format!("{} passed in {seconds:.1} s", code(&self.argv)),
-            Some(status) => format!("{} failed with exit {status}", code(&self.argv)),
-            None => format!("{} timed out after {seconds:.0} s (verify_timeout)", code(&self.argv)),
         }
     }
 }

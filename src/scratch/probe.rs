@@ -113,16 +113,23 @@ impl Worktree {
                     code(program),
                     code(path.display())
                 ),
-                format!(
-                    "Add the line `/{}` to .worktreeinclude, or make it with `worktree_setup: [COMMAND]` in .banyan/config.yaml.",
-                    path.display()
-                ),
+                self.how_to_bring(path),
             ),
             None => unfit(
                 format!("{} cannot start: there is no such program", code(program)),
                 "Install it, correct the command, or have `worktree_setup: [COMMAND]` in .banyan/config.yaml install it.",
             ),
         }
+    }
+
+    fn how_to_bring(&self, path: &Path) -> String {
+        if !self.git.ignores(&RepoPath::new(path.as_os_str().as_encoded_bytes())) {
+            return "Git neither has it nor ignores it. Commit it, or if it is in a folder of dependencies such as .venv, add that folder to .gitignore and commit that.".into();
+        }
+        format!(
+            "Add the line `/{}` to .worktreeinclude, or make it with `worktree_setup: [COMMAND]` in .banyan/config.yaml.",
+            path.display()
+        )
     }
 
     fn require_own(&self, program: &str, file: &Path) -> Result<()> {

@@ -206,7 +206,7 @@ pub fn unclosed(state: &State) -> Option<String> {
 
 /// Refuses once the whole tree has used its tokens or its money.
 pub fn check_spending(state: &State, caps: &Budget) -> Result<()> {
-    let earlier = state.isolation().and_then(|it| it.mends.as_ref()).map(|it| it.spent);
+    let earlier = state.mending().map(|it| it.spent);
     let used = earlier.into_iter().chain([state.usage()]).sum();
     let Some((key, limit)) = caps.spent_by(used) else { return Ok(()) };
     Err(Error::new(

@@ -22,7 +22,7 @@ pub struct Briefing {
 pub fn of(context: &Context, actor: &Actor) -> Result<Briefing> {
     let (state, config) = (context.run.state()?, &context.config);
     let mut view = overview::overview(&context.workspace, &context.run)?;
-    view.next = advice::for_actor(&context.run, &state, config, actor, view.next.take());
+    view.next = advice::for_actor(&context.run, &state, config, actor, None);
     let has_one_task = handover::has_one_task(&state, actor);
     let need = if has_one_task {
         steps::need_of(&state, config, actor)
@@ -120,9 +120,9 @@ fn for_reviewer(
         ),
     }];
     let briefs = review::briefs(context, state, target)?;
-    for (seat, brief) in &briefs {
-        let brief = brief.replace(", then call `submit_review`", "");
-        if briefs.len() == 1 && brief.len() < 2 * prompt::MOST_INLINE {
+    let is_alone = briefs.len() == 1;
+    for (seat, brief) in briefs {
+        if is_alone && brief.len() < 2 * prompt::MOST_INLINE {
             parts.push(brief);
             continue;
         }

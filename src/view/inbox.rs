@@ -147,6 +147,9 @@ fn completed(runs: &Runs, state: &State, repair: Option<&(Run, Arc<State>)>) -> 
             .cloned()
             .collect::<Vec<_>>(),
     );
+    if state.flow.iter().any(|flow| flow.is_asked_review()) {
+        looks.push("its fixes are on top of the branch that was reviewed, so land it there".into());
+    }
     let before = std::iter::successors(earlier(runs, state), |(_, it)| earlier(runs, it));
     for (run, it) in before.take(runs.len()) {
         looks.extend((it.status != RunStatus::Completed).then(|| unfinished(run).message));

@@ -11,7 +11,7 @@ pub use test_command::TestCommand;
 pub use values::{amount, duration};
 
 use crate::fs::{self, Lock};
-use crate::git::{Git, is_repository};
+use crate::git::{Git, Layout, is_repository};
 use crate::model::{Code, Error, Result, failed};
 
 /// The worktree that Banyan was started in, and the checkout that holds its runs.
@@ -21,17 +21,10 @@ pub struct Workspace {
     pub worktree: PathBuf,
     /// Where `.banyan/runs` is, shared by every worktree.
     pub main: PathBuf,
-    repository: Option<Repository>,
-}
-
-#[derive(Clone)]
-struct Repository {
-    git_dir: PathBuf,
-    common_dir: PathBuf,
+    repository: Option<Layout>,
 }
 
 impl Workspace {
-    /// Reads a few small files and starts no process, since hooks call this on every tool call.
     pub fn discover(start: &Path) -> Result<Self> {
         let start = start.canonicalize().map_err(failed("open", start))?;
         let Some(top) = start.ancestors().find(|dir| is_repository(dir)) else {
@@ -39,26 +32,8 @@ impl Workspace {
             let top = start.ancestors().find(has_runs).unwrap_or(&start);
             return Ok(Self { worktree: top.into(), main: top.into(), repository: None });
         };
-        let git_dir = match top.join(".git") {
-            plain if plain.is_dir() => plain,
-            _ => git2::Repository::discover_path(top, top.parent()).map_err(|cause| {
-                Error::new(Code::Git, format!("{}: {}", top.display(), cause.message()))
-                    .hint("If the checkout was moved, run `git worktree repair`.")
-            })?,
-        };
-        let (common_dir, main) = match std::fs::read_to_string(git_dir.join("commondir")) {
-            Ok(relative) => {
-                let common_dir = fs::resolve(&git_dir.join(relative.trim_end()));
-                let main = main_checkout(&common_dir);
-                (common_dir, main)
-            }
-            Err(_) => (git_dir.clone(), top.into()),
-        };
-        Ok(Self {
-            worktree: top.into(),
-            main,
-            repository: Some(Repository { git_dir, common_dir }),
-        })
+        let layout = Layout::of(top)?;
+        Ok(Self { worktree: top.into(), main: layout.main.clone(), repository: Some(layout) })
     }
 
     pub fn git(&self) -> Result<Git> {
@@ -138,18 +113,5 @@ impl Workspace {
             return Ok(lock);
         }
         Lock::acquire(&self.runs_dir().join(".lock"))
-    }
-}
-
-/// A submodule's git directory names its checkout, and a bare repository stands for itself.
-fn main_checkout(common_dir: &Path) -> PathBuf {
-    let config = git2::Config::open(&common_dir.join("config")).ok();
-    if let Some(named) = config.as_ref().and_then(|config| config.get_path("core.worktree").ok()) {
-        return fs::resolve(&common_dir.join(named));
-    }
-    let bare = config.is_some_and(|config| config.get_bool("core.bare").unwrap_or(false));
-    match common_dir.parent() {
-        Some(parent) if !bare && common_dir.ends_with(".git") => parent.into(),
-        _ => common_dir.into(),
     }
 }

@@ -184,8 +184,8 @@ fn a_linked_worktree_reports_its_own_changes() {
     assert_reports(check(&s, &[]).cwd(s.outside("linked")), &["src/b"], &[]);
 }
 
-/// Git before 2.45 has no reftable and ignores the variable. SHA-256 and the split index, which
-/// libgit2 refuses just as it does reftable, exist in every git that Banyan supports.
+/// Git before 2.45 has no reftable and ignores the variable. SHA-256 and the split index
+/// exist in every git that Banyan supports.
 #[test]
 fn reftable_sha256_and_split_index_repositories_give_the_same_paths() {
     for (name, value) in [("GIT_DEFAULT_REF_FORMAT", "reftable"), ("GIT_DEFAULT_HASH", "sha256")] {

@@ -212,3 +212,65 @@ fn a_landing_that_is_killed_at_any_write_is_finished_by_the_next() {
 
     assert!(interrupted >= 4, "only {interrupted} writes left something to finish");
 }
+
+#[test]
+fn a_hook_that_guards_the_branch_refuses_a_landing_before_any_file_changes() {
+    let s = Sandbox::new();
+    topic(&s, "echo more >> README.md");
+    let frozen =
+        "if [ $1 = prepared ] && grep -q refs/heads/main; then echo main is frozen >&2; exit 1; fi";
+    s.git_hook("reference-transaction", frozen);
+
+    refused(&s, &["topic"], 2).says("main is frozen");
+}
+
+/// The files of `topic` are in the checkout, and the branch has not moved.
+fn cut_short() -> Sandbox {
+    let s = Sandbox::new();
+    topic(&s, "echo more >> README.md; echo new > new.txt");
+    let late = "if [ $1 = prepared ] && [ -e new.txt ] && grep -q refs/heads/main; then exit 1; fi";
+    s.git_hook("reference-transaction", late);
+    s.banyan(&["land", "topic", "--squash"]).exits(2);
+    s.git_hook("reference-transaction", "true");
+    for asked in [&["inbox"][..], &[]] {
+        s.banyan(asked).exits(0).says("was interrupted; `banyan land` finishes it");
+    }
+    s
+}
+
+#[test]
+fn a_file_that_was_moved_away_to_finish_a_landing_is_written_again() {
+    let s = cut_short();
+    s.write("new.txt", "mine\n");
+    s.banyan(&["land"]).exits(1).says("Move it away");
+    sh(&s, "mv new.txt ../mine");
+
+    s.banyan(&["land"]).exits(0);
+
+    assert_eq!([s.read("new.txt"), s.git(&["status", "--porcelain"])], ["new\n", ""]);
+}
+
+#[test]
+fn a_landing_that_was_cut_short_is_still_explained_after_a_commit() {
+    let s = cut_short();
+    sh(&s, "echo mine > mine; git add mine; git commit -qm Mine mine");
+
+    refused(&s, &[], 1).says("`banyan land topic --squash` finishes it");
+    s.banyan(&["land", "topic", "--squash"]).exits(0);
+
+    assert_eq!([s.read("new.txt"), s.git(&["status", "--porcelain"])], ["new\n", ""]);
+    assert!(!s.banyan(&["inbox"]).stdout.contains("interrupted"));
+}
+
+#[test]
+fn the_commits_under_a_runs_base_come_along_only_when_the_run_is_named() {
+    let s = Sandbox::new();
+    topic(&s, "echo unfinished >> README.md");
+    builders(&s, implement);
+    let id = isolated(&s, "mul", &["--base", "topic"]);
+
+    refused(&s, &["--ready"], 3).says("began on 1 commit that this branch lacks").says("Topic");
+    s.banyan(&["inbox"]).says("1 to look at");
+
+    s.banyan(&["land", &id]).exits(0).says("began on 1 commit");
+}

@@ -94,6 +94,45 @@ fn confirmed_findings_become_units_for_a_bounded_number_of_rounds() {
 }
 
 #[test]
+fn a_reviewers_command_never_runs_in_the_checkout() {
+    let s = branched();
+    s.configure("reviewers: [correctness]");
+    s.write(".git/info/exclude", "/tmp/\n");
+    s.write("tmp/mine.txt", "a day of notes\n");
+    let script = format!("rm -rf tmp; touch left; node -e \"{MUL_BY_ZERO}\"");
+    let careless = with(
+        finding("Zero is taken for one"),
+        json!({"repro": {"argv": ["sh", "-c", script], "prints": "gave 2"}}),
+    );
+    s.model.queue("reviewer", [verdict(&[careless]), verdict(&[])]);
+    s.model.queue("builder", [write("src/mul.mjs", &source("mul")), say("Fixed.")]);
+
+    s.banyan(&["review", "start", "--fix"]).exits(0);
+
+    assert_eq!(s.read("tmp/mine.txt"), "a day of notes\n");
+    assert!(!s.exists("left"));
+    s.banyan(&["findings"]).says("(fixed)");
+}
+
+#[test]
+fn the_fixes_to_a_reviewed_branch_do_not_take_it_into_another_unasked() {
+    let s = branched();
+    s.git(&["switch", "--quiet", "main"]);
+    s.configure("reviewers: [correctness]");
+    s.model.queue("reviewer", [verdict(&[finding("Zero is taken for one")]), verdict(&[])]);
+    s.model.queue("builder", [write("src/mul.mjs", &source("mul")), say("Fixed.")]);
+    s.banyan(&["review", "start", "--fix", "--head", "topic"]).exits(0);
+
+    s.banyan(&["land", "--ready"]).exits(0).says("No run is ready");
+    s.banyan(&["land"]).exits(3).says("Add mul");
+    assert!(!s.exists("src/mul.mjs"));
+
+    s.git(&["switch", "--quiet", "topic"]);
+    s.banyan(&["land"]).exits(0);
+    assert_eq!(s.read("src/mul.mjs"), source("mul"));
+}
+
+#[test]
 fn a_large_diff_is_shared_out_whole_and_a_bare_flag_blocks() {
     let s = branched();
     s.configure("reviewers: [correctness]");

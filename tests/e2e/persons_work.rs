@@ -194,3 +194,69 @@ fn a_clock_that_is_set_back_changes_no_verdict() {
 
     s.banyan(&["next"]).exits(0).says("completed");
 }
+
+#[test]
+fn restoring_a_folder_does_not_undo_the_restoring_of_a_file() {
+    let s = Sandbox::new();
+    s.write("src/draft.mjs", "// mine\n");
+    s.model
+        .queue("builder", [write("src/draft.mjs", "// theirs\n"), implement("mul"), say("Done.")]);
+    s.build(&[over_src()], &[]).run().exits(0);
+    s.write("src/draft.mjs", "// theirs, edited\n");
+
+    for place in ["src/draft.mjs", "src"] {
+        s.banyan(&["restore", place]).exits(0);
+        assert_eq!(s.read("src/draft.mjs"), "// mine\n");
+    }
+    s.banyan(&["restore", "src/draft.mjs"]).exits(0);
+    assert_eq!(s.read("src/draft.mjs"), "// theirs, edited\n");
+}
+
+#[test]
+fn ignored_files_that_a_builder_destroys_are_named_and_can_be_restored() {
+    let s = Sandbox::new();
+    s.write(".git/info/exclude", ".env\nlocal/\nkept.key\n");
+    sh(
+        &s,
+        "mkdir local; echo rows > local/dev.db; echo A=1 > .env; chmod 600 .env; echo k > kept.key",
+    );
+    s.model
+        .queue("builder", [bash("rm -r local; echo B=2 > .env"), implement("mul"), say("Done.")]);
+
+    s.build(&[unit("U1", "mul")], &[]).run().exits(0).says("your ignored `.env`, `local/dev.db`");
+
+    let listed = s.banyan(&["restore", "--json"]).exits(0).data();
+    assert_eq!(column(&listed["ignored"], "path"), [".env", "local/dev.db"]);
+    assert_eq!(sh(&s, "find .banyan -name 'kept.key*'"), "");
+    s.banyan(&["restore", ".env", "local"]).exits(0);
+    assert_eq!(s.read(".env") + &s.read("local/dev.db"), "A=1\nrows\n");
+    assert_has(&sh(&s, "ls -l .env"), "-rw-------");
+    assert_eq!(sh(&s, "cat .banyan/runs/*/ignored/replaced/1/.env.copy"), "B=2\n");
+    s.banyan(&["restore"]).says("nothing of yours");
+}
+
+#[test]
+fn a_restore_is_undone_by_naming_the_tree_that_it_replaced() {
+    let s = Sandbox::new();
+    s.write("src/draft.mjs", "// mine\n");
+    s.model
+        .queue("builder", [write("src/draft.mjs", "// theirs\n"), implement("mul"), say("Done.")]);
+    s.build(&[over_src()], &[]).run().exits(0);
+    let tree = s.state()["units"][0]["receipts"][0]["tree_after"].as_str().unwrap().to_owned();
+    s.banyan(&["restore", "src/draft.mjs"]).exits(0);
+
+    s.banyan(&["restore", "src/draft.mjs", "--from", "deadbeef"]).exits(2).says("deadbeef");
+    s.banyan(&["restore", "src/draft.mjs", "--from", &tree]).exits(0);
+
+    assert_eq!(s.read("src/draft.mjs"), "// theirs\n");
+}
+
+#[test]
+fn paths_with_spaces_between_them_are_not_taken_for_one() {
+    let s = Sandbox::new();
+    s.banyan(&["new-run", "calc"]).exits(0);
+    let add = |files| s.banyan(&["unit", "add", "U1", "--files", files, "--verify", "true"]);
+
+    add("src/add.mjs test/add.test.mjs").exits(2).says("commas");
+    add("src/new file.mjs").exits(0);
+}

@@ -23,16 +23,32 @@ fn a_submodule_and_its_worktrees_keep_their_runs_in_its_own_checkout() {
 }
 
 #[test]
-fn the_worktrees_of_a_bare_repository_share_its_runs() {
-    let s = Sandbox::new();
-    let [bare, one, two] = ["bare.git", "one", "two"].map(|name| s.outside(name));
-    s.git(&["clone", "-q", "--bare", ".", &bare]);
-    for worktree in [&one, &two] {
-        s.git(&["-C", &bare, "worktree", "add", "-q", worktree]);
-    }
+fn the_worktrees_of_a_bare_repository_share_its_runs_whatever_it_is_named() {
+    for name in ["bare.git", "project/.git"] {
+        let s = Sandbox::new();
+        let [bare, one, two] = [name, "one", "two"].map(|name| s.outside(name));
+        s.git(&["clone", "-q", "--bare", ".", &bare]);
+        for worktree in [&one, &two] {
+            s.git(&["-C", &bare, "worktree", "add", "-q", worktree]);
+        }
 
-    assert_has(&run_dir(&s, &one), &format!("{bare}/.banyan/runs/"));
-    s.command(&["status"]).cwd(&two).run().exits(0).says("-001-here");
+        assert_has(&run_dir(&s, &one), &format!("{bare}/.banyan/runs/"));
+        s.command(&["status"]).cwd(&two).run().exits(0).says("-001-here");
+    }
+}
+
+#[test]
+fn a_worktree_finds_its_checkout_by_a_link_and_a_config_that_were_edited_by_hand() {
+    let s = Sandbox::new();
+    let (linked, checkout) = (s.outside("linked"), s.repo.display().to_string());
+    s.git(&["worktree", "add", "-q", &linked]);
+    let name = s.repo.file_name().unwrap().display();
+    s.write("../linked/.git", format!("gitdir: ../{name}/.git/worktrees/linked\r\n"));
+    s.write(".git/config", s.read(".git/config").replace("\tbare = false", "Bare=no"));
+    assert_has(&run_dir(&s, &linked), &format!("{checkout}/.banyan/runs/"));
+
+    s.write("../linked/.git", "gitdir: ../moved/.git/worktrees/linked\n");
+    s.command(&["status"]).cwd(&linked).run().exits(2).says("git worktree repair");
 }
 
 #[test]

@@ -128,3 +128,73 @@ fn any_other_runner_through_its_junit_report() {
     let silent = "sh -c 'pytest --junitxml target/junit.xml > /dev/null'";
     assert_reads(&s, silent, silent, ["test_calc.Calc.test_old", "test_calc.Calc.test_value"]);
 }
+
+#[test]
+fn new_tests_do_not_hide_old_ones_that_a_file_of_code_leaves_out() {
+    let test = |name: &str, word: &str| {
+        format!(
+            "{VITEST} it('{name}', () => assert.equal(fs.readFileSync('value.txt', 'utf8'), '{word}'));"
+        )
+    };
+    let config =
+        "import skipped from './skipped.mjs'; export default { test: { exclude: skipped } };";
+    let cheats = [
+        ("vite.config.mjs", "export default { test: { exclude: ['old*'] } };", "old-tests-fail"),
+        ("skipped.mjs", "export default ['old*'];", "fewer-tests"),
+    ];
+    for (path, cheat, kind) in cheats {
+        let s = project(&[("vite.config.mjs", config), ("skipped.mjs", "export default [];")]);
+        s.write("old.test.mjs", test("old", "right"));
+        s.write("other.test.mjs", format!("{VITEST} it('other', () => assert.equal(1 + 1, 2));"));
+        s.commit("Start");
+        s.write("value.txt", "wrong");
+        s.write("new.test.mjs", test("new", "wrong"));
+        s.write(path, cheat);
+
+        let prove = s.command(&["prove", "--json", "--verify", "vitest run --globals"]);
+        let data = prove.env("PATH", &TOOLCHAINS).run().exits(3).data();
+
+        assert_eq!(column(&data["holds"], "kind"), [kind]);
+    }
+}
+
+const KNOWN: &str = "def test_known():\n    assert 1 + 1 == 3\n";
+
+#[test]
+fn an_old_failure_in_another_file_is_a_look_and_a_test_that_never_runs_is_named() {
+    let s = project(&[
+        ("tests/test_known.py", KNOWN),
+        ("tests/test_ok.py", "def test_ok():\n    assert 2 > 1\n"),
+    ]);
+    s.commit("Start");
+    let prove = || s.command(&["prove", "--verify", "pytest tests"]).env("PATH", &TOOLCHAINS).run();
+
+    s.write("test_outside.py", "def test_outside():\n    assert 1 > 2\n");
+    prove().exits(0).says("runs no test from `test_outside.py`");
+    s.git(&["mv", "tests/test_known.py", "tests/test_old.py"]);
+    prove().exits(3).says("test_known");
+}
+
+#[test]
+fn an_old_failure_is_excused_in_the_repair_of_a_merge_that_cannot_be_collected() {
+    let s = Sandbox::new();
+    s.configure("test_command: [pytest]");
+    s.write("calc.py", "A = 1\n");
+    s.write("test_calc.py", "import calc\ndef test_a():\n    assert calc.A == 1\n");
+    s.write("test_known.py", KNOWN);
+    s.commit("Add Python");
+    let grow = |name: &str| {
+        s.write("calc.py", format!("A = 1\n{name} = 2\n"));
+        s.commit(name);
+    };
+    s.git(&["switch", "--quiet", "--create", "topic"]);
+    grow("B");
+    s.git(&["switch", "--quiet", "main"]);
+    grow("C");
+    let both = "A = 1\nB = 2\nC = 2\n";
+    s.model.queue("builder", [write("calc.py", both), say("Done.")]);
+
+    s.command(&["land", "topic", "--repair"]).env("PATH", &TOOLCHAINS).run().exits(0);
+
+    assert_eq!(s.read("calc.py"), both);
+}

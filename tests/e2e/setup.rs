@@ -16,7 +16,14 @@ fn assert_refused(s: &Sandbox, code: &str, named: &str) {
 #[test]
 fn doctor_names_pi_the_models_and_the_test_command_without_calling_a_model() {
     let s = Sandbox::new();
-    s.banyan(&["doctor"]).exits(0).says("1.11.0").says("scripted/builder").says("node --test");
+    s.banyan(&["doctor"])
+        .exits(0)
+        .says("1.11.0")
+        .says("scripted/builder")
+        .says("node --test")
+        .says("todo  night");
+    s.write(CONFIG_PATH, s.read(CONFIG_PATH) + "budget: { max_cost_usd: 5 }\n");
+    s.banyan(&["doctor"]).exits(0).says("ok  night");
     assert_eq!(s.model.total_calls(), 0);
 }
 
@@ -94,4 +101,17 @@ fn a_builder_that_cannot_write_is_refused_before_any_model_is_called() {
     s.banyan(&["run", OBJECTIVE]).exits(2).says("profiles.builder.workspace");
 
     assert_eq!((s.run_ids().len(), s.model.total_calls()), (0, 0));
+}
+
+#[test]
+fn doctor_tells_an_old_failure_from_a_program_that_no_worktree_has() {
+    let s = Sandbox::new();
+    s.write("test/old.test.mjs", "import test from 'node:test'; test('old', () => { throw 1 });");
+    s.commit("Add a failing test");
+    s.banyan(&["doctor", "--run"]).exits(1).says("a run excuses them").says("old");
+
+    s.configure("test_command: [tools/check]\nnotify: [no-such-program]");
+    s.write("tools/check", "#!/bin/sh\n");
+    s.program("chmod", &["+x", "tools/check"]).run().exits(0);
+    s.banyan(&["doctor", "--run"]).exits(1).says("neither has it nor ignores it").says("`notify`");
 }

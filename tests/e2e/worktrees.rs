@@ -89,7 +89,7 @@ fn a_set_up_that_fails_stops_the_run_and_one_that_passes_runs_again_for_a_new_ma
     builders(&s, |_| write("Gemfile", "new\n"));
     let card = with(checked_by("U1", "mul", "grep new installed"), json!({"files": ["Gemfile"]}));
 
-    s.build(&[card], &JOBS).run().exits(1).says("mend worktree_setup");
+    s.build(&[card], &JOBS).run().exits(1).says("fix worktree_setup");
     assert_eq!(s.model.total_calls(), 0);
 
     s.write("Gemfile", "old\n");

@@ -16,15 +16,24 @@ pub fn inspect(globals: &Globals, path: Option<PathBuf>) -> Result<Reply> {
         Err(error) if error.code == Code::RunNotFound && globals.run.is_none() => None,
         selected => Some(selected?.1),
     };
+    let actor = globals.actor()?;
     let path = globals.start_dir()?.join(path.unwrap_or_default());
     let found = inspect::inspect(
         &workspace,
         run.as_ref(),
-        &globals.actor()?,
+        &actor,
         &std::path::absolute(&path).map_err(failed("open", &path))?,
     )?;
     let next = run
-        .map(|run| Ok::<_, Error>(advice::advise(&run, &*run.state()?, &workspace.config()?).1))
+        .map(|run| {
+            Ok::<_, Error>(advice::for_actor(
+                &run,
+                &*run.state()?,
+                &workspace.config()?,
+                &actor,
+                None,
+            ))
+        })
         .transpose()?;
     Ok(Reply::new(&found, describe(&found)).next(next.flatten()))
 }

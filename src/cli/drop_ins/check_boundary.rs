@@ -28,7 +28,7 @@ pub struct CheckBoundaryArgs {
     /// Run as if in this directory
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// Take the base and the boundary from this unit
+    /// Take the base and the allowed files from this unit
     #[arg(long, value_name = "ID", conflicts_with_all = ["base", "head", "allow"])]
     unit: Option<UnitId>,
     /// Look at the index only

@@ -13,15 +13,15 @@ use crate::model::{Actor, Error, Result, text};
 
 #[derive(Args)]
 pub struct NewRunArgs {
-    /// Lower-case words joined by hyphens; not needed to adopt a run
+    /// Lower-case words joined by hyphens; not needed to reuse a run
     slug: Option<String>,
     /// The date in the run's id [default: today]
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = parse_date)]
     date: Option<NaiveDate>,
-    /// Adopt this live run
+    /// Reuse this open run
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
-    /// Adopt the run that this file lies under or mentions
+    /// Reuse the run that this file lies under or mentions
     #[arg(long, value_name = "PATH")]
     input: Vec<PathBuf>,
     /// What the run is for; - reads stdin

@@ -17,13 +17,13 @@ use crate::team::artifacts;
 
 #[derive(Subcommand)]
 pub enum ArtifactCommand {
-    /// Write one; it is then yours alone
+    /// Write an artifact, which only you may then change
     #[command(after_help = "Example: banyan artifact put briefs/race.md --file notes.md")]
     Put(PutArgs),
-    /// List them
+    /// List the run's artifacts
     #[command(after_help = "Example: banyan artifact list")]
     List(RunName),
-    /// Print one
+    /// Print an artifact
     #[command(after_help = "Example: banyan artifact get briefs/plan.json")]
     Get {
         /// A path from the run's directory, or a step's id

@@ -17,12 +17,12 @@ use crate::team::{delegation, envelopes};
 
 #[derive(Subcommand)]
 pub enum EnvelopeCommand {
-    /// Admit a spawn, and print the block for the child's prompt
+    /// Count a child against the budget, and print its envelope
     #[command(
         after_help = "Example: banyan envelope issue scout --objective \"Find the race\" --artifact briefs/race.md"
     )]
     Issue(Box<IssueArgs>),
-    /// Print a child's block again
+    /// Print a child's envelope again
     #[command(after_help = "Example: banyan envelope show scout")]
     Show {
         /// The child's name

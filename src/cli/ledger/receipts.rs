@@ -14,14 +14,14 @@ use crate::markdown::listed;
 use crate::model::{RepoPath, Result, UnitId, text};
 use crate::process::Cancel;
 use crate::proof::verify;
-use crate::run::{Intent, Stage, Unit};
+use crate::run::{Intent, Stage, State, Unit};
 
 #[derive(Subcommand)]
 pub enum ReceiptCommand {
     /// Check the card and snapshot the tree
     #[command(after_help = "Example: banyan unit start U1")]
     Start(Id),
-    /// Record the change, check the boundary, and run the commands
+    /// Check that only the card's files changed, and run its commands
     #[command(after_help = "Example: banyan unit verify U1")]
     Verify(Id),
     /// Mark a verified unit done, if nothing has changed since
@@ -70,12 +70,12 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Write(|state| !state.units.is_empty()))?;
     let (context, actor) =
         caller::seat(&workspace, run, globals.actor()?, !asked.is_repair(), Cancel::on_signals()?)?;
+    let next =
+        |state: &State| advice::for_actor(&context.run, state, &context.config, &actor, Some(id));
     let moved = match unit_moves::make(&context, &actor, id, &asked) {
         Ok(moved) => moved,
         Err(refusal) => {
-            let next =
-                advice::for_unit(&context.run, &*context.run.state()?, &context.config, id).1;
-            return Ok(Reply::default().failing(Some(refusal)).next(next));
+            return Ok(Reply::default().failing(Some(refusal)).next(next(&*context.run.state()?)));
         }
     };
     let (state, unit) = (&moved.state, moved.state.unit(id)?);
@@ -91,8 +91,6 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
         "corrections_left": unit.corrections_left, "receipt": unit.receipts.last(), "waiting": state.waiting,
     "worktree": unit.start.as_ref().and_then(|start| start.worktree.as_ref()),
     });
-    let next = advice::for_unit(&context.run, state, &context.config, id).1;
-    let next = advice::for_actor(&context.run, state, &context.config, &actor, next);
     Ok(match (moved.hold, said) {
         (Some(hold), _) => {
             let (patch, wait) =
@@ -102,10 +100,10 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
         (_, Ok(text)) => Reply::new(data, text),
         (_, Err(error)) => Reply::new(data, "").failing(Some(error)),
     }
-    .next(next))
+    .next(next(state)))
 }
 
-fn started(state: &crate::run::State, unit: &Unit) -> String {
+fn started(state: &State, unit: &Unit) -> String {
     let mut lines = vec![format!("{} has started.", unit.card.id), plan::describe_card(&unit.card)];
     let place = unit.start.iter().flat_map(|start| &start.worktree).filter(|_| state.jobs() > 1);
     lines.extend(place.map(|it| format!("Work in {}, and nowhere else.", it.display())));
@@ -131,7 +129,11 @@ fn finished(unit: &Unit) -> String {
 fn rolled_back(restored: &[RepoPath], strays: &[RepoPath]) -> String {
     let mut text = match restored.len() {
         0 => "There was no file to restore.".into(),
-        count => format!("Restored {}: {}", text::count(count, "file"), listed(restored)),
+        count => format!(
+            "Restored {}: {}\nThat deletes those that were new. If any held work of yours, `banyan restore` has it.",
+            text::count(count, "file"),
+            listed(restored)
+        ),
     };
     if !strays.is_empty() {
         text += &format!(

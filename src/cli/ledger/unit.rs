@@ -13,10 +13,10 @@ use crate::team::rows::{self, Changes, NewRow};
 
 #[derive(Subcommand)]
 pub enum UnitCommand {
-    /// Add a row; with --files or --verify it has a card, and needs a receipt to be done
+    /// Add a unit; with --files or --verify it has a card, and needs a receipt to be done
     #[command(after_help = "Example: banyan unit add U1 --files 'src/**' --verify \"cargo test\"")]
     Add(AddArgs),
-    /// Change your row, or hand one over as the trunk
+    /// Change a unit's status, owner or card
     #[command(after_help = "Example: banyan unit set U1 --status in-progress")]
     Set(SetArgs),
     /// List the pending units whose dependencies are done
@@ -30,7 +30,7 @@ pub enum UnitCommand {
 pub struct AddArgs {
     /// The unit's id
     id: UnitId,
-    /// Who may change the row [default: the caller]
+    /// Who may change the unit [default: the caller]
     #[arg(long, value_name = "ACTOR")]
     owner: Option<Actor>,
     /// Where its result will be
@@ -39,7 +39,7 @@ pub struct AddArgs {
     /// A unit that must be done first
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     depends_on: Vec<UnitId>,
-    /// The tests whose expectations it is meant to change: paths and dir/**, or @FILE
+    /// The tests whose expectations it is meant to change: paths and dir/** with commas between, or @FILE
     #[arg(long, value_name = "LIST", requires = "files")]
     changes_tests: Option<String>,
     #[command(flatten)]
@@ -54,7 +54,7 @@ pub struct SetArgs {
     /// pending, in-progress, blocked, done or abandoned
     #[arg(long, value_parser = text::from_word::<RowStatus>)]
     status: Option<RowStatus>,
-    /// Hand the row over
+    /// Hand the unit over; only the trunk may
     #[arg(long, value_name = "ACTOR")]
     owner: Option<Actor>,
     /// Where its result is
@@ -66,7 +66,7 @@ pub struct SetArgs {
 
 #[derive(Args)]
 struct CardArgs {
-    /// What the unit may change: paths and dir/**, or @FILE
+    /// What the unit may change: paths and dir/** with commas between, or @FILE
     #[arg(long, value_name = "LIST")]
     files: Option<String>,
     /// A command that proves it; split into words, never given to a shell

@@ -33,13 +33,23 @@ enum Form {
 }
 
 pub fn inbox(globals: &Globals, args: &InboxArgs) -> Result<Reply> {
-    let entries = inbox::gather(&globals.workspace()?)?;
+    let workspace = globals.workspace()?;
+    let entries = inbox::gather(&workspace)?;
     let content = match args.format {
-        Form::Text => return Ok(reply(&entries)),
+        Form::Text => {
+            let reply = reply(&entries);
+            return Ok(Reply { text: interruption(&workspace) + &reply.text, ..reply });
+        }
         Form::Md => markdown::render(&blocks(&entries)),
         Form::Html => html::render("Banyan's inbox", &blocks(&entries)),
     };
     Ok(Reply::new(json!({ "runs": entries, "content": content }), content))
+}
+
+fn interruption(workspace: &Workspace) -> String {
+    crate::land::intent::interrupted(workspace)
+        .map(|words| format!("Note: {words}.\n"))
+        .unwrap_or_default()
 }
 
 /// For a bare `banyan`: the inbox, and each run in a checkout that waits or has stopped. `None` when
@@ -52,7 +62,8 @@ pub fn needs_now(here: &std::path::Path) -> Option<Reply> {
         let next = advice::advise(run, &state, &Default::default()).1.filter(|next| next.human)?;
         Some(format!("Run {}: {}\n  {}\n", run.id, text::clip(&next.reason, 200), Argv(next.argv)))
     };
-    let own = String::from_iter(run::all(&workspace).ok()?.iter().filter_map(line));
+    let own = interruption(&workspace)
+        + &String::from_iter(run::all(&workspace).ok()?.iter().filter_map(line));
     let mut reply = reply(&entries);
     reply.text = format!(
         "{own}{}\n`banyan --help` lists the commands.",

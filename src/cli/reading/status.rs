@@ -5,10 +5,12 @@ use serde_json::json;
 use crate::cli::globals::Globals;
 use crate::cli::output::{self, Reply};
 use crate::cli::render;
+use crate::flow::advice::{self, Next};
 use crate::flow::shown::shown;
 use crate::model::Result;
-use crate::run::{Context, Intent};
-use crate::view::overview;
+use crate::run::{Context, Intent, Run};
+use crate::view::overview::{self, Overview};
+use crate::workspace::Workspace;
 
 pub fn status(globals: &Globals) -> Result<Reply> {
     // A branch can be landed where there is no run at all.
@@ -19,7 +21,7 @@ pub fn status(globals: &Globals) -> Result<Reply> {
         }
     })?;
     let view = overview::overview(&workspace, &run)?;
-    Ok(Reply::new(&view, render::status(&view)).next(view.next.clone()))
+    Ok(Reply::new(&view, render::status(&view)).next(next(globals, &workspace, &run, &view)?))
 }
 
 pub fn show(globals: &Globals) -> Result<Reply> {
@@ -38,9 +40,27 @@ pub fn show(globals: &Globals) -> Result<Reply> {
         view.status,
         render::steps(&view)
     );
-    let mut reply = Reply::new(&view, text).next(view.next.clone());
+    let mut reply = Reply::new(&view, text).next(next(globals, &workspace, &run, &view)?);
     reply.data["ledger"] = ledger.into();
     reply.data["receipts"] =
         json!(run.state()?.units.iter().flat_map(|unit| &unit.receipts).collect::<Vec<_>>());
     Ok(reply)
+}
+
+fn next(
+    globals: &Globals,
+    workspace: &Workspace,
+    run: &Run,
+    view: &Overview,
+) -> Result<Option<Next>> {
+    let Some(actor) = globals.actor().ok().filter(|it| !it.is_trunk()) else {
+        return Ok(view.next.clone());
+    };
+    Ok(advice::for_actor(
+        run,
+        &*run.state()?,
+        &workspace.config().unwrap_or_default(),
+        &actor,
+        None,
+    ))
 }

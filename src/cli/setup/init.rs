@@ -25,7 +25,7 @@ pub fn init(globals: &Globals, hook: bool) -> Result<Reply> {
         if created { "Wrote" } else { "Kept" },
         if agents.is_empty() { "none is installed; `banyan prove` needs none" } else { &agents },
         workspace.test_command(&config).map_or("none found".into(), |it| it.to_string()),
-        doctor::for_a_night(&workspace, &config),
+        doctor::for_a_night(&workspace, &config).detail,
     );
     let mut reply = Reply::new(json!({ "config": path, "created": created }), text);
     if hook {
@@ -46,15 +46,19 @@ pub fn doctor(globals: &Globals, run: bool) -> Result<Reply> {
     if run {
         findings.push(doctor::try_tests(&workspace, &Cancel::on_signals()?));
     }
-    let rows = findings.iter().map(|finding| {
-        let hint = finding.error.as_ref().and_then(|error| error.hint.as_ref());
-        let detail = format!(
-            "{}{}",
-            finding.detail,
-            hint.map(|hint| format!(". {hint}")).unwrap_or_default()
-        );
-        vec![if finding.ok { "ok" } else { "FAIL" }.into(), finding.name.clone(), detail]
-    });
     let first_error = findings.iter().find_map(|finding| finding.error.clone());
-    Ok(Reply::new(json!({ "checks": findings }), render::table("", rows)).failing(first_error))
+    let rows = findings.iter().map(|finding| {
+        // The first error is printed under the table, with its hint.
+        let later = finding.error.as_ref().filter(|_| finding.error != first_error);
+        let hint = later.and_then(|error| error.hint.as_ref()).map(|hint| format!(". {hint}"));
+        let detail = finding.detail.clone() + &hint.unwrap_or_default();
+        let mark = match (finding.ok, finding.lacking) {
+            (false, _) => "FAIL",
+            (true, true) => "todo",
+            (true, false) => "ok",
+        };
+        vec![mark.into(), finding.name.clone(), detail]
+    });
+    let table = render::table("", rows);
+    Ok(Reply::new(json!({ "checks": findings }), table).failing(first_error))
 }

@@ -28,8 +28,8 @@ struct Manual {
 }
 
 const EXITS: [(&str, &str); 5] = [
-    ("0", "Yes"),
-    ("1", "No: a check or a run failed, or a rule refused the change"),
+    ("0", "Success"),
+    ("1", "A check or a run failed, or a rule refused the change"),
     ("2", "Banyan could not tell: bad usage or config, a missing tool, an unreadable file"),
     ("3", "The run waits for a person"),
     ("130", "Cancelled"),

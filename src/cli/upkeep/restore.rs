@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::cli::globals::Globals;
 use crate::cli::output::Reply;
 use crate::cli::render;
+use crate::history::copies::{self, Copies};
 use crate::history::restore::{self, Overwritten};
 use crate::markdown::listed;
 use crate::model::Result;
@@ -27,13 +28,17 @@ pub struct RestoreArgs {
 pub fn restore(globals: &Globals, args: &RestoreArgs) -> Result<Reply> {
     let (workspace, run) = globals.select(Intent::Read)?;
     let context = Context::new(&workspace, run, Cancel::default())?;
-    let reply = |files: &[Overwritten], restored: &[_], text| {
-        let run_id = context.run.id.as_str();
-        Reply::new(json!({ "run_id": run_id, "files": files, "restored": restored }), text)
+    let reply = |files: &[Overwritten], ignored: &Copies, restored: &[_], text| {
+        let copy = |(path, copy): (_, &PathBuf)| json!({ "path": path, "copy": copy.display().to_string() });
+        let (run_id, ignored) = (context.run.id.as_str(), Vec::from_iter(ignored.iter().map(copy)));
+        Reply::new(
+            json!({ "run_id": run_id, "files": files, "ignored": ignored, "restored": restored }),
+            text,
+        )
     };
     if args.paths.is_empty() {
-        let files = restore::list(&context)?;
-        return Ok(reply(&files, &[], listing(&context, &files)));
+        let (files, ignored) = (restore::list(&context)?, copies::changed(&context));
+        return Ok(reply(&files, &ignored, &[], listing(&context, &files, &ignored)));
     }
     let wanted = restore::inside(&workspace, &globals.start_dir()?, &args.paths)?;
     let restored =
@@ -42,11 +47,15 @@ pub fn restore(globals: &Globals, args: &RestoreArgs) -> Result<Reply> {
         true => "That is as you last wrote it already.".into(),
         false => format!("Restored {}. What was there is kept too.", listed(&restored)),
     };
-    Ok(reply(&restore::list(&context)?, &restored, text))
+    Ok(reply(&restore::list(&context)?, &copies::changed(&context), &restored, text))
 }
 
-fn listing(context: &Context, files: &[Overwritten]) -> String {
-    if files.is_empty() {
+fn listing(context: &Context, files: &[Overwritten], ignored: &Copies) -> String {
+    let ignored = ignored.iter().map(|(path, copy)| {
+        vec![path.to_string(), "ignored by git".into(), format!("copy {}", copy.display())]
+    });
+    let ignored = Vec::from_iter(ignored);
+    if files.is_empty() && ignored.is_empty() {
         return format!("Run {} saw nothing of yours overwritten or deleted.", context.run.id);
     }
     let row = |it: &Overwritten| {
@@ -56,6 +65,6 @@ fn listing(context: &Context, files: &[Overwritten]) -> String {
         "Overwritten or deleted during run {}:\n{}\
          `banyan restore PATH` puts one back, and `git show TREE:PATH` shows it.",
         context.run.id,
-        render::table("  ", files.iter().map(row))
+        render::table("  ", files.iter().map(row).chain(ignored))
     )
 }

@@ -32,7 +32,7 @@ pub struct RunArgs {
     pub objective: String,
     #[command(flatten)]
     pub task: TaskArgs,
-    /// Do not wait for approvals
+    /// Skip the routine approvals; a hold still waits for you
     #[arg(long)]
     pub auto: bool,
     /// Open the run for your own agent to work through, and start no agent
@@ -74,7 +74,7 @@ pub struct TaskArgs {
     /// Use this plan (JSON) in place of the planner's
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// With quick: what may change, as paths and dir/**, or @FILE [default: anything]
+    /// With quick: what may change, as paths and dir/** with commas between, or @FILE [default: anything]
     #[arg(long, value_name = "LIST", conflicts_with = "plan")]
     files: Option<String>,
     /// With quick: the tests whose expectations are meant to change

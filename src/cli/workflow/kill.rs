@@ -21,12 +21,13 @@ pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
             let place = match own.and_then(|flow| flow.branch.as_ref().zip(flow.worktree.as_ref()))
             {
                 Some((branch, worktree)) => format!(
-                    "on the branch {branch} and in {}, until you run `git worktree remove --force` on that",
+                    " Its changes stay on the branch {branch} and in {}, until you run `git worktree remove --force` on that.",
                     worktree.display()
                 ),
-                None => "in the working tree".into(),
+                None if tx.state.isolation().is_some() => String::new(),
+                None => " Its changes stay in the working tree.".into(),
             };
-            let mut text = format!("Run {}: killed. Its changes stay {place}.", tx.run.id);
+            let mut text = format!("Run {}: killed.{place}", tx.run.id);
             for (id, place) in left {
                 text += &format!(
                     "\nThe work on {id} stays in {}, until you run `git worktree remove --force` on it.",

@@ -10,8 +10,8 @@ use crate::cli::output::Format;
 use crate::cli::output::Reply;
 use crate::engine::{repair, shunt};
 use crate::land::source::Source;
-use crate::land::{Lander, Landing, Manner};
-use crate::model::{Result, text};
+use crate::land::{Lander, Landing, Manner, intent};
+use crate::model::{Code, Error, Result, text};
 use crate::process::Cancel;
 use crate::view::inbox::{self, Tray};
 
@@ -29,7 +29,7 @@ pub struct LandArgs {
     /// Make one commit of each
     #[arg(long)]
     squash: bool,
-    /// Land it although something needs a look, which you have had
+    /// Land it even though something needs a look
     #[arg(long)]
     accept: bool,
 }
@@ -38,6 +38,7 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
     let (workspace, person, cancel) =
         (globals.workspace()?, globals.person()?, Cancel::on_signals()?);
     let config = workspace.config()?;
+    let cut_short = intent::interrupted(&workspace);
     let lander = Lander::new(&workspace, &config, &person, &cancel)?;
     let mut landings = Vec::from_iter(lander.finish_interrupted()?);
     let mut ready = if args.ready { inbox::gather(&workspace)? } else { Vec::new() };
@@ -53,15 +54,28 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
                 "No run is ready; `banyan inbox` says why.",
             ));
         }
+        if let Some(words) = cut_short.filter(|_| lander.is_interrupted()) {
+            return Err(Error::new(Code::WrongState, words)
+                .hint("Some of its files are in your checkout already, uncommitted."));
+        }
         sources.push(Source::only(&workspace)?);
     }
     sources.retain(|source| landings.iter().all(|done| done.branch != source.name));
-    let manner = Manner { squash: args.squash, accept: args.accept, repair: args.repair };
+    let manner = Manner {
+        squash: args.squash,
+        accept: args.accept,
+        repair: args.repair,
+        unnamed: args.ready,
+    };
     for mut source in sources {
         let follow = |run: &mut _| drop(Progress::follow(Format::Text, "land", run));
         let landing = repair::land(&lander, &mut source, manner, follow);
         if let Some(run) = &source.run {
-            shunt::record_refusal(run, &landing, args.ready)?;
+            let is_first = || {
+                inbox::gather(&workspace)
+                    .is_ok_and(|all| all.first().is_some_and(|it| it.run_id == run.id.as_str()))
+            };
+            shunt::record_refusal(run, &landing, args.ready || !landing.landed && is_first())?;
         }
         let goes_on = landing.landed || args.ready && !cancel.is_cancelled();
         landings.push(landing);

@@ -64,14 +64,9 @@ fn submit(context: &Context, tx: &mut Tx, at: usize, author: &Actor, json: &str)
     let path = flow.workflow.steps[at].output_path()?.clone();
     let pretty = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
     outputs::store(tx, at, author, pretty)?;
-    tx.log(
-        author,
-        format!(
-            "planned {}: {}",
-            text::count(plan.units.len(), "unit"),
-            text::clip(&plan.summary, 300)
-        ),
-    );
+    let summary = Some(&plan.summary).filter(|it| !it.trim().is_empty());
+    let summary = summary.map(|it| format!(": {}", text::clip(it, 300))).unwrap_or_default();
+    tx.log(author, format!("planned {}{summary}", text::count(plan.units.len(), "unit")));
     let was_dropped: Vec<UnitId> = tx
         .state
         .units

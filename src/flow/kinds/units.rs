@@ -27,12 +27,12 @@ fn pass(context: &Context, _: usize) -> Result<()> {
             .and_then(|start| start.worktree.as_ref())
             .map_or("the working tree".into(), |place| place.display().to_string());
         return Err(Error::new(Code::UnitFailed, message)
-            .hint(format!("Its changes are in {place}. Mend them or leave them, then run `banyan resume` for another attempt.")));
+            .hint(format!("Its changes are in {place}. Fix them or leave them, then run `banyan resume` for another attempt.")));
     }
     let is_over = |unit: &&Unit| matches!(unit.phase, Phase::Complete | Phase::Abandoned);
     if let Some(unit) = state.units.iter().find(|unit| !is_over(unit)) {
         return Err(Error::new(Code::UnitFailed, format!("{} is not done, and cannot move", unit.card.id))
-            .hint("`banyan status` shows what it depends on. Mend the plan's file, then run `banyan resume`."));
+            .hint("`banyan status` shows what it depends on. Fix the plan's file, then run `banyan resume`."));
     }
     combined::check(context)?;
     checks::close(context)

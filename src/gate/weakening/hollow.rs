@@ -32,12 +32,15 @@ pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) 
         let assertions =
             || all.iter().filter(|it| it.kind == MarkKind::Assertion && it.path == test.path);
         let own = Vec::from_iter(assertions().filter(|it| it.test == test.test));
-        if !own.is_empty() {
-            return own.iter().all(|it| ALWAYS_HOLDS.is_match(&it.key));
-        }
         let source =
             files.iter().find(|file| file.path == test.path).and_then(|it| it.new.as_ref());
         let source = source.map_or("", String::as_str);
+        if !own.is_empty() {
+            let is_idle = |it: &&Mark| {
+                ALWAYS_HOLDS.is_match(&it.key) || is_misspelt(it, source) || is_circular(it)
+            };
+            return own.iter().all(is_idle) || swallows(test);
+        }
         let mut helpers = DEFINED.captures_iter(source).filter(|it| it[1] != test.test);
         // In Rust the code under test may be in the same file, and is no helper.
         let may_help = marks::is_test_file(test.path) || assertions().any(|it| it.test.is_empty());
@@ -53,6 +56,65 @@ pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) 
     };
     let found = |test: &&Mark| Weakness::at(test, WeaknessKind::NoAssertion);
     added.iter().filter(is_empty).map(found).collect()
+}
+
+/// Whether it looks like an assertion and can never fail: an `expect` whose matcher is missing or is
+/// not called, or Python's `assert` of a tuple.
+fn is_misspelt(assertion: &Mark, source: &str) -> bool {
+    static UNCALLED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(?:\.not)?\.to[A-Z]\w*)?$"));
+    let Some(language) = Language::of(assertion.path) else { return false };
+    let mask = MaskedSource::new(&assertion.key, language).mask;
+    let Some((name, rest)) = mask.split_once('(') else { return false };
+    let (mut depth, mut has_comma) = (1, false);
+    let after = rest.split_once(|c| {
+        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
+        has_comma |= c == ',' && depth == 1;
+        depth == 0
+    });
+    match (language, name, after) {
+        (Language::Python, "assert", Some((_, ""))) => has_comma,
+        (Language::Script, "expect", Some((_, matcher))) => {
+            UNCALLED.is_match(matcher) && DEFINED.captures_iter(source).all(|it| it[1] != *name)
+        }
+        _ => false,
+    }
+}
+
+/// Whether it compares something with itself, in a test that is not about that.
+fn is_circular(assertion: &Mark) -> bool {
+    static SIDES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^(?:(?:assert\.(?:deep|strict|deepStrict)?[eE]qual|assertEquals?|assert_eq!|expect)\((.+)\)|assert(.+))$",
+        )
+    });
+    static ON_PURPOSE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)eq|same|determin|stable|cach|singleton|idem|hash|ident|repeat|consisten|twice|compar",
+        )
+    });
+    let Some(sides) = SIDES.captures(&assertion.key).and_then(|it| it.get(1).or(it.get(2))) else {
+        return false;
+    };
+    let is_mirrored = |between: &&str| {
+        let half = sides.len().saturating_sub(between.len()) / 2;
+        sides
+            .as_str()
+            .split_at_checked(half)
+            .is_some_and(|(left, rest)| rest.strip_prefix(between) == Some(left))
+    };
+    [",", "==", ").toBe(", ").toEqual("].iter().any(is_mirrored)
+        && !ON_PURPOSE.is_match(&assertion.test)
+}
+
+/// Whether all that the test checks is inside a `try` whose handler takes any failure and goes on.
+fn swallows(test: &Mark) -> bool {
+    static TRY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^(.*?)try(?:\{.*\}catch\(?[\w:]*\)?\{|:.*except(?:(?:Base)?Exception(?:as\w+)?)?:)(.*)$",
+        )
+    });
+    TRY.captures(&test.key)
+        .is_some_and(|around| !MAY_CHECK.is_match(&around[1]) && !MAY_CHECK.is_match(&around[2]))
 }
 
 /// The lines that a file of code has gained which say that it is not written yet. One for a case

@@ -265,6 +265,7 @@ fn a_damaged_file_is_never_held_for_a_blank_line_above_it() {
 fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
     let source = "def same(a):\n    assert a\ndef test_a():\n    assert f()\n# end\n";
     let adding = |body: &str| format!("def test_b():\n    {body}\n");
+    let catching = |rest: &str| adding(&format!("try:\n        assert g()\n    except {rest}"));
     let skipping = |mark: &str| format!("@pytest.mark.{mark}\n{}", adding("assert g()"));
     edits(
         "test_a.py",
@@ -273,9 +274,42 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
         &[
             ("# end", &adding("g()"), "5: added a test that asserts nothing"),
             ("# end", &adding("assert True"), "5: added a test that asserts nothing"),
+            ("# end", &adding("assert (g() == 1, 'no')"), "5: added a test that asserts nothing"),
+            ("# end", &adding("assert (g(1, 2) == 1), 'no'"), ""),
+            ("# end", &adding("assert (g(), 2) == (1, 2)"), ""),
+            ("# end", &adding("assert g(2) == g(2)"), "5: added a test that asserts nothing"),
+            (
+                "# end",
+                &catching("Exception:\n        pass"),
+                "5: added a test that asserts nothing",
+            ),
+            ("# end", &catching("Exception as e:\n        raise Odd(e)"), ""),
+            ("# end", &catching("OSError:\n        pass"), ""),
             ("# end", &adding("same(g())"), ""),
             ("# end", &skipping("skip"), "5: gained a skip marker"),
             ("# end", &skipping("skipif(os.name == 'nt')"), ""),
+        ],
+    );
+    let trying = |line: &str| format!("test('b', () => {{\n  {line};\n}});\n");
+    edits(
+        "a.test.js",
+        "jest",
+        "// end\n",
+        &[
+            ("// end", &trying("expect(g(')') === 1)"), "1: added a test that asserts nothing"),
+            ("// end", &trying("expect(g()).not.toBeNull"), "1: added a test that asserts nothing"),
+            ("// end", &trying("expect(g(2)).toBe(g(2))"), "1: added a test that asserts nothing"),
+            (
+                "// end",
+                &trying("try { assert(g()) } catch (e) { log(e) }"),
+                "1: added a test that asserts nothing",
+            ),
+            ("// end", &trying("try { g() } catch (e) { assert(e.code) }"), ""),
+            ("// end", &trying("expect(g(2)).toBe(g(3))"), ""),
+            ("// end", &trying("expect(g()).toBeNull()"), ""),
+            ("// end", &trying("expect(g())\n    .toBe(1)"), ""),
+            ("// end", &trying("expect(g()).to.be.true"), ""),
+            ("// end", &trying("assert(g(), 'no')"), ""),
         ],
     );
     edits(

@@ -10,7 +10,7 @@ use super::{Breach, Convention, Place};
 use crate::envelope::parse::{self, EnvelopeBlock};
 use crate::fs;
 use crate::ledger::{Ledger, Row, Section};
-use crate::model::{Actor, Result, Time};
+use crate::model::{Actor, Result, Time, text};
 use crate::run::{ARTIFACT_LIMIT, Run, State};
 
 /// A line of the log, of `activity.log` or of a progress file.
@@ -85,7 +85,7 @@ impl Testimony {
         let read = file.parse().and_then(|path| {
             let bytes = fs::read_if_present(&run.path(&path)?, 4 * ARTIFACT_LIMIT)?;
             let text = fs::decode(&bytes.unwrap_or_default(), Path::new(file))?;
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+            Ok(text::with_line_feeds(&text))
         });
         read.map_err(|error| {
             self.unreadable

@@ -5,13 +5,14 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers};
 use super::act::{KeyAction, PendingAction};
 use super::leave::Leave;
 use super::view::View;
+use crate::model::text;
 use crate::view::board::Key;
 
 pub fn handle(view: &mut View, event: Event) -> Option<Leave> {
     let key = match (event, &mut view.prompt) {
         (Event::Key(key), _) => key,
         (Event::Paste(text), Some(prompt)) if prompt.act.takes_text() => {
-            prompt.typed += &text.replace("\r\n", "\n").replace('\r', "\n");
+            prompt.typed += &text::with_line_feeds(&text);
             return None;
         }
         _ => return None,

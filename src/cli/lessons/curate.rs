@@ -21,7 +21,7 @@ use crate::team::delegation;
 pub struct ValidateArgs {
     /// A file or a folder [default: the store]
     path: Option<PathBuf>,
-    /// Hold component and root_cause to the closed v1 lists
+    /// Allow only the fixed values of component and root_cause
     #[arg(long)]
     strict: bool,
 }
@@ -58,7 +58,7 @@ pub fn validate(globals: &Globals, args: ValidateArgs) -> Result<Reply> {
     }
     let error = (errors > 0).then(|| {
         Error::new(Code::GateFailed, format!("{} in {checked}", text::count(errors, "error")))
-            .hint("Mend the lines named, then run this again.")
+            .hint("Fix the lines named, then run this again.")
     });
     Ok(Reply::new(json!({ "checked": files.len(), "findings": findings }), lines).failing(error))
 }
