@@ -222,7 +222,7 @@ if (process.argv[3] === "example") {
   const into = join(top, ".banyan.example");
   await record(example, ({ repo }: Scratch): void => {
     for (const old of ["runs", "solutions"]) fs.rmSync(join(into, old), { recursive: true, force: true });
-    copyOut(repo, ".banyan", into, (name: string) => !/\.lock$|\/sessions\//.test(name));
+    copyOut(repo, ".banyan", into, (name: string) => !/\.lock$|\/\.changes$|\/sessions\//.test(name));
   });
 } else if (process.argv[3] === "runs") {
   const version = execFileSync(banyan, ["--version"], { encoding: "utf8" }).trim().split(" ")[1];

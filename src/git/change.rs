@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::RepoPath;
 
-#[derive(Debug, Clone, PartialEq)]
+/// What a path holds in one tree, and in another.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: RepoPath,
     pub old: Side,

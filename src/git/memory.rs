@@ -10,7 +10,6 @@ use crate::model::RepoPath;
 pub(super) struct Memory {
     /// For a snapshot, the snapshots of its edited submodules, which only they store.
     submodules: Mutex<HashMap<Tree, Vec<(RepoPath, Tree)>>>,
-    /// Each judgement reads a whole history, and only its last spans are new.
     diffs: Mutex<HashMap<[Tree; 2], Vec<Change>>>,
     pub renamed_refs: Once,
 }

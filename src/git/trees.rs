@@ -1,4 +1,4 @@
-//! What trees hold, and how each of a series differs from the one before.
+//! What trees hold, and how two of them differ.
 
 use std::collections::BTreeMap;
 
@@ -33,12 +33,16 @@ impl Git {
     }
 
     pub fn diff(&self, old: &Tree, new: &Tree) -> Result<Vec<Change>> {
-        Ok(self.diff_each(&[old, new])?.remove(0))
+        Ok(self.diff_each(&[[old.clone(), new.clone()]])?.remove(0))
     }
 
-    /// The changes from each tree to the next, from one process at most.
-    pub fn diff_each(&self, trees: &[&Tree]) -> Result<Vec<Vec<Change>>> {
-        let pairs = Vec::from_iter(trees.windows(2).map(|it| [it[0].clone(), it[1].clone()]));
+    /// Takes in what `diff_each` gave another process.
+    pub fn remember_diffs(&self, known: impl Iterator<Item = ([Tree; 2], Vec<Change>)>) {
+        self.memory.diffs().extend(known);
+    }
+
+    /// The changes between the trees of each pair, from one process at most.
+    pub fn diff_each(&self, pairs: &[[Tree; 2]]) -> Result<Vec<Vec<Change>>> {
         let is_new =
             |pair: &&[Tree; 2]| pair[0] != pair[1] && !self.memory.diffs().contains_key(*pair);
         let new = Vec::from_iter(pairs.iter().filter(is_new).cloned());

@@ -1,6 +1,7 @@
 //! Who changed what. Each worktree of a run has one history: spans without gaps, each with an owner.
 //! `writer` alone adds to it, and the pure `Judge` alone says what it means.
 
+mod changes;
 pub mod copies;
 mod judge;
 mod migrate;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::judge::{Judge, is_litter};
-use super::{migrate, owners};
+use super::{changes, migrate, owners};
 use crate::fs::Lock;
 use crate::git::{Change, Exact, Stash, Tree, paths};
 use crate::markdown::{code, listed};
@@ -206,6 +206,7 @@ fn write(
     };
     // `git gc` may prune a snapshot in the moment before it is kept.
     let Closed { mut history, added } = close_and_keep().or_else(|_| close_and_keep())?;
+    changes::note(context, &history, history.spans.len() - added.len())?;
     let theirs = added.iter().filter(|(span, _)| span.owner.is_person()).flat_map(|it| &it.1);
     let exact = kept_exact(
         context,
@@ -303,6 +304,5 @@ pub fn look_from(context: &Context, place: &Option<PathBuf>) -> Result<Judge> {
 }
 
 fn read(context: &Context, state: Arc<State>, history: &History) -> Result<Judge> {
-    let trees = Vec::from_iter((0..=history.spans.len()).map(|count| history.tree_at(count)));
-    Judge::new(state, history, context.git.diff_each(&trees)?, context.generated.clone())
+    Judge::new(state, history, changes::of(context, history)?, context.generated.clone())
 }
