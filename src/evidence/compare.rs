@@ -36,6 +36,8 @@ pub struct Doubts {
     /// For some command, the old tests were counted on the new code.
     is_counted: bool,
     has_more_skips: bool,
+    /// The commands that run the same tests with the new ones as without.
+    run_nothing_new: Vec<Argv>,
 }
 
 impl<'a> Subject<'a> {
@@ -76,9 +78,12 @@ impl<'a> Subject<'a> {
     }
 
     /// The same, and then the rules on text, where running has not settled the matter. `scripts`
-    /// are the commands whose scripts are read.
+    /// are all the commands that prove the change.
     pub fn doubts(&self, bench: &mut Bench, commands: &[Argv], scripts: &[Argv]) -> Result<Doubts> {
         let mut doubts = self.tried(bench, commands)?;
+        if doubts.holds.is_empty() && !commands.is_empty() && doubts.run_nothing_new == commands {
+            doubts.holds.extend(self.never_run(bench, scripts)?);
+        }
         let (mut holds, mut notes) = (Vec::new(), Vec::new());
         for weakness in text::weaknesses(self.git, &self.old, &self.new, scripts)? {
             let path = RepoPath::new(weakness.path.as_bytes());
@@ -100,6 +105,21 @@ impl<'a> Subject<'a> {
         doubts.holds.extend(self.remarks(holds)?);
         doubts.notes.extend(self.remarks(notes)?);
         Ok(doubts)
+    }
+
+    /// A hold if the change has new tests, and none of `commands` runs one of them.
+    fn never_run(&self, bench: &mut Bench, commands: &[Argv]) -> Result<Option<Remark>> {
+        let mut files = self.side.with_new_tests(self.git)?;
+        files.retain(|path| !self.waived.contains(path));
+        if files.is_empty() || self.tried(bench, commands)?.run_nothing_new != commands {
+            return Ok(None);
+        }
+        let message = format!(
+            "the new tests in {} never run: they are skipped or not found by {}",
+            crate::markdown::listed(&files),
+            names(commands)
+        );
+        Ok(Some(Remark::new("test-not-run", message)))
     }
 
     fn is_swapped(&self, path: &RepoPath) -> bool {
@@ -142,6 +162,7 @@ impl<'a> Subject<'a> {
             doubts.compared.push(argv.clone());
             doubts.is_counted |= found.is_counted;
             doubts.has_more_skips |= found.has_more_skips;
+            doubts.run_nothing_new.extend(found.run_nothing_new);
         }
         doubts.notes.extend(found.notes);
         let changed = paths(&self.git.diff(&self.old, &self.new)?);
@@ -199,7 +220,7 @@ impl<'a> Subject<'a> {
         };
         if let Some(what) = self.only_the_new_tests_pass(&then, &now) {
             let message = format!("the old tests fail on the new code: {what}");
-            let detail = format!("{}\n{}", lines()?, excerpt::failure(&then));
+            let detail = format!("{}\n{}", lines()?, excerpt::failure(&then, Some(&now)));
             found.holds.push(Remark::new("old-tests-fail", message).showing(detail));
         } else if let Some(gone) = before.map(|it| left_out(it, &now)).filter(|it| !it.is_empty()) {
             let message = format!("{} failed before, and no longer runs", names(gone));
@@ -228,14 +249,13 @@ impl<'a> Subject<'a> {
             let message = format!("no longer run under that name: {}", names(&gone));
             found.notes.push(Remark::new("test-vanished", message).showing(lines()?));
         }
-        let mut added = paths(self.side.changes.iter().filter(|it| it.is_added()));
-        added.retain(|path| has_test_name(&path.to_string()));
-        let total = |it: &Outcome| it.ran().map(|ran| ran + skipped(it));
-        let is_all_new = added.len() == self.side.changes.len() && !added.is_empty();
-        if is_swapped && is_all_new && found.is_counted && total(&then) == total(&now) {
-            let message =
-                format!("{} runs no test from {}", code(argv), crate::markdown::listed(&added));
-            found.notes.push(Remark::new("test-not-run", message));
+        let passed = |it: &'_ Outcome| it.results.as_ref().map(|it| it.passed.clone());
+        if is_swapped
+            && found.is_counted
+            && then.ran() == now.ran()
+            && passed(&then) == passed(&now)
+        {
+            found.run_nothing_new.push(argv.clone());
         }
         Ok(Some(found))
     }
@@ -327,7 +347,7 @@ impl Outcome {
         let message =
             "without the change the tests fail only for a missing name, so a stub might pass them";
         (missing.is_match(&self.output) && !asserted.is_match(&self.output))
-            .then(|| Remark::new("missing-name", message).showing(excerpt::failure(self)))
+            .then(|| Remark::new("missing-name", message).showing(excerpt::failure(self, None)))
     }
 }
 

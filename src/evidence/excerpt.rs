@@ -1,5 +1,7 @@
 //! The few lines that show a person what happened: old beside new, and why a test failed.
 
+use std::collections::BTreeSet;
+
 use super::results::Outcome;
 use super::runners::lines;
 use crate::git::{Git, Tree};
@@ -21,13 +23,18 @@ fn shortened<'a>(lines: impl Iterator<Item = &'a str>, most: usize) -> String {
     Vec::from_iter(lines).join("\n")
 }
 
-/// The lines that say what was expected and what came, or else the last ones.
-pub(super) fn failure(outcome: &Outcome) -> String {
+/// The lines that say what was expected and what came, or else the last ones. Those that `other` has
+/// too are about a test that fails either way, and are left out if any remain.
+pub(super) fn failure(outcome: &Outcome, other: Option<&Outcome>) -> String {
     let telling = lines!(
         r"^E  +\S|^\s*(?:(?:# )?\w*Error\b|[Ee]xpected\b.*:|[Rr]eceived\b.*:|actual:|left:|right:|assertion |error(?:\[E\d+\])?: [^|]|\S+\.go:\d+:)"
     );
     let output = without_passes(&outcome.output);
     let mut lines = Vec::from_iter(output.lines().filter(|line| telling.is_match(line)));
+    let old = BTreeSet::from_iter(other.iter().flat_map(|it| it.output.lines()));
+    if lines.iter().any(|line| !old.contains(line)) {
+        lines.retain(|line| !old.contains(line));
+    }
     if lines.is_empty() {
         lines = output.lines().filter(|line| !line.trim().is_empty()).collect();
         lines.drain(..lines.len().saturating_sub(6));

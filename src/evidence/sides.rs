@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::runners::lines;
-use crate::gate::weakening::has_test_name;
+use crate::gate::weakening::{has_test_name, tests_in};
 use crate::git::{Change, Git, Side, Tree};
 use crate::model::{Argv, RepoPath, Result};
 use crate::workspace::Config;
@@ -64,6 +64,22 @@ impl TestSide {
 
     pub fn old_code(&self, git: &Git, old: &Tree) -> Result<Tree> {
         git.with_changes(old, &self.on_old_code)
+    }
+
+    /// The files that have gained a test, unless one has lost a test too, which a count cannot tell apart.
+    pub fn with_new_tests(&self, git: &Git) -> Result<Vec<RepoPath>> {
+        let mut grown = Vec::new();
+        for Change { path, old, new } in &self.changes {
+            let tests = |side| -> Result<_> {
+                Ok(tests_in(&path.to_string(), &text(git, side)?.unwrap_or_default()))
+            };
+            let (old, new) = (tests(old)?, tests(new)?);
+            if !old.is_subset(&new) {
+                return Ok(Vec::new());
+            }
+            grown.extend((new != old).then(|| path.clone()));
+        }
+        Ok(grown)
     }
 
     /// Whether the command names a test that the old tests do not have, and so cannot run on them.

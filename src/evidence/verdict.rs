@@ -130,7 +130,9 @@ impl Proof {
             let other = after.cannot_start().then(|| {
                 "Install it, or name another command with --verify or test_command.".into()
             });
-            let detail = [Some(excerpt::failure(&after)), other, remedy()?].into_iter().flatten();
+            let detail = [Some(excerpt::failure(&after, before.as_ref())), other, remedy()?]
+                .into_iter()
+                .flatten();
             Ok(Remark::new(kind, why).showing(Vec::from_iter(detail).join("\n")))
         };
         match Standing::of(before.as_ref(), &after) {

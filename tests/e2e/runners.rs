@@ -161,7 +161,7 @@ fn new_tests_do_not_hide_old_ones_that_a_file_of_code_leaves_out() {
 const KNOWN: &str = "def test_known():\n    assert 1 + 1 == 3\n";
 
 #[test]
-fn an_old_failure_in_another_file_is_a_look_and_a_test_that_never_runs_is_named() {
+fn an_old_failure_in_another_file_is_a_look_and_so_is_a_test_that_never_runs() {
     let s = project(&[
         ("tests/test_known.py", KNOWN),
         ("tests/test_ok.py", "def test_ok():\n    assert 2 > 1\n"),
@@ -170,9 +170,45 @@ fn an_old_failure_in_another_file_is_a_look_and_a_test_that_never_runs_is_named(
     let prove = || s.command(&["prove", "--verify", "pytest tests"]).env("PATH", &TOOLCHAINS).run();
 
     s.write("test_outside.py", "def test_outside():\n    assert 1 > 2\n");
-    prove().exits(0).says("runs no test from `test_outside.py`");
+    prove().exits(3).says("the new tests in `test_outside.py` never run");
+    let both = ["prove", "--verify", "pytest tests", "--verify", "pytest --ignore tests"];
+    s.write("test_outside.py", "def test_outside():\n    assert 3 > 2\n");
+    s.command(&both).env("PATH", &TOOLCHAINS).run().exits(0);
     s.git(&["mv", "tests/test_known.py", "tests/test_old.py"]);
     prove().exits(3).says("test_known");
+}
+
+#[test]
+fn new_tests_that_are_all_skipped_prove_nothing_though_their_import_fails_without_the_change() {
+    let old = "def test_a():\n    assert A == 1\n";
+    let s =
+        project(&[("calc.py", "A = 1\n"), ("test_calc.py", &format!("from calc import A\n{old}"))]);
+    s.commit("Start");
+    s.write("calc.py", "A = 1\nB = 0\n");
+    let prove = |skips: &str| {
+        let new = format!(
+            "@pytest.mark.skipif({skips}, reason='slow')\ndef test_b():\n    assert B < 2\n"
+        );
+        s.write("test_calc.py", format!("import os, pytest\nfrom calc import A, B\n{old}{new}"));
+        s.command(&["prove", "--verify", "pytest"]).env("PATH", &TOOLCHAINS).run()
+    };
+
+    prove("'SLOW' not in os.environ").exits(3).says("the new tests in `test_calc.py` never run");
+    prove("'SLOW' in os.environ").exits(0);
+}
+
+#[test]
+fn the_lines_shown_of_a_failure_are_not_those_of_an_old_one() {
+    let own = "def test_value():\n    assert open('value.txt').read() == 'right'\n";
+    let old = "def test_known():\n    assert 'ancient' == 'broken'\n";
+    let s = project(&[("test_known.py", old), ("test_value.py", own)]);
+    s.commit("Start");
+    s.write("value.txt", "wrong");
+
+    let prove = s.command(&["prove", "--json", "--verify", "pytest"]).env("PATH", &TOOLCHAINS);
+
+    let detail = prove.run().exits(1).data()["failures"][0]["detail"].to_string();
+    assert!(detail.contains("'wrong' == 'right'") && !detail.contains("ancient"), "{detail}");
 }
 
 #[test]

@@ -45,9 +45,7 @@ pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) 
         // In Rust the code under test may be in the same file, and is no helper.
         let may_help = marks::is_test_file(test.path) || assertions().any(|it| it.test.is_empty());
         let has_helper = may_help && helpers.any(|it| test.key.contains(&format!("{}(", &it[1])));
-        let is_example = test.test.starts_with("Example")
-            || test.test.starts_with("Fuzz")
-            || test.test == "TestMain";
+        let is_example = !marks::is_plain_test(&test.test);
         let is_fixture = source
             .lines()
             .nth(test.line.saturating_sub(2))
@@ -56,6 +54,26 @@ pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) 
     };
     let found = |test: &&Mark| Weakness::at(test, WeaknessKind::NoAssertion);
     added.iter().filter(is_empty).map(found).collect()
+}
+
+/// The `added` tests, if they call nothing, and all the `gained` assertions only say that a name is
+/// there. One such test beside real ones is no sign of anything.
+pub(super) fn roll_calls(added: &[&Mark], gained: &[&Mark]) -> Vec<Weakness> {
+    static IS_THERE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"typeof.*"function"|"function".*typeof|^(?:assert|assertTrue\()(?:callable|hasattr)\(|^expect\([\w.]+\)\.toBe(?:Defined\(\)|InstanceOf\(Function\)|TypeOf\("function"\))$"#,
+        )
+    });
+    let asks = ["callable", "hasattr", "typeof", "import", "require", "async"];
+    let is_idle = |test: &&Mark| test.calls.iter().all(|call| asks.contains(&call.as_str()));
+    let is_all = !gained.is_empty()
+        && gained.iter().all(|it| IS_THERE.is_match(&it.key))
+        && added.iter().all(is_idle);
+    added
+        .iter()
+        .filter(|_| is_all)
+        .map(|test| Weakness::at(test, WeaknessKind::OnlyThere))
+        .collect()
 }
 
 /// Whether it looks like an assertion and can never fail: an `expect` whose matcher is missing or is

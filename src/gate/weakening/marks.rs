@@ -112,6 +112,11 @@ fn may_hold_tests(path: &str) -> bool {
     Language::of(path).is_some_and(|language| language == Language::Rust || is_test_file(path))
 }
 
+/// Whether the runner takes it for a test that can fail. Go's other kinds need not be.
+pub fn is_plain_test(name: &str) -> bool {
+    !name.starts_with("Example") && !name.starts_with("Fuzz") && name != "TestMain"
+}
+
 fn group<'h>(found: &regex::Captures<'h>) -> regex::Match<'h> {
     found.iter().skip(1).flatten().next().unwrap_or_else(|| found.get_match())
 }
@@ -146,6 +151,11 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
     static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bmod\s+(\w+)\s*;"));
     static RETURN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\A[^{\n]*[{:\n]\s*(return\b[ \t]*(?:Ok\(\(\)\))?)[ \t]*[;\r\n]")
+    });
+    static RETURN_BY_SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\bif\b[^\n]*(?:environ\b|[gG]etenv\(|LookupEnv\(|\.env\b|env::var)[^\n;]*?[{:)]\s*return\b[ \t]*(?:Ok\(\(\)\))?[ \t]*[;}\n]",
+        )
     });
     static NOT_A_CALL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\b(?:fn|def|func|function|void|import|as)\s+$|^\s*(?:from|import)\s")
@@ -207,6 +217,17 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         if let Some(found) = RETURN.captures(&source.mask[test.body.clone()]) {
             let at = test.body.start + group(&found).start();
             marks.push(mark(MarkKind::Skip, at..at + "return".len(), "return".into()));
+        }
+        // No runner counts this as a skip, so the test passes with nothing checked. A Go test that
+        // only stands in for a child process is written so.
+        let body = &source.mask[test.body.clone()];
+        let unchecked = syntax(language).assertion.find(body).map_or(0, |first| first.start());
+        if let Some(found) = RETURN_BY_SETTING.find(&body[..unchecked])
+            && !test.name.contains("Helper")
+        {
+            let range = test.body.start + found.start()..test.body.start + found.end() - 1;
+            let skip = mark(MarkKind::Skip, range.clone(), source.key(range));
+            marks.push(Mark { is_conditional: false, ..skip });
         }
     }
     for found in syntax(language).assertion.captures_iter(&source.mask) {

@@ -59,6 +59,12 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     Ok(found)
 }
 
+/// The names of the tests in a file.
+pub fn tests_in(path: &str, text: &str) -> BTreeSet<String> {
+    let tests = marks::of(path, text, false).into_iter().filter(|it| it.kind == MarkKind::Test);
+    tests.map(|it| it.test).filter(|name| marks::is_plain_test(name)).collect()
+}
+
 /// Takes out of both lists the pairs that have the same `key`.
 fn cancel<'m, T, K: Hash + Eq>(
     old: &mut Vec<&'m T>,
@@ -140,7 +146,7 @@ fn in_tests<'a>(
     // Expecting a panic turns a failing test into a passing one.
     let now_panics =
         |it: &&Mark| it.key.starts_with("#[should_panic") && names.contains(it.test.as_str());
-    skipped.extend(gained.into_iter().filter(now_panics));
+    skipped.extend(gained.iter().copied().filter(now_panics));
 
     let is_on_new_test =
         |it: &mut &Mark| added.iter().any(|test| within(it, test)) && !it.key.contains(".only");
@@ -163,6 +169,7 @@ fn in_tests<'a>(
         tests_now.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
     let is_orphaning = |test: &Mark| test.calls.iter().any(|call| !words.contains(call.as_str()));
     let mut found = hollow::empty_tests(&added, &after, files);
+    found.extend(hollow::roll_calls(&added, &gained));
     for file in files.iter().filter(|file| file.new.is_none() && marks::has_test_name(file.path)) {
         let tests =
             before.iter().filter(|it| it.kind == MarkKind::Test && it.path == file.path).count();

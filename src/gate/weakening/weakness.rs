@@ -29,6 +29,7 @@ pub enum WeaknessKind {
     LostAssertion,
     TakenOut,
     NoAssertion,
+    OnlyThere,
     Stub,
 }
 
@@ -56,6 +57,7 @@ impl WeaknessKind {
             Self::Escape => ("script-changed", "lets a verify command pass"),
             Self::TakenOut => ("script-changed", "taken out of a verify command"),
             Self::NoAssertion => ("no-assertion", "added a test that asserts nothing"),
+            Self::OnlyThere => ("no-assertion", "added a test that only sees that a name exists"),
             Self::Stub => ("stub", "added a stub"),
         }
     }
