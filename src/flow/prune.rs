@@ -1,15 +1,18 @@
 //! Removes finished runs past an age, with their snapshots. In doubt, a run is kept.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::history::restore;
 use crate::lessons::solutions;
-use crate::model::{Code, Error, Result, RunStatus, Time, text};
+use crate::markdown::listed;
+use crate::model::{Code, Error, RepoPath, Result, RunStatus, Time, text};
 use crate::proof::places;
-use crate::run::{Bin, Run};
+use crate::run::{Bin, Context, Run};
 use crate::workspace::Workspace;
 
 #[derive(Serialize, JsonSchema)]
@@ -39,8 +42,8 @@ pub struct Survey {
     pub removed: bool,
 }
 
-/// Changes nothing.
-pub fn survey(runs: Vec<Run>, age: Duration) -> Survey {
+/// Changes nothing. A run that holds the only copy of a person's file goes only if it `is_named`.
+pub fn survey(workspace: &Workspace, runs: Vec<Run>, age: Duration, is_named: bool) -> Survey {
     let mut survey = Survey::default();
     for run in runs {
         match judge(&run, age) {
@@ -48,11 +51,28 @@ pub fn survey(runs: Vec<Run>, age: Duration) -> Survey {
             Ok(Some(_)) if run.is_executing() => {
                 survey.keep(&run, "a process is executing it".into())
             }
-            Ok(Some(old)) => survey.runs.push(old),
+            Ok(Some(old)) => match only_copies(workspace, &run) {
+                files if files.is_empty() || is_named => survey.runs.push(old),
+                files => survey.keep(&run, format!(
+                    "it has the only copy of your {}; see `banyan restore --run {1}`, or remove it with `banyan prune --run {1}`",
+                    listed(&files), run.id)),
+            },
             Err(why) => survey.keep(&run, why.message),
         }
     }
     survey
+}
+
+/// What cannot be read cannot be restored either, and keeps no run.
+fn only_copies(workspace: &Workspace, run: &Run) -> Vec<RepoPath> {
+    let Ok(state) = run.state() else { return Vec::new() };
+    let of = |place: &Option<PathBuf>| {
+        let there = Workspace::discover(place.as_ref().unwrap_or(&workspace.main))?;
+        let config = workspace.config().unwrap_or_default();
+        restore::only_copies(&Context::within(there, config, run.clone(), Default::default())?)
+    };
+    let places = state.histories.iter().map(|history| &history.worktree);
+    places.filter(|place| !state.is_own_worktree(place)).flat_map(of).flatten().collect()
 }
 
 /// `None` for a run that changed too recently. An error says why an older one stays.

@@ -13,7 +13,8 @@ pub use read::{decode, read_bytes, read_if_present, read_text, resolve};
 pub use stamp::Stamp;
 pub use write::{
     STAGED, append, create, create_dir, edit, edit_after, is_staged, leftovers, remove, rename,
-    replace, replace_all, replace_unsynced, replace_with_link, replace_with_mode,
+    replace, replace_all, replace_unsynced, replace_with_copy, replace_with_link,
+    replace_with_mode,
 };
 
 pub const MIB: u64 = 1024 * 1024;

@@ -48,6 +48,18 @@ pub fn replace_unsynced(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     put_in_place(staged, path)
 }
 
+/// With the mode and the time of `source`, which may be too large to hold in memory.
+pub fn replace_with_copy(path: &Path, source: &Path) -> Result<()> {
+    let staged = stage_unsynced(path, &[])?;
+    let copy = || {
+        fs::copy(source, staged.path())?;
+        staged.as_file().set_modified(source.metadata()?.modified()?)?;
+        staged.as_file().sync_all()
+    };
+    copy().map_err(failed("write", path))?;
+    publish(staged, path)
+}
+
 pub fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
     create_dir(parent(path))?;
     let link = |at: &Path| std::os::unix::fs::symlink(target, at);

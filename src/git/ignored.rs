@@ -78,10 +78,15 @@ impl Ignored {
         self.0.keys().filter(|path| !is_folder(path))
     }
 
+    /// Those whose files are not listed.
+    pub fn folders(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.keys().filter(|path| is_folder(path))
+    }
+
     /// The files that are new or were written since `earlier`, as far as that can be told.
     pub fn written_since(&self, earlier: &Self) -> Vec<RepoPath> {
         let stamps = std::collections::BTreeSet::from_iter(earlier.0.values());
-        let closed = Vec::from_iter(earlier.0.keys().filter(|path| is_folder(path)));
+        let closed = Vec::from_iter(earlier.folders());
         let is_written = |path: &&RepoPath| {
             !stamps.contains(&self.0[*path])
                 && !closed.iter().any(|folder| path.as_path().starts_with(folder.as_path()))

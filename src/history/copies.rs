@@ -2,7 +2,7 @@
 //! in the run's folder and not in git, where a secret must not get.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -10,58 +10,75 @@ use walkdir::WalkDir;
 use super::undo;
 use crate::fs::{self, MIB};
 use crate::git::{Content, Contents};
-use crate::model::{RepoPath, Result, failed};
+use crate::markdown::code;
+use crate::model::{RepoPath, Result, failed, sha256};
 use crate::run::Context;
 
 /// For each unit, filled with the files at the top first, and then the smallest.
 const MOST_BYTES: u64 = 64 * MIB;
-const MOST_FILES: usize = 500;
+const MOST_COPIES: usize = 500;
+/// The rest get a hard link, which takes no room. It outlasts the file's being deleted or replaced,
+/// but not a write into it.
+pub const MOST_FILES: usize = 20_000;
 /// Ends each copy's name, or a test runner that searches the checkout might load it.
 const ENDING: &str = "copy";
-const BEFORE: &str = "ignored/before";
-const REPLACED: &str = "ignored/replaced";
+const BEFORE: &str = "before";
+const REPLACED: &str = "replaced";
 
 /// Ignored files, each with where its copy is.
 pub type Copies = BTreeMap<RepoPath, PathBuf>;
 
-/// The folders under `name`, which are numbered from 1.
-fn numbered(context: &Context, name: &str) -> impl Iterator<Item = PathBuf> {
-    let folder = context.run.dir.join(name);
+/// This worktree's folders under `name`, which are numbered from 1.
+fn numbered(context: &Context, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut folder = context.run.dir.join("ignored");
+    let place = context.workspace.place();
+    folder.extend(place.map(|it| sha256(it.as_os_str().as_encoded_bytes())[..8].to_owned()));
+    folder.push(name);
     (1u64..).map(move |number| folder.join(number.to_string()))
 }
 
-fn copy<'a>(
+/// Copies each of `files` that is marked so, and links the others. Returns the first failure.
+fn put_aside<'a>(
     context: &Context,
     name: &str,
-    paths: impl Iterator<Item = &'a RepoPath>,
+    files: impl Iterator<Item = (&'a RepoPath, bool)>,
 ) -> Result<()> {
     let folder = numbered(context, name).find(|it| !it.exists()).unwrap_or_default();
-    for path in paths {
+    let one = |(path, is_copied): (&RepoPath, bool)| {
         let from = context.git.top().join(path.as_path());
         let to = folder
             .join(RepoPath::new(&[path.as_bytes(), b".", ENDING.as_bytes()].concat()).as_path());
         fs::create_dir(to.parent().unwrap_or(&folder))?;
-        std::fs::copy(&from, &to).map_err(failed("copy", &from))?;
-    }
-    Ok(())
+        match is_copied {
+            true => std::fs::copy(&from, &to).map(drop).map_err(failed("copy", &from)),
+            false => std::fs::hard_link(&from, &to).map_err(failed("link", &from)),
+        }
+    };
+    files.map(one).fold(Ok(()), Result::and)
 }
 
 /// A file that goes or cannot be read is passed over, and stops no unit.
-pub fn keep<'a>(context: &Context, paths: impl Iterator<Item = &'a RepoPath>) {
-    let sized = paths.filter_map(|path| {
+pub fn keep(context: &Context, paths: &[RepoPath]) -> Result<()> {
+    let sized = paths.iter().filter_map(|path| {
         let meta = context.git.on_disk(path).filter(|meta| meta.is_file())?;
         std::fs::File::open(context.git.top().join(path.as_path())).ok().map(|_| (meta.len(), path))
     });
     let (mut files, mut total) = (Vec::from_iter(sized), 0);
     files.sort_by_key(|(size, path)| (path.as_path().components().count() > 1, *size));
-    files.retain(|(size, _)| {
-        let fits = total + size <= MOST_BYTES;
+    let marked = files.iter().take(MOST_FILES).enumerate().map(|(at, (size, path))| {
+        let fits = at < MOST_COPIES && total + size <= MOST_BYTES;
         total += if fits { *size } else { 0 };
-        fits
+        (*path, fits)
     });
-    if let Err(error) = copy(context, BEFORE, files.into_iter().take(MOST_FILES).map(|it| it.1)) {
-        let _ = context.run.note(format!("not all your ignored files are copied: {error}"));
-    }
+    let why = match (put_aside(context, BEFORE, marked), files.get(MOST_FILES)) {
+        (Err(error), _) => error.message,
+        (_, Some((_, path))) => format!("there are over {MOST_FILES}, such as {}", code(path)),
+        _ => return Ok(()),
+    };
+    context.run.update(|tx| {
+        tx.note_once(format!("not all your ignored files have a copy: {why}"));
+        Ok(())
+    })
 }
 
 /// Every copy, the oldest first, with the path that it came from.
@@ -76,10 +93,14 @@ fn all(context: &Context) -> Vec<(RepoPath, PathBuf)> {
     numbered(context, BEFORE).take_while(|it| it.exists()).flat_map(within).collect()
 }
 
+/// A link has the file's own time, and so has a file that was put back.
 fn is_same(context: &Context, path: &RepoPath, copy: &Path) -> bool {
+    let now = context.git.on_disk(path).filter(Metadata::is_file);
+    let Some((now, kept)) = now.zip(copy.metadata().ok()) else { return false };
     let read = |file: &Path| fs::read_bytes(file, MOST_BYTES).ok();
-    context.git.on_disk(path).is_some_and(|meta| meta.is_file())
-        && read(copy) == read(&context.git.top().join(path.as_path()))
+    let has_same_bytes =
+        || read(copy).is_some_and(|it| Some(it) == read(&context.git.top().join(path.as_path())));
+    now.len() == kept.len() && (now.modified().ok() == kept.modified().ok() || has_same_bytes())
 }
 
 /// The files that no longer hold what they first did, each with its copy.
@@ -100,18 +121,16 @@ pub fn drop_unchanged(context: &Context) {
     }
 }
 
-/// Puts back those at or under `wanted`, after copying what is there.
+/// Puts back those at or under `wanted`, after keeping what is there.
 pub(super) fn put_back(context: &Context, wanted: &[RepoPath]) -> Result<Vec<RepoPath>> {
-    let mut contents = Contents::new();
-    for (path, copy) in changed(context) {
-        if wanted.iter().any(|place| path.as_path().starts_with(place.as_path())) {
-            let mode = copy.metadata().map_err(failed("read", &copy))?.mode() & 0o7777;
-            contents
-                .insert(path, Content::File { bytes: fs::read_bytes(&copy, MOST_BYTES)?, mode });
-        }
-    }
-    undo::require_room(&context.git, &contents)?;
+    let mut copies = changed(context);
+    copies.retain(|path, _| wanted.iter().any(|it| path.as_path().starts_with(it.as_path())));
+    let any_file = |path: &RepoPath| (path.clone(), Content::File { bytes: Vec::new(), mode: 0 });
+    undo::require_room(&context.git, &Contents::from_iter(copies.keys().map(any_file)))?;
     let is_file = |path: &&RepoPath| context.git.on_disk(path).is_some_and(|meta| meta.is_file());
-    copy(context, REPLACED, contents.keys().filter(is_file))?;
-    context.git.write_files(&contents).map(|()| contents.into_keys().collect())
+    put_aside(context, REPLACED, copies.keys().filter(is_file).map(|path| (path, true)))?;
+    for (path, copy) in &copies {
+        fs::replace_with_copy(&context.git.top().join(path.as_path()), copy)?;
+    }
+    Ok(copies.into_keys().collect())
 }

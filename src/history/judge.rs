@@ -39,6 +39,14 @@ impl Loose {
     }
 }
 
+/// A version that was or may have been a person's, and that something overwrote or deleted.
+pub struct Lost {
+    pub version: Version,
+    pub by: Owner,
+    /// It was a person's for certain, and the run deleted or undid it, where it might have built on it.
+    pub is_discarded: bool,
+}
+
 /// The rules by which a unit is judged, so never a by-product.
 pub fn is_config(path: &RepoPath) -> bool {
     Reserved::of(path.as_path()) == Some(Reserved::Rules)
@@ -271,10 +279,9 @@ impl Judge {
         edits.is_some_and(|(edits, start)| net(path, since(edits, start.at)).is_none())
     }
 
-    /// The versions that were or may have been a person's, and that something overwrote or deleted.
-    /// Each comes with whoever did that, and a path's newest comes first.
-    pub fn overwritten(&self) -> Vec<(Version, Owner)> {
-        let mut found: Vec<(Version, Owner)> = Vec::new();
+    /// A path's newest comes first.
+    pub fn overwritten(&self) -> Vec<Lost> {
+        let mut found = Vec::new();
         for (path, edits) in &self.timeline {
             let is_junk = self.generated.is_match(path.as_path());
             let mut seen = Vec::from_iter(edits.last().map(|now| &now.new));
@@ -282,11 +289,10 @@ impl Judge {
                 let made = &edits[at - 1];
                 let is_undoing =
                     taken.new.is_absent() || edits[..at].iter().any(|it| it.old == taken.new);
+                let is_theirs = made.maker.is_person() || made.owner.is_person();
                 let is_lost = match (&made.maker, &taken.maker) {
                     (_, Owner::Outside(Occasion::View | Occasion::Pull)) => false,
-                    (maker, by) if maker.is_person() || made.owner.is_person() => {
-                        !is_junk && !by.is_outside() || is_undoing
-                    }
+                    (_, by) if is_theirs => !is_junk && !by.is_outside() || is_undoing,
                     (Owner::Shell(id), _) if !self.is_in_card(id, path) => !is_junk && is_undoing,
                     (Owner::Shell(_) | Owner::Hosted(_) | Owner::Check(_), Owner::Rollback(_)) => {
                         true
@@ -295,7 +301,14 @@ impl Judge {
                 };
                 if is_lost && !taken.old.is_absent() && !seen.contains(&&taken.old) {
                     seen.push(&taken.old);
-                    found.push((Version::before(path, edits, taken.at), taken.maker.clone()));
+                    found.push(Lost {
+                        version: Version::before(path, edits, taken.at),
+                        by: taken.maker.clone(),
+                        is_discarded: is_theirs
+                            && is_undoing
+                            && !is_junk
+                            && !taken.maker.is_outside(),
+                    });
                 }
             }
         }

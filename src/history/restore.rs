@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::judge::Lost;
 use super::timeline::Version;
 use super::{copies, undo, writer};
 use crate::fs;
@@ -28,11 +29,20 @@ pub struct Overwritten {
 pub fn list(context: &Context) -> Result<Vec<Overwritten>> {
     let judge = writer::look(context)?;
     let history = judge.state.history(&context.workspace.place());
-    let listed = |(version, by): (Version, Owner)| {
+    let listed = |Lost { version, by, .. }| {
         let tree = history?.tree_at(*version.held.end()).clone();
         Some(Overwritten { path: version.path, tree, by: describe(&by) })
     };
     Ok(judge.overwritten().into_iter().filter_map(listed).collect())
+}
+
+/// The person's files that the run discarded, and of which nothing else has that version.
+pub fn only_copies(context: &Context) -> Result<Vec<RepoPath>> {
+    let lost = writer::judge(context)?.overwritten().into_iter().filter(|it| it.is_discarded);
+    let gone = copies::changed(context).into_keys().filter(|it| context.git.on_disk(it).is_none());
+    let mut paths = Vec::from_iter(lost.map(|it| it.version.path).chain(gone));
+    paths.dedup();
+    Ok(paths)
 }
 
 fn describe(owner: &Owner) -> String {
@@ -86,7 +96,7 @@ pub fn restore(
             let (path, place) = (it.path.as_path(), place.as_path());
             path.starts_with(place) || it.side.is_submodule() && place.starts_with(path)
         };
-        let listed = lost.iter().map(|it| &it.0).filter(is_under).cloned();
+        let listed = lost.iter().map(|it| &it.version).filter(is_under).cloned();
         let mut found = Vec::from_iter(listed.filter(&is_from));
         // Naming a folder must not undo an earlier `restore` of one of its files.
         let is_mended =

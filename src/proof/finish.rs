@@ -109,7 +109,8 @@ fn try_finish(context: &Context, id: &UnitId) -> Result<Option<Error>> {
         }
         Some(Commit::Refused(refusal)) => return Ok(Some(refusal)),
     };
-    if state.units.under_way().count() == 1 {
+    let is_beside = |it: &Unit| it.card.id != *id && it.is_in(&home.workspace.place());
+    if !state.units.under_way().any(is_beside) {
         history::copies::drop_unchanged(home);
     }
     context.run.update(|tx| {

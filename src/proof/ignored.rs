@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use walkdir::{DirEntry, WalkDir};
+
 use crate::git::{Content, Contents, Ignored};
 use crate::history::copies;
 use crate::markdown::listed;
@@ -24,18 +26,30 @@ fn is_bulk(context: &Context, path: &RepoPath) -> bool {
         || path.ancestors().any(|folder| crate::scratch::is_dependencies(&top.join(folder)))
 }
 
-/// Only in the checkout where the run began, which is where `restore` works.
+/// A worktree that Banyan made holds nothing of the person's.
 pub fn copy_persons(context: &Context, ignored: &Ignored) -> Result<()> {
-    if is_persons(context)? {
-        copies::keep(context, ignored.files().filter(|path| !is_bulk(context, path)));
+    if !is_persons(context)? {
+        return Ok(());
     }
-    Ok(())
+    let top = context.git.top();
+    let is_bulk_folder = |entry: &DirEntry| {
+        entry.file_type().is_dir()
+            && RepoPath::under(top, entry.path()).is_some_and(|it| is_bulk(context, &it))
+    };
+    let files_in = |folder: &RepoPath| {
+        let walk = WalkDir::new(top.join(folder.as_path())).into_iter();
+        let found = walk.filter_entry(|it| !is_bulk_folder(it)).flatten();
+        let files = found.filter(|it| it.file_type().is_file());
+        files.filter_map(|it| RepoPath::under(top, it.path())).take(copies::MOST_FILES + 1)
+    };
+    let listed = ignored.files().filter(|path| !is_bulk(context, path)).cloned();
+    let mut paths = Vec::from_iter(listed.chain(ignored.folders().flat_map(files_in)));
+    paths.retain(|path| !context.generated.is_match(path.as_path()));
+    copies::keep(context, &paths)
 }
 
 fn is_persons(context: &Context) -> Result<bool> {
-    let (state, place) = (context.run.state()?, context.workspace.place());
-    let home = state.flow.as_ref().and_then(|flow| flow.worktree.clone());
-    Ok(!state.is_own_worktree(&place) && place == home)
+    Ok(!context.run.state()?.is_own_worktree(&context.workspace.place()))
 }
 
 /// Says which of the person's ignored files the unit's time saw deleted, or written by no check.
@@ -44,7 +58,7 @@ pub fn tell_of_losses(context: &Context, unit: &Unit, written: &[RepoPath]) -> R
     let is_lost = |path: &&RepoPath| {
         (written.contains(path) || context.git.on_disk(path).is_none()) && !is_bulk(context, path)
     };
-    let lost = Vec::from_iter(before.files().filter(is_lost).cloned());
+    let lost = Vec::from_iter(before.files().chain(before.folders()).filter(is_lost).cloned());
     if lost.is_empty() || !is_persons(context)? {
         return Ok(());
     }

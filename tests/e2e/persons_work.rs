@@ -236,6 +236,55 @@ fn ignored_files_that_a_builder_destroys_are_named_and_can_be_restored() {
 }
 
 #[test]
+fn ignored_files_too_large_or_too_many_to_copy_outlast_their_deletion_and_a_prune() {
+    let s = Sandbox::new();
+    s.write(".git/info/exclude", "*.bin\nphotos/\n");
+    sh(
+        &s,
+        "head -c 70000000 /dev/zero > model.bin; mkdir photos; cd photos; seq 2100 | xargs touch",
+    );
+    s.model.queue("builder", [bash("rm -r photos model.bin"), implement("mul"), say("Done.")]);
+    s.build(&[unit("U1", "mul")], &[]).run().exits(0).says("your ignored `model.bin`, `photos/`");
+    let prune = || s.banyan(&["prune", "--older-than", "0s", "--yes"]).exits(0);
+
+    prune().says("the only copy of your `model.bin`");
+    s.banyan(&["restore", "model.bin", "photos"]).exits(0);
+
+    assert_eq!(sh(&s, "echo $(wc -c < model.bin) $(ls photos | wc -l)"), "70000000 2100\n");
+    s.banyan(&["restore"]).says("nothing of yours");
+    prune().says("Removed 1 run");
+}
+
+#[test]
+fn a_run_with_the_only_copy_of_a_deleted_draft_is_pruned_only_by_name() {
+    let s = Sandbox::new();
+    s.write("src/draft.mjs", "// mine\n");
+    s.model.queue("builder", [bash("rm src/draft.mjs"), implement("mul"), say("Done.")]);
+    s.build(&[over_src()], &[]).run().exits(3);
+    let id = s.status()["run_id"].as_str().unwrap().to_owned();
+    s.banyan(&["kill", "--reason", "Tomorrow"]).exits(0);
+    let prune = ["prune", "--older-than", "0s", "--yes"];
+
+    s.banyan(&prune).exits(0).says("the only copy of your `src/draft.mjs`");
+    s.banyan(&[&prune[..], &["--run", &id]].concat()).exits(0).says("Removed 1 run");
+}
+
+#[test]
+fn a_unit_in_a_linked_worktree_has_that_worktrees_ignored_files_copied() {
+    let s = Sandbox::new();
+    s.write(".git/info/exclude", ".env\n");
+    sh(&s, "git worktree add -q ../side; echo main > .env; echo side > ../side/.env");
+    s.banyan(&["new-run", "calc"]).exits(0);
+    s.banyan(&["unit", "add", "U1", "--files", "src/**", "--verify", "true"]).exits(0);
+    s.banyan(&["--root", "../side", "unit", "start", "U1"]).exits(0);
+    sh(&s, "rm ../side/.env");
+
+    s.banyan(&["--root", "../side", "restore", ".env"]).exits(0);
+
+    assert_eq!(s.read(".env") + &s.read("../side/.env"), "main\nside\n");
+}
+
+#[test]
 fn a_restore_is_undone_by_naming_the_tree_that_it_replaced() {
     let s = Sandbox::new();
     s.write("src/draft.mjs", "// mine\n");

@@ -30,7 +30,7 @@ pub fn prune(globals: &Globals, args: &PruneArgs) -> Result<Reply> {
         Some(_) => vec![globals.select(Intent::Read)?.1],
         None => run::all(&workspace)?,
     };
-    let mut survey = prune::survey(runs, args.older_than);
+    let mut survey = prune::survey(&workspace, runs, args.older_than, named.is_some());
     let age = humantime::format_duration(args.older_than).to_string().replace(' ', "");
     let is_text = globals.format() == Format::Text;
     // A run that could not be listed is not removed.
