@@ -29,6 +29,12 @@ impl Git {
         line(&mut self.command(["merge-base", "--is-ancestor", commit, descendant])).is_ok()
     }
 
+    /// Whether merging `commit` into `onto` would change no file, as after a squash.
+    pub fn adds_nothing(&self, onto: &str, commit: &str) -> bool {
+        let merged = line(&mut self.command(["merge-tree", "--write-tree", onto, commit]));
+        merged.is_ok_and(|merged| self.tree_of(onto).is_ok_and(|tree| tree.id() == merged))
+    }
+
     /// The commit of the branch that the current one follows.
     pub fn upstream(&self) -> Option<String> {
         line(&mut self.command(["rev-parse", "--verify", "--quiet", "@{upstream}"])).ok()

@@ -54,7 +54,11 @@ impl Intent {
 /// A sentence on the landing that was cut short in this checkout, if one was.
 pub fn interrupted(workspace: &Workspace) -> Option<String> {
     let git = workspace.git().ok()?;
-    let Intent { name, onto, from, to, tip, .. } = Intent::read(&git).ok()??;
+    describe(&git).filter(|_| !Lock::is_held(&lock_path(&git)))
+}
+
+pub(super) fn describe(git: &Git) -> Option<String> {
+    let Intent { name, onto, from, to, tip, .. } = Intent::read(git).ok()??;
     let now = git.tip_of(&onto).ok()??;
     // Once the branch has moved on, the merge that was proven is no longer the one to make.
     let again = match (now == from || git.contains(&now, &to), git.contains(&to, &tip)) {
@@ -62,8 +66,7 @@ pub fn interrupted(workspace: &Workspace) -> Option<String> {
         (false, true) => format!(" {name}"),
         (false, false) => format!(" {name} --squash"),
     };
-    let words = format!(
+    Some(format!(
         "the landing of {name} on {onto} was interrupted; `banyan land{again}` finishes it"
-    );
-    (!Lock::is_held(&lock_path(&git))).then_some(words)
+    ))
 }

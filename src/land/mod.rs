@@ -107,8 +107,13 @@ impl<'a> Lander<'a> {
         self.conclude(&intent, &mut landing).map(|()| Some(landing))
     }
 
-    pub fn is_interrupted(&self) -> bool {
-        Intent::read(&self.git).is_ok_and(|intent| intent.is_some())
+    /// Refuses while a landing that could not be finished has left files in the checkout.
+    pub fn require_none_interrupted(&self) -> Result<()> {
+        match intent::describe(&self.git) {
+            Some(words) => Err(Error::new(Code::WrongState, words)
+                .hint("Some of its files are in your checkout already, uncommitted.")),
+            None => Ok(()),
+        }
     }
 
     /// A refusal is in the landing's `error`.

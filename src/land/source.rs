@@ -213,7 +213,9 @@ impl Source {
                 _ => cargo.deferred.push(unfinished(&run)),
             }
         }
-        cargo.is_landed |= git.contains(onto, &self.tip);
+        // A run's branch may have been squashed elsewhere, as a pull request is.
+        cargo.is_landed |= git.contains(onto, &self.tip)
+            || self.run.is_some() && git.adds_nothing(onto, &self.tip);
         cargo.parent.take_if(|parent| git.contains(onto, parent));
         if git.merge_base(onto, &self.tip).is_none() {
             return Err(Error::new(

@@ -42,7 +42,11 @@ fn within_limits<T>(
             later.find(|(_, line)| line.starts_with("---")).map(|(number, _)| number)
         };
         let line = error.location().map(|at| at.line()).or_else(second_document).unwrap_or(1);
-        Fault::explained(text, line, &error.to_string(), slip)
+        // The fault has its line, and whoever shows it gives that.
+        let place =
+            error.location().map(|at| format!(" at line {} column {}", at.line(), at.column()));
+        let said = error.to_string().replacen(&place.unwrap_or_default(), "", 1);
+        Fault::explained(text, line, &said, slip)
     })
 }
 

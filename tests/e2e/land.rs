@@ -56,6 +56,18 @@ fn runs_land_one_after_another_around_the_persons_work() {
 }
 
 #[test]
+fn a_run_that_was_squashed_by_hand_is_landed_already() {
+    let (s, id) = with_run();
+    sh(&s, &format!("git merge -q --squash banyan/{id}; git commit -qm 'Add mul'"));
+    let head = s.git(&["rev-parse", "HEAD"]);
+
+    s.banyan(&["land", "--ready"]).exits(0).says("had it already");
+
+    assert_eq!(s.git(&["rev-parse", "HEAD"]), head);
+    s.banyan(&["inbox"]).says("othing is waiting");
+}
+
+#[test]
 fn a_conflict_a_failure_or_a_branch_that_moved_changes_nothing() {
     let (s, id) = with_run();
     let start = s.git(&["rev-parse", "HEAD"]);

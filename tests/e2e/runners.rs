@@ -211,6 +211,27 @@ fn the_lines_shown_of_a_failure_are_not_those_of_an_old_one() {
     assert!(detail.contains("'wrong' == 'right'") && !detail.contains("ancient"), "{detail}");
 }
 
+/// Two branches each add a line to `file`, and a builder is scripted to keep both.
+#[track_caller]
+fn assert_repairs(s: &Sandbox, file: &str, line: fn(&str) -> String) {
+    let start = s.read(file);
+    s.commit("Add a language");
+    let grow = |name: &str| {
+        s.write(file, start.clone() + &line(name));
+        s.commit(name);
+    };
+    s.git(&["switch", "--quiet", "--create", "topic"]);
+    grow("B");
+    s.git(&["switch", "--quiet", "main"]);
+    grow("C");
+    let both = start + &line("B") + &line("C");
+    s.model.queue("builder", [write(file, &both), say("Done.")]);
+
+    s.command(&["land", "topic", "--repair"]).env("PATH", &TOOLCHAINS).run().exits(0);
+
+    assert_eq!(s.read(file), both);
+}
+
 #[test]
 fn an_old_failure_is_excused_in_the_repair_of_a_merge_that_cannot_be_collected() {
     let s = Sandbox::new();
@@ -218,19 +239,21 @@ fn an_old_failure_is_excused_in_the_repair_of_a_merge_that_cannot_be_collected()
     s.write("calc.py", "A = 1\n");
     s.write("test_calc.py", "import calc\ndef test_a():\n    assert calc.A == 1\n");
     s.write("test_known.py", KNOWN);
-    s.commit("Add Python");
-    let grow = |name: &str| {
-        s.write("calc.py", format!("A = 1\n{name} = 2\n"));
-        s.commit(name);
+    assert_repairs(&s, "calc.py", |name| format!("{name} = 2\n"));
+}
+
+#[test]
+fn an_old_failure_is_excused_in_the_repair_of_a_merge_that_does_not_build() {
+    let s = Sandbox::new();
+    s.configure("test_command: [go, test, ./...]");
+    s.write("go.mod", "module calc\n\ngo 1.21\n");
+    s.write("calc.go", "package calc\n\nconst A = 1\n");
+    let test = |name: &str, wanted: u8| {
+        format!("func Test{name}(t *testing.T) {{ if A != {wanted} {{ t.Fail() }} }}\n")
     };
-    s.git(&["switch", "--quiet", "--create", "topic"]);
-    grow("B");
-    s.git(&["switch", "--quiet", "main"]);
-    grow("C");
-    let both = "A = 1\nB = 2\nC = 2\n";
-    s.model.queue("builder", [write("calc.py", both), say("Done.")]);
-
-    s.command(&["land", "topic", "--repair"]).env("PATH", &TOOLCHAINS).run().exits(0);
-
-    assert_eq!(s.read("calc.py"), both);
+    s.write(
+        "calc_test.go",
+        format!("package calc\nimport \"testing\"\n{}{}", test("A", 1), test("Known", 2)),
+    );
+    assert_repairs(&s, "calc.go", |name| format!("const {name} = 2\n"));
 }

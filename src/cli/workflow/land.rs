@@ -6,14 +6,11 @@ use serde_json::json;
 use super::progress::Progress;
 use crate::cli::gates::prove::remarks;
 use crate::cli::globals::Globals;
-use crate::cli::output::Format;
-use crate::cli::output::Reply;
-use crate::engine::{repair, shunt};
-use crate::land::source::Source;
-use crate::land::{Lander, Landing, Manner, intent};
-use crate::model::{Code, Error, Result, text};
+use crate::cli::output::{Format, Reply};
+use crate::engine::landing;
+use crate::land::{Lander, Landing, Manner};
+use crate::model::{Result, text};
 use crate::process::Cancel;
-use crate::view::inbox::{self, Tray};
 
 #[derive(Args)]
 pub struct LandArgs {
@@ -38,52 +35,20 @@ pub fn land(globals: &Globals, args: LandArgs) -> Result<Reply> {
     let (workspace, person, cancel) =
         (globals.workspace()?, globals.person()?, Cancel::on_signals()?);
     let config = workspace.config()?;
-    let cut_short = intent::interrupted(&workspace);
     let lander = Lander::new(&workspace, &config, &person, &cancel)?;
-    let mut landings = Vec::from_iter(lander.finish_interrupted()?);
-    let mut ready = if args.ready { inbox::gather(&workspace)? } else { Vec::new() };
-    ready.retain(|entry| entry.state == Tray::Ready);
-    let names = args.names.iter().chain(ready.iter().map(|entry| &entry.run_id));
-    let names = names.map(String::as_str).chain(globals.named().filter(|_| !args.ready));
-    let mut sources =
-        names.map(|name| Source::named(&workspace, name)).collect::<Result<Vec<_>>>()?;
-    if sources.is_empty() && landings.is_empty() {
-        if args.ready {
-            return Ok(Reply::new(
-                json!({ "landings": [] }),
-                "No run is ready; `banyan inbox` says why.",
-            ));
-        }
-        if let Some(words) = cut_short.filter(|_| lander.is_interrupted()) {
-            return Err(Error::new(Code::WrongState, words)
-                .hint("Some of its files are in your checkout already, uncommitted."));
-        }
-        sources.push(Source::only(&workspace)?);
-    }
-    sources.retain(|source| landings.iter().all(|done| done.branch != source.name));
+    let names =
+        args.names.iter().map(String::as_str).chain(globals.named().filter(|_| !args.ready));
     let manner = Manner {
         squash: args.squash,
         accept: args.accept,
         repair: args.repair,
         unnamed: args.ready,
     };
-    for mut source in sources {
-        let follow = |run: &mut _| drop(Progress::follow(Format::Text, "land", run));
-        let landing = repair::land(&lander, &mut source, manner, follow);
-        if let Some(run) = &source.run {
-            let is_first = || {
-                inbox::gather(&workspace)
-                    .is_ok_and(|all| all.first().is_some_and(|it| it.run_id == run.id.as_str()))
-            };
-            shunt::record_refusal(run, &landing, args.ready || !landing.landed && is_first())?;
-        }
-        let goes_on = landing.landed || args.ready && !cancel.is_cancelled();
-        landings.push(landing);
-        if !goes_on {
-            break;
-        }
-    }
-    Ok(reply(&landings))
+    let follow = |run: &mut _| drop(Progress::follow(Format::Text, "land", run));
+    Ok(match &landing::land_all(&lander, &Vec::from_iter(names), manner, follow)?[..] {
+        [] => Reply::new(json!({ "landings": [] }), "No run is ready; `banyan inbox` says why."),
+        landings => reply(landings),
+    })
 }
 
 /// The data is that of the last, with all of them as `landings`.
