@@ -202,6 +202,23 @@ impl Source {
                 cargo.passengers = passengers(&git, base, onto)?;
                 let is_review = state.flow()?.is_asked_review();
                 cargo.deferred.extend(cargo.passengers.take_if(|_| is_review));
+                // Its branch may have been squashed elsewhere, as a pull request is. Only the first run
+                // of a line is asked: git also sees nothing new in one that takes something back.
+                let is_source = known.len() == 1;
+                let tip = if is_source {
+                    Some(self.tip.clone())
+                } else {
+                    isolation::tip(&git, &run).ok()
+                };
+                let is_squashed = |tip: &String| {
+                    git.contains(&self.tip, tip)
+                        && !git.contains(onto, tip)
+                        && git.adds_nothing(onto, tip)
+                };
+                if let Some(tip) = tip.filter(is_squashed) {
+                    cargo.is_landed |= is_source;
+                    cargo.squashed.push(tip);
+                }
             }
             next = isolation
                 .after
@@ -213,9 +230,7 @@ impl Source {
                 _ => cargo.deferred.push(unfinished(&run)),
             }
         }
-        // A run's branch may have been squashed elsewhere, as a pull request is.
-        cargo.is_landed |= git.contains(onto, &self.tip)
-            || self.run.is_some() && git.adds_nothing(onto, &self.tip);
+        cargo.is_landed |= git.contains(onto, &self.tip);
         cargo.parent.take_if(|parent| git.contains(onto, parent));
         if git.merge_base(onto, &self.tip).is_none() {
             return Err(Error::new(

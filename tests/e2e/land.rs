@@ -68,6 +68,33 @@ fn a_run_that_was_squashed_by_hand_is_landed_already() {
 }
 
 #[test]
+fn a_follow_up_that_only_takes_something_back_lands_on_a_squash() {
+    for is_by_hand in [false, true] {
+        let s = Sandbox::new();
+        let mut card = unit("U1", "mul");
+        card["files"] = json!(["src/**", "test/**"]);
+        let run = |flags: &[&str]| {
+            let run = s.build(&[card.clone()], &[&["--isolate", "--json"], flags].concat()).run();
+            run.exits(0).data()["run_id"].as_str().unwrap().to_owned()
+        };
+        s.model.queue("builder", [write("src/debug.txt", "x"), implement("mul"), say("Done.")]);
+        let first = run(&[]);
+        s.model.queue("builder", [bash("rm src/debug.txt"), say("Done.")]);
+        let second = run(&["--after", &first]);
+        match is_by_hand {
+            true => {
+                drop(sh(&s, &format!("git merge -q --squash banyan/{first}; git commit -qm Mul")))
+            }
+            false => drop(s.banyan(&["land", &first, "--squash"]).exits(0)),
+        }
+
+        s.banyan(&["land", &second, "--squash"]).exits(0);
+
+        assert_eq!(s.git(&["ls-files", "src"]), "src/add.mjs\nsrc/mul.mjs\n");
+    }
+}
+
+#[test]
 fn a_conflict_a_failure_or_a_branch_that_moved_changes_nothing() {
     let (s, id) = with_run();
     let start = s.git(&["rev-parse", "HEAD"]);
