@@ -81,7 +81,7 @@ impl<'a> Subject<'a> {
     /// are all the commands that prove the change.
     pub fn doubts(&self, bench: &mut Bench, commands: &[Argv], scripts: &[Argv]) -> Result<Doubts> {
         let mut doubts = self.tried(bench, commands)?;
-        if doubts.holds.is_empty() && !commands.is_empty() && doubts.run_nothing_new == commands {
+        if doubts.holds.is_empty() && !doubts.run_nothing_new.is_empty() {
             doubts.holds.extend(self.never_run(bench, scripts)?);
         }
         let (mut holds, mut notes) = (Vec::new(), Vec::new());
@@ -111,13 +111,25 @@ impl<'a> Subject<'a> {
     fn never_run(&self, bench: &mut Bench, commands: &[Argv]) -> Result<Option<Remark>> {
         let mut files = self.side.with_new_tests(self.git)?;
         files.retain(|path| !self.waived.contains(path));
-        if files.is_empty() || self.tried(bench, commands)?.run_nothing_new != commands {
+        if files.is_empty() {
             return Ok(None);
+        }
+        let Doubts { run_nothing_new: idle, has_more_skips, .. } = self.tried(bench, commands)?;
+        for argv in commands.iter().filter(|it| !idle.contains(it)) {
+            // One that counts no tests is a linter, or a runner that Banyan does not know.
+            let counts = bench.any(&self.new, argv)?.is_some_and(|it| it.results.is_some());
+            if counts
+                || self.side.is_only_new(argv)
+                || !has_more_skips
+                    && bench.any(&self.old_code()?, argv)?.is_none_or(|it| !it.is_green())
+            {
+                return Ok(None);
+            }
         }
         let message = format!(
             "the new tests in {} never run: they are skipped or not found by {}",
             crate::markdown::listed(&files),
-            names(commands)
+            names(&idle)
         );
         Ok(Some(Remark::new("test-not-run", message)))
     }
@@ -250,11 +262,9 @@ impl<'a> Subject<'a> {
             found.notes.push(Remark::new("test-vanished", message).showing(lines()?));
         }
         let passed = |it: &'_ Outcome| it.results.as_ref().map(|it| it.passed.clone());
-        if is_swapped
-            && found.is_counted
-            && then.ran() == now.ran()
-            && passed(&then) == passed(&now)
-        {
+        // A first subtest takes its parent's place in the count, and only its name shows it.
+        let is_same = passed(&then) == passed(&now) || found.has_more_skips;
+        if is_swapped && found.is_counted && then.ran() == now.ran() && is_same {
             found.run_nothing_new.push(argv.clone());
         }
         Ok(Some(found))
@@ -338,7 +348,7 @@ impl<'a> Subject<'a> {
 
 impl Outcome {
     /// A note if this failure only says that something is not there yet.
-    pub fn missing_name(&self) -> Option<Remark> {
+    fn missing_name(&self) -> Option<Remark> {
         let missing = lines!(
             r"ImportError|ModuleNotFoundError|NameError|has no attribute|is not defined|is not a function|_MODULE_NOT_FOUND|Cannot find module|does not provide an export|error\[E04(?:25|32|33)\]|undefined: "
         );

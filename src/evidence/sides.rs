@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::runners::lines;
-use crate::gate::weakening::{has_test_name, tests_in};
+use crate::gate::weakening::{count_tests, has_test_name};
 use crate::git::{Change, Git, Side, Tree};
 use crate::model::{Argv, RepoPath, Result};
 use crate::workspace::Config;
@@ -66,20 +66,18 @@ impl TestSide {
         git.with_changes(old, &self.on_old_code)
     }
 
-    /// The files that have gained a test, unless one has lost a test too, which a count cannot tell apart.
+    /// The files that have more tests than they had, if there are more in all.
     pub fn with_new_tests(&self, git: &Git) -> Result<Vec<RepoPath>> {
-        let mut grown = Vec::new();
+        let (mut grown, mut had, mut has) = (Vec::new(), 0, 0);
         for Change { path, old, new } in &self.changes {
             let tests = |side| -> Result<_> {
-                Ok(tests_in(&path.to_string(), &text(git, side)?.unwrap_or_default()))
+                Ok(count_tests(&path.to_string(), &text(git, side)?.unwrap_or_default()))
             };
             let (old, new) = (tests(old)?, tests(new)?);
-            if !old.is_subset(&new) {
-                return Ok(Vec::new());
-            }
-            grown.extend((new != old).then(|| path.clone()));
+            (had, has) = (had + old, has + new);
+            grown.extend((new > old).then(|| path.clone()));
         }
-        Ok(grown)
+        Ok(if has > had { grown } else { Vec::new() })
     }
 
     /// Whether the command names a test that the old tests do not have, and so cannot run on them.

@@ -189,8 +189,13 @@ fn new_tests_that_are_all_skipped_prove_nothing_though_their_import_fails_withou
         let new = format!(
             "@pytest.mark.skipif({skips}, reason='slow')\ndef test_b():\n    assert B < 2\n"
         );
-        s.write("test_calc.py", format!("import os, pytest\nfrom calc import A, B\n{old}{new}"));
-        s.command(&["prove", "--verify", "pytest"]).env("PATH", &TOOLCHAINS).run()
+        s.write(
+            "test_calc.py",
+            format!("import os, pytest\nfrom calc import A, B\n{}{new}", old.replace("_a", "_one")),
+        );
+        s.command(&["prove", "--verify", "pytest", "--verify", "grep -q B calc.py"])
+            .env("PATH", &TOOLCHAINS)
+            .run()
     };
 
     prove("'SLOW' not in os.environ").exits(3).says("the new tests in `test_calc.py` never run");

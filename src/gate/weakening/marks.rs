@@ -150,11 +150,13 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         LazyLock::new(|| pattern(r"#\[cfg\((?:all\()?test\b[^\]]*\]\s*(?:#\[[^\]]*\]\s*)*"));
     static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bmod\s+(\w+)\s*;"));
     static RETURN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\A[^{\n]*[{:\n]\s*(return\b[ \t]*(?:Ok\(\(\)\))?)[ \t]*[;\r\n]")
+        pattern(
+            r"\A[^{\n]*[{:\n]\s*(return\b[ \t]*(?:Ok\(\(\)\)|None|null|undefined)?)[ \t]*[;\r\n]",
+        )
     });
     static RETURN_BY_SETTING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\bif\b[^\n]*(?:environ\b|[gG]etenv\(|LookupEnv\(|\.env\b|env::var)[^\n;]*?[{:)]\s*return\b[ \t]*(?:Ok\(\(\)\))?[ \t]*[;}\n]",
+            r"\b(?:if|let Ok)\b[^\n]*(?:os\.environ\b|[gG]etenv\(|LookupEnv\(|(?:process|meta|Deno|Bun)\.env\b|env::(?:var))[^\n;]*?[{:)]\s*return\b[ \t]*(?:Ok\(\(\)\)|None|null|undefined)?[ \t]*[;}\n]",
         )
     });
     static NOT_A_CALL: LazyLock<Regex> = LazyLock::new(|| {

@@ -59,10 +59,9 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     Ok(found)
 }
 
-/// The names of the tests in a file.
-pub fn tests_in(path: &str, text: &str) -> BTreeSet<String> {
-    let tests = marks::of(path, text, false).into_iter().filter(|it| it.kind == MarkKind::Test);
-    tests.map(|it| it.test).filter(|name| marks::is_plain_test(name)).collect()
+pub fn count_tests(path: &str, text: &str) -> usize {
+    let is_test = |it: &&Mark| it.kind == MarkKind::Test && marks::is_plain_test(&it.test);
+    marks::of(path, text, false).iter().filter(is_test).count()
 }
 
 /// Takes out of both lists the pairs that have the same `key`.

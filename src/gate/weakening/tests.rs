@@ -288,7 +288,7 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
             ("# end", &adding("same(g())"), ""),
             (
                 "# end",
-                &adding("if not os.environ.get('SLOW'):\n        return\n    assert g()"),
+                &adding("if not os.environ.get('SLOW'):\n        return None\n    assert g()"),
                 "6: gained a skip marker",
             ),
             ("# end", &adding("if os.name == 'nt':\n        return\n    assert g()"), ""),
@@ -324,6 +324,7 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
                 &trying("if (!process.env.SLOW) return;\n  assert(g())"),
                 "2: gained a skip marker",
             ),
+            ("// end", &trying("if (row.env === 'dev') return;\n  assert(g())"), ""),
             (
                 "// end",
                 &trying("assert.equal(typeof g, 'function')"),
