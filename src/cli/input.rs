@@ -67,3 +67,9 @@ pub fn boundary_arg(list: &str, dir: &Path) -> Result<Boundary> {
         }
     }
 }
+
+/// Refuses a `--verify` that only a shell could run.
+pub fn verify_arg(commands: &[crate::model::Argv]) -> Result<()> {
+    let fault = commands.iter().find_map(crate::model::Argv::fault);
+    fault.map_or(Ok(()), |it| Err(Error::usage(it).hint("Repeat --verify for each command.")))
+}

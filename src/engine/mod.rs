@@ -46,7 +46,7 @@ pub struct Engine<'a> {
 /// The profiles of the agents that are still to come, with those that may stand in for them.
 fn profiles_ahead(config: &Config, flow: &Flow, has_plan: bool) -> Result<Vec<Profile>> {
     let config = &config.driven_by(flow.options.driver);
-    let steps = flow.workflow.steps.iter().zip(&flow.steps);
+    let steps = flow.each_step();
     let ahead = steps.filter(|(step, progress)| {
         !(progress.status.is_finished() || has_plan && step.kind == StepKind::Plan)
     });

@@ -3,6 +3,7 @@
 pub mod advice;
 mod approval;
 mod archive;
+pub mod asked_review;
 pub mod caller;
 pub mod catalog;
 mod completion;

@@ -3,16 +3,26 @@
 use std::path::PathBuf;
 
 use super::{lifecycle, steps};
+use crate::history::copies;
 use crate::model::{Result, UnitId};
 use crate::proof::places;
-use crate::run::Tx;
+use crate::run::{Context, Tx};
 use crate::team::delegation;
 use crate::team::person::Person;
+use crate::workspace::Workspace;
 
 /// Returns the units whose work stays behind in a worktree of its own, and where.
-pub fn kill(tx: &mut Tx, person: &Person, reason: &str) -> Result<Vec<(UnitId, PathBuf)>> {
+pub fn kill(
+    workspace: &Workspace,
+    tx: &mut Tx,
+    person: &Person,
+    reason: &str,
+) -> Result<Vec<(UnitId, PathBuf)>> {
     let name = delegation::caller(&tx.state, person.name().clone());
     lifecycle::kill(tx, &name, reason)?;
+    for context in Context::in_checkouts(workspace, tx.run) {
+        copies::drop_unchanged(&context, None)?;
+    }
     let ids = tx.state.units.iter().map(|unit| &unit.card.id);
     let found = |id: &UnitId| {
         let place = places::of_unit(tx.run, &tx.state, id).into_iter().find(|it| it.exists())?;

@@ -1,7 +1,6 @@
 //! Removes finished runs past an age, with their snapshots. In doubt, a run is kept.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -20,6 +19,8 @@ pub struct Old {
     pub run_id: String,
     pub status: RunStatus,
     pub changed: Time,
+    /// The files of yours that nothing else has a copy of.
+    pub only_copies: Vec<RepoPath>,
     #[serde(skip)]
     run: Run,
 }
@@ -51,28 +52,25 @@ pub fn survey(workspace: &Workspace, runs: Vec<Run>, age: Duration, is_named: bo
             Ok(Some(_)) if run.is_executing() => {
                 survey.keep(&run, "a process is executing it".into())
             }
-            Ok(Some(old)) => match only_copies(workspace, &run) {
-                files if files.is_empty() || is_named => survey.runs.push(old),
-                files => survey.keep(&run, format!(
-                    "it has the only copy of your {}; see `banyan restore --run {1}`, or remove it with `banyan prune --run {1}`",
-                    listed(&files), run.id)),
-            },
+            Ok(Some(mut old)) => {
+                // What cannot be read cannot be restored either, and keeps no run.
+                let checkouts = Context::in_checkouts(workspace, &run);
+                old.only_copies =
+                    checkouts.iter().flat_map(restore::only_copies).flatten().collect();
+                if old.only_copies.is_empty() || is_named {
+                    survey.runs.push(old);
+                } else {
+                    let (files, id) = (listed(&old.only_copies), &run.id);
+                    let ways = format!(
+                        "see `banyan restore --run {id}`, or remove it with `banyan prune --run {id}`"
+                    );
+                    survey.keep(&run, format!("it has the only copy of your {files}; {ways}"));
+                }
+            }
             Err(why) => survey.keep(&run, why.message),
         }
     }
     survey
-}
-
-/// What cannot be read cannot be restored either, and keeps no run.
-fn only_copies(workspace: &Workspace, run: &Run) -> Vec<RepoPath> {
-    let Ok(state) = run.state() else { return Vec::new() };
-    let of = |place: &Option<PathBuf>| {
-        let there = Workspace::discover(place.as_ref().unwrap_or(&workspace.main))?;
-        let config = workspace.config().unwrap_or_default();
-        restore::only_copies(&Context::within(there, config, run.clone(), Default::default())?)
-    };
-    let places = state.histories.iter().map(|history| &history.worktree);
-    places.filter(|place| !state.is_own_worktree(place)).flat_map(of).flatten().collect()
 }
 
 /// `None` for a run that changed too recently. An error says why an older one stays.
@@ -110,7 +108,8 @@ fn judge(run: &Run, age: Duration) -> Result<Option<Old>> {
             ));
         }
     }
-    Ok(Some(Old { run_id: run.id.to_string(), status, changed: changed.into(), run: run.clone() }))
+    let (run_id, changed) = (run.id.to_string(), changed.into());
+    Ok(Some(Old { run_id, status, changed, only_copies: Vec::new(), run: run.clone() }))
 }
 
 impl Survey {

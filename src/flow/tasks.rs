@@ -33,8 +33,7 @@ pub fn parse(source: &str) -> Result<Vec<String>> {
     let mut fence: Option<String> = None;
     for line in HIDDEN.replace_all(&source, "").lines() {
         let text = line.trim();
-        let blanks = line.chars().take_while(|c| matches!(c, ' ' | '\t'));
-        let indent: usize = blanks.map(|c| if c == ' ' { 1 } else { 4 }).sum();
+        let indent = crate::markdown::indent(line);
         let is_code = fence.is_some();
         let open = items.last_mut().filter(|_| is_open);
         let is_under = open.as_ref().is_some_and(|item| indent > item.indent + 1);

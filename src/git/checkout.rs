@@ -88,12 +88,10 @@ impl Git {
     /// Every path in the index, with its mode and object.
     pub fn index_entries(&self) -> Result<Vec<(RepoPath, Side)>> {
         let listing = run(&mut self.plainly(&["ls-files", "-z", "--stage"]), &[])?;
-        let entry = |record: &[u8]| {
-            let tab = record.iter().position(|&byte| byte == b'\t')?;
-            let mut words = str::from_utf8(&record[..tab]).ok()?.split(' ');
-            Some((RepoPath::new(&record[tab + 1..]), Side::new(words.next()?, words.next()?)))
-        };
-        Ok(fields(&listing).filter_map(entry).collect())
+        Ok(fields(&listing)
+            .filter_map(super::scan::entry)
+            .map(|(side, _, path)| (path, side))
+            .collect())
     }
 
     /// Checks out each empty submodule from `model`'s copy of it, with no network. Returns both

@@ -151,7 +151,7 @@ impl Git {
     }
 
     /// The bytes of each side, from one process.
-    pub fn blobs<'a>(&self, sides: impl Iterator<Item = &'a Side>) -> Result<Vec<Vec<u8>>> {
+    fn blobs<'a>(&self, sides: impl Iterator<Item = &'a Side>) -> Result<Vec<Vec<u8>>> {
         let ids: String = sides.map(|side| format!("{}\n", side.id())).collect();
         if ids.is_empty() {
             return Ok(Vec::new());

@@ -127,15 +127,14 @@ impl Git {
 
     /// The submodules that are checked out.
     pub(super) fn submodules(&self) -> Result<Vec<RepoPath>> {
-        let listing = run(&mut self.command(["ls-files", "-z", "--stage"]), &[])?;
-        let links = fields(&listing).filter(|it| it.starts_with(Side::SUBMODULE.as_bytes()));
-        let paths = links.filter_map(entry).map(|(_, _, path)| path);
+        let links = self.index_entries()?.into_iter().filter(|(_, side)| side.is_submodule());
+        let paths = links.map(|(path, _)| path);
         Ok(paths.filter(|path| is_repository(&self.top.join(path.as_path()))).collect())
     }
 }
 
 /// Reads `<mode> <object id> <stage>\t<path>`.
-fn entry(record: &[u8]) -> Option<(Side, u8, RepoPath)> {
+pub(super) fn entry(record: &[u8]) -> Option<(Side, u8, RepoPath)> {
     let tab = record.iter().position(|&byte| byte == b'\t')?;
     let mut words = str::from_utf8(&record[..tab]).ok()?.split(' ');
     let side = Side::new(words.next()?, words.next()?);

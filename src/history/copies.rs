@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -11,12 +12,12 @@ use super::undo;
 use crate::fs::{self, MIB};
 use crate::git::{Content, Contents};
 use crate::markdown::code;
-use crate::model::{RepoPath, Result, failed, sha256};
-use crate::run::Context;
+use crate::model::{RepoPath, Result, UnitId, failed, sha256};
+use crate::run::{Context, Unit};
 
-/// For each unit, filled with the files at the top first, and then the smallest.
+/// For each unit. A file takes at least a block of it.
 const MOST_BYTES: u64 = 64 * MIB;
-const MOST_COPIES: usize = 500;
+const BLOCK: u64 = 4096;
 /// The rest get a hard link, which takes no room. It outlasts the file's being deleted or replaced,
 /// but not a write into it.
 pub const MOST_FILES: usize = 20_000;
@@ -57,16 +58,21 @@ fn put_aside<'a>(
     files.map(one).fold(Ok(()), Result::and)
 }
 
-/// A file that goes or cannot be read is passed over, and stops no unit.
-pub fn keep(context: &Context, paths: &[RepoPath]) -> Result<()> {
-    let sized = paths.iter().filter_map(|path| {
-        let meta = context.git.on_disk(path).filter(|meta| meta.is_file())?;
-        std::fs::File::open(context.git.top().join(path.as_path())).ok().map(|_| (meta.len(), path))
-    });
-    let (mut files, mut total) = (Vec::from_iter(sized), 0);
-    files.sort_by_key(|(size, path)| (path.as_path().components().count() > 1, *size));
-    let marked = files.iter().take(MOST_FILES).enumerate().map(|(at, (size, path))| {
-        let fits = at < MOST_COPIES && total + size <= MOST_BYTES;
+/// Room goes to `few` before `many`, and then to the smallest. A file that goes or cannot be read is
+/// passed over, and stops no unit.
+pub fn keep(context: &Context, few: &[RepoPath], many: &[RepoPath]) -> Result<()> {
+    let by_size = |paths| {
+        let mut sized = Vec::from_iter(<[RepoPath]>::iter(paths).filter_map(|path| {
+            let meta = context.git.on_disk(path).filter(|meta| meta.is_file())?;
+            std::fs::File::open(context.git.top().join(path.as_path())).ok()?;
+            Some((meta.len().max(BLOCK), path))
+        }));
+        sized.sort();
+        sized
+    };
+    let (files, mut total) = ([by_size(few), by_size(many)].concat(), 0);
+    let marked = files.iter().take(MOST_FILES).map(|(size, path)| {
+        let fits = total + size <= MOST_BYTES;
         total += if fits { *size } else { 0 };
         (*path, fits)
     });
@@ -75,10 +81,7 @@ pub fn keep(context: &Context, paths: &[RepoPath]) -> Result<()> {
         (_, Some((_, path))) => format!("there are over {MOST_FILES}, such as {}", code(path)),
         _ => return Ok(()),
     };
-    context.run.update(|tx| {
-        tx.note_once(format!("not all your ignored files have a copy: {why}"));
-        Ok(())
-    })
+    context.run.note_once(format!("not all your ignored files have a copy: {why}"))
 }
 
 /// Every copy, the oldest first, with the path that it came from.
@@ -114,11 +117,27 @@ pub(super) fn has(context: &Context, place: &RepoPath) -> bool {
     all(context).iter().any(|(path, _)| path.as_path().starts_with(place.as_path()))
 }
 
-/// Once no unit is under way, the copy of a file that is as it was has no use.
-pub fn drop_unchanged(context: &Context) {
-    for (_, copy) in all(context).iter().filter(|(path, copy)| is_same(context, path, copy)) {
-        let _ = fs::remove(copy);
+/// Those of `written` that were written into through their link, which is then of no use, and goes.
+pub fn drop_spoilt(context: &Context, written: &[RepoPath]) -> Vec<RepoPath> {
+    let id = |meta: Metadata| (meta.dev(), meta.ino());
+    let is_spoilt = |(path, copy): &(RepoPath, PathBuf)| {
+        written.contains(path) && context.git.on_disk(path).map(id) == copy.metadata().ok().map(id)
+    };
+    let spoilt = all(context).into_iter().filter(is_spoilt);
+    spoilt.filter_map(|(path, copy)| fs::remove(&copy).ok().map(|()| path)).collect()
+}
+
+/// As `ended` or the whole run stops work here: with no other unit under way, the copy of a file that is
+/// as it was has no use.
+pub fn drop_unchanged(context: &Context, ended: Option<&UnitId>) -> Result<()> {
+    let (state, place) = (context.run.state()?, context.workspace.place());
+    let goes_on = |it: &Unit| ended.is_some_and(|id| *id != it.card.id) && it.is_in(&place);
+    if !state.units.under_way().any(goes_on) {
+        for (_, copy) in all(context).iter().filter(|(path, copy)| is_same(context, path, copy)) {
+            let _ = fs::remove(copy);
+        }
     }
+    Ok(())
 }
 
 /// Puts back those at or under `wanted`, after keeping what is there.

@@ -13,7 +13,7 @@ use crate::run::{Act, Call, Context, History, Occasion, Owner, Reach, Span, Stat
 pub fn usual(state: &State, place: &Option<PathBuf>) -> Owner {
     let here = state.units.under_way().filter(|unit| unit.is_in(place));
     let units = Vec::from_iter(here.map(|unit| unit.card.id.clone()));
-    let step = state.flow.as_ref().and_then(|flow| flow.current_step());
+    let step = state.current_step();
     match (&units[..], step) {
         _ if state.status == RunStatus::Completed => Owner::Outside(Occasion::After),
         ([unit], _) if state.is_own_worktree(place) => Owner::Unit(unit.clone()),

@@ -12,7 +12,7 @@ use crate::fs;
 use crate::git::Tree;
 use crate::markdown::code;
 use crate::model::{Actor, Code, Error, RepoPath, Result};
-use crate::run::{Context, Occasion, Owner};
+use crate::run::{Context, Occasion, Owner, Phase};
 use crate::workspace::Workspace;
 
 /// One version of a file that is no longer in the tree.
@@ -38,8 +38,17 @@ pub fn list(context: &Context) -> Result<Vec<Overwritten>> {
 
 /// The person's files that the run discarded, and of which nothing else has that version.
 pub fn only_copies(context: &Context) -> Result<Vec<RepoPath>> {
-    let lost = writer::judge(context)?.overwritten().into_iter().filter(|it| it.is_discarded);
-    let gone = copies::changed(context).into_keys().filter(|it| context.git.on_disk(it).is_none());
+    let judge = writer::judge(context)?;
+    let lost = judge.overwritten().into_iter().filter(|it| it.is_discarded);
+    // What only the checks rewrote is their output, and a receipt tells which that is.
+    let units = || judge.state.units.iter().filter(|unit| unit.start.is_some());
+    let is_judged = units().all(|unit| unit.phase == Phase::Complete) && units().count() > 0;
+    let is_lost = |path: &RepoPath| {
+        !is_judged
+            || context.git.on_disk(path).is_none()
+            || units().flat_map(|unit| &unit.receipts).any(|it| it.ignored.contains(path))
+    };
+    let gone = copies::changed(context).into_keys().filter(is_lost);
     let mut paths = Vec::from_iter(lost.map(|it| it.version.path).chain(gone));
     paths.dedup();
     Ok(paths)

@@ -51,13 +51,12 @@ pub fn net(path: &RepoPath, edits: &[Edit]) -> Option<Change> {
 /// The runs of edits that `count` and did not undo themselves. Checks and hooks between them break
 /// no run, since they rewrite whatever is there.
 pub fn stretches(edits: &[Edit], counts: impl Fn(&Edit) -> bool) -> Vec<&[Edit]> {
-    let is_tool = |edit: &Edit| matches!(edit.owner, Owner::Check(_) | Owner::Hook);
     let standing = |run: &'_ [Edit]| {
         let (first, last) = (run.iter().position(&counts)?, run.iter().rposition(&counts)?);
         let is_undone = run[..=first].iter().any(|edit| edit.old == run[last].new);
         (!is_undone).then_some(first..=last)
     };
-    let runs = edits.split(|edit| !counts(edit) && !is_tool(edit));
+    let runs = edits.split(|edit| !counts(edit) && !edit.owner.is_tool());
     runs.filter_map(|run| Some(&run[standing(run)?])).collect()
 }
 

@@ -219,7 +219,7 @@ impl Judge {
                 continue;
             };
             let later = since(edits, last[last.len() - 1].at + 1);
-            let is_tool = |edit: &Edit| matches!(edit.owner, Owner::Check(_) | Owner::Hook);
+
             if now == last[0].old {
                 continue;
             } else if now.is_submodule()
@@ -227,7 +227,7 @@ impl Judge {
                 || later.iter().any(|edit| edit.owner == Owner::Outside(Occasion::View))
             {
                 undoing.spared.push(path);
-            } else if stretches(later, |edit| !is_tool(edit)).is_empty() {
+            } else if stretches(later, |edit| !edit.owner.is_tool()).is_empty() {
                 undoing.back_to.push(Version::before(&path, all, last[0].at));
             } else {
                 undoing.contested.push(path);

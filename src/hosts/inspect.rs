@@ -86,8 +86,7 @@ pub fn inspect(
     let Some(run) = run else { return Ok(found) };
     let (state, caps) = (run.state()?, config.budget());
     found.status = Some(run.status(&state));
-    found.step =
-        state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
+    found.step = state.current_step().map(|step| step.id.clone());
     if found.bound {
         let seat = Seat::hosted(workspace, run, &state, actor.clone(), false)?;
         found.denial = seat.write(&workspace.worktree, &path).err();

@@ -42,7 +42,7 @@ impl<'a> Seat<'a> {
         };
         let units: Vec<&Unit> =
             state.units.open().filter(is_open_here).filter(|_| state.is_building()).collect();
-        let step = state.flow.as_ref().and_then(|flow| flow.current_step());
+        let step = state.current_step();
         let listed = step.iter().flat_map(|step| step.files.clone());
         let mut files =
             Boundary::new(units.iter().flat_map(|unit| state.writable(unit)).chain(listed))?;
@@ -112,7 +112,7 @@ impl<'a> Seat<'a> {
                 .is_some_and(|output| output.as_str().eq_ignore_ascii_case(path.as_str()))
         };
         if let Some(step) = steps.into_iter().find(is_output) {
-            let current = self.state.flow.as_ref().and_then(|flow| flow.current_step());
+            let current = self.state.current_step();
             return match self.state.is_hosted() && current == Some(step) {
                 true => Ok(()),
                 false => Err(format!(

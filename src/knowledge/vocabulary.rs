@@ -29,7 +29,7 @@ pub const REQUIRED_FOR_BUGS: [&str; 3] = ["symptoms", "root_cause", "resolution_
 pub const STAGING_KEYS: [&str; 3] = ["status", "claim_type", "intervention"];
 
 /// The fields that hold a list, with the most items that each may have.
-pub const LISTS: [(&str, usize); 4] =
+const LISTS: [(&str, usize); 4] =
     [("symptoms", 5), ("applies_when", 5), ("tags", 8), ("related_components", usize::MAX)];
 
 pub const SEVERITIES: &[&str] = &["critical", "high", "medium", "low"];

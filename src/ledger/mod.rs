@@ -14,7 +14,7 @@ pub use edit::{Edit, apply};
 pub use scaffold::Scaffold;
 pub use table::{Cells, Row};
 
-use crate::markdown::{self, Line, Outline};
+use crate::markdown::{self, Line, Outline, indent};
 use crate::model::{Actor, Code, Error, Result, Time, stamp};
 
 /// One of the ledger's sections that Banyan reads or writes.
@@ -76,11 +76,6 @@ impl Item<'_> {
 fn split_marker(line: &str) -> Option<(&str, &str)> {
     let (marker, rest) = line.trim().split_once(char::is_whitespace)?;
     markdown::is_list_marker(marker).then_some((marker, rest.trim()))
-}
-
-fn indent(line: &str) -> usize {
-    let blanks = line.chars().take_while(|c| matches!(c, ' ' | '\t'));
-    blanks.map(|c| if c == ' ' { 1 } else { 4 }).sum()
 }
 
 pub fn log_line(time: Time, actor: &Actor, message: &str) -> String {

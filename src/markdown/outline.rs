@@ -104,6 +104,12 @@ pub fn lines(source: &str, within: Range<usize>) -> impl Iterator<Item = Line<'_
     })
 }
 
+/// In columns.
+pub fn indent(line: &str) -> usize {
+    let blanks = line.chars().take_while(|c| matches!(c, ' ' | '\t'));
+    blanks.map(|c| if c == ' ' { 1 } else { 4 }).sum()
+}
+
 pub fn line_number(source: &str, offset: usize) -> usize {
     source.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count() + 1
 }

@@ -25,7 +25,7 @@ pub fn bench<'a>(context: &'a Context, state: &State) -> Result<Bench<'a>> {
 /// alone waives nothing.
 fn is_a_persons(state: &State) -> bool {
     let Some(flow) = &state.flow else { return true };
-    let mut steps = flow.workflow.steps.iter().zip(&flow.steps);
+    let mut steps = flow.each_step();
     let plan = steps.rfind(|(step, now)| step.kind == StepKind::Plan && now.output.is_some());
     let is_approved = |now: &run::StepState| now.approved == now.output && !state.is_unattended();
     plan.is_some_and(|(_, now)| is_approved(now) || flow.given_plan_sha256 == now.output)

@@ -9,7 +9,7 @@ use crate::model::{Code, Error, RepoPath, Result, text};
 use crate::run::{Context, Deferred, Owner, Phase, Reach, Receipt, State, Trailers, Tx, Unit};
 
 /// The kind of what is deferred when the work could not be committed.
-pub const OWED: &str = "commit";
+const OWED: &str = "commit";
 
 /// How an attempt to commit ended.
 pub enum Commit {

@@ -109,10 +109,7 @@ fn try_finish(context: &Context, id: &UnitId) -> Result<Option<Error>> {
         }
         Some(Commit::Refused(refusal)) => return Ok(Some(refusal)),
     };
-    let is_beside = |it: &Unit| it.card.id != *id && it.is_in(&home.workspace.place());
-    if !state.units.under_way().any(is_beside) {
-        history::copies::drop_unchanged(home);
-    }
+    history::copies::drop_unchanged(home, Some(id))?;
     context.run.update(|tx| {
         if moved {
             let rule = "the unit is judged by its files, whatever was committed";

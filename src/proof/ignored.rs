@@ -3,10 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use walkdir::{DirEntry, WalkDir};
-
 use crate::git::{Content, Contents, Ignored};
-use crate::history::copies;
 use crate::markdown::listed;
 use crate::model::{RepoPath, Result};
 use crate::run::{Context, Receipt, Unit};
@@ -20,57 +17,10 @@ pub fn list(context: &Context, unit: &Unit) -> Result<Ignored> {
 }
 
 /// Caches and installed dependencies, which a tool makes again.
-fn is_bulk(context: &Context, path: &RepoPath) -> bool {
+pub(super) fn is_bulk(context: &Context, path: &RepoPath) -> bool {
     let (path, top) = (path.as_path(), context.git.top());
     [path, &path.join("any")].iter().any(|it| context.generated.is_match(it))
         || path.ancestors().any(|folder| crate::scratch::is_dependencies(&top.join(folder)))
-}
-
-/// A worktree that Banyan made holds nothing of the person's.
-pub fn copy_persons(context: &Context, ignored: &Ignored) -> Result<()> {
-    if !is_persons(context)? {
-        return Ok(());
-    }
-    let top = context.git.top();
-    let is_bulk_folder = |entry: &DirEntry| {
-        entry.file_type().is_dir()
-            && RepoPath::under(top, entry.path()).is_some_and(|it| is_bulk(context, &it))
-    };
-    let files_in = |folder: &RepoPath| {
-        let walk = WalkDir::new(top.join(folder.as_path())).into_iter();
-        let found = walk.filter_entry(|it| !is_bulk_folder(it)).flatten();
-        let files = found.filter(|it| it.file_type().is_file());
-        files.filter_map(|it| RepoPath::under(top, it.path())).take(copies::MOST_FILES + 1)
-    };
-    let listed = ignored.files().filter(|path| !is_bulk(context, path)).cloned();
-    let mut paths = Vec::from_iter(listed.chain(ignored.folders().flat_map(files_in)));
-    paths.retain(|path| !context.generated.is_match(path.as_path()));
-    copies::keep(context, &paths)
-}
-
-fn is_persons(context: &Context) -> Result<bool> {
-    Ok(!context.run.state()?.is_own_worktree(&context.workspace.place()))
-}
-
-/// Says which of the person's ignored files the unit's time saw deleted, or written by no check.
-pub fn tell_of_losses(context: &Context, unit: &Unit, written: &[RepoPath]) -> Result<()> {
-    let Some(before) = context.run.ignored_at_start(unit) else { return Ok(()) };
-    let is_lost = |path: &&RepoPath| {
-        (written.contains(path) || context.git.on_disk(path).is_none()) && !is_bulk(context, path)
-    };
-    let lost = Vec::from_iter(before.files().chain(before.folders()).filter(is_lost).cloned());
-    if lost.is_empty() || !is_persons(context)? {
-        return Ok(());
-    }
-    let line = format!(
-        "your ignored {} changed or went while {} was under way; `banyan restore` lists the copies",
-        listed(&lost),
-        unit.card.id
-    );
-    context.run.update(|tx| {
-        tx.note_once(line);
-        Ok(())
-    })
 }
 
 /// Those written since the unit started, with the by-products that are known as such left out.

@@ -15,6 +15,7 @@ mod objections;
 pub mod places;
 pub mod rehearsal;
 pub mod rollback;
+mod safekeeping;
 pub mod units;
 pub mod unreceipted;
 pub mod verify;

@@ -56,6 +56,7 @@ pub fn rollback(
     let mut spared = undoing.spared;
     spared.extend(undoing.back_to.extract_if(.., is_hidden).map(|version| version.path));
     undo::put_back(context, Owner::Rollback(id.clone()), &judge.now, &undoing.back_to)?;
+    history::copies::drop_unchanged(context, Some(id))?;
     let restored = Vec::from_iter(undoing.back_to.into_iter().map(|version| version.path));
     context.run.update(|tx| {
         tx.state.unit_mut(id)?.unstart();

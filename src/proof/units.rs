@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{checks, holds, ignored, verify};
+use super::{checks, holds, ignored, safekeeping, verify};
 use crate::boundary::{Boundary, Reserved};
 use crate::git::{Side, Tree};
 use crate::ledger::Ledger;
@@ -50,7 +50,7 @@ pub fn start(context: &Context, actor: &Actor, id: &UnitId) -> Result<()> {
     }
     let (theirs, dirty) = take_stock(context, &tree, &files)?;
     let ignored_now = ignored::list(context, unit)?;
-    ignored::copy_persons(context, &ignored_now)?;
+    safekeeping::copy_persons(context, &ignored_now)?;
     let ignored: model::RunPath = format!("receipts/{id}-ignored.json").parse()?;
     let start = Start {
         time: model::now(),

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::both_ways::Examination;
-use super::{branch, checks, holds, ignored, objections, places};
+use super::{branch, checks, holds, ignored, objections, places, safekeeping};
 use crate::evidence::{Outcome, text::hash_of_named};
 use crate::git::{Change, Git, Tree, old_sides, paths, stamp};
 use crate::history::{self, Judge, Work};
@@ -114,7 +114,7 @@ pub fn verify(
         faults,
         ..unit.next_receipt(actor, (tree_before, tree_after), change_sha256)
     };
-    ignored::tell_of_losses(context, unit, &receipt.ignored)?;
+    safekeeping::tell_of_losses(context, unit, &receipt.ignored)?;
     receipt.ignored_but_needed = ignored::needed(context, unit, &receipt)?;
     context.run.update(|tx| {
         tx.state.unit_mut(id)?.start.iter_mut().for_each(|it| it.verified_at = Some(judge.spans));

@@ -95,6 +95,17 @@ impl Context {
         Self::within(Workspace::discover(worktree)?, config, run, cancel)
     }
 
+    /// One for each checkout of a person's in which the run has worked, and that can still be read.
+    pub fn in_checkouts(here: &Workspace, run: &Run) -> Vec<Self> {
+        let Ok(state) = run.state() else { return Vec::new() };
+        let at = |place: &Option<std::path::PathBuf>| {
+            let there = Workspace::discover(place.as_ref().unwrap_or(&here.main))?;
+            Self::within(there, here.config().unwrap_or_default(), run.clone(), Cancel::default())
+        };
+        let places = state.histories.iter().map(|history| &history.worktree);
+        places.filter(|place| !state.is_own_worktree(place)).flat_map(at).collect()
+    }
+
     /// `None` in a checkout that Banyan did not furnish.
     pub fn scratch(&self) -> Result<Option<Worktree>> {
         Worktree::at(&self.git, &self.config)

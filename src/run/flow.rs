@@ -1,6 +1,8 @@
 //! A run's way through its workflow. It is stored, so a new field needs a default.
 
+use std::iter::Zip;
 use std::path::PathBuf;
+use std::slice::Iter;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -165,6 +167,11 @@ impl Flow {
 
     pub fn builds(&self) -> bool {
         self.workflow.steps.iter().any(|step| step.kind == StepKind::Units)
+    }
+
+    /// Each step of the workflow, with what has become of it.
+    pub fn each_step(&self) -> Zip<Iter<'_, Step>, Iter<'_, StepState>> {
+        self.workflow.steps.iter().zip(&self.steps)
     }
 
     pub fn current_step(&self) -> Option<&Step> {

@@ -142,6 +142,11 @@ impl Owner {
         matches!(self, Self::Check(_))
     }
 
+    /// A check or a hook, which rewrites whatever is there.
+    pub fn is_tool(&self) -> bool {
+        matches!(self, Self::Check(_) | Self::Hook)
+    }
+
     pub fn is_agent(&self) -> bool {
         matches!(self, Self::Unit(_) | Self::Shell(_) | Self::Hosted(_) | Self::Step(_))
     }

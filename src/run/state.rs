@@ -86,6 +86,10 @@ impl State {
         self.flow.as_mut().ok_or_else(no_workflow)
     }
 
+    pub fn current_step(&self) -> Option<&crate::model::Step> {
+        self.flow.as_ref()?.current_step()
+    }
+
     pub fn unit(&self, id: &UnitId) -> Result<&Unit> {
         self.units.find(id.as_str()).ok_or_else(|| no_card(id))
     }

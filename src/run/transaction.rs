@@ -72,6 +72,13 @@ impl Run {
         if fs::leftovers(&self.dir).is_empty() { Ok(()) } else { self.update(|_| Ok(())) }
     }
 
+    pub fn note_once(&self, message: String) -> Result<()> {
+        self.update(|tx| {
+            tx.note_once(message);
+            Ok(())
+        })
+    }
+
     /// Logs one of Banyan's own observations.
     pub fn note(&self, message: impl Into<String>) -> Result<()> {
         self.update(|tx| {
@@ -127,7 +134,7 @@ impl Tx<'_> {
         details: Vec<String>,
         hash: Option<String>,
     ) -> &mut Waiting {
-        let step = self.state.flow.as_ref().and_then(|flow| flow.current_step());
+        let step = self.state.current_step();
         let step = step.map(|step| step.id.clone());
         if !self.state.is_unattended() {
             self.note(format!("waiting for a person: {reason}"));

@@ -89,8 +89,7 @@ pub fn issue(
     artifacts::check_promise(tx, parent, child, &envelope.artifact)?;
     check_files_free(&tx.state, parent, &envelope)?;
 
-    let step =
-        tx.state.flow.as_ref().and_then(|flow| flow.current_step()).map(|step| step.id.clone());
+    let step = tx.state.current_step().map(|step| step.id.clone());
     let unit = above.and_then(|agent| agent.unit.clone());
     let progress = artifacts::progress_path(child)?;
     let earlier = tx.run.read(&progress)?.unwrap_or_default();

@@ -171,7 +171,7 @@ fn completed(runs: &Runs, state: &State, repair: Option<&(Run, Arc<State>)>) -> 
 
 fn unfinished_run(runs: &Runs, run: &Run, state: &State) -> (Tray, String) {
     if run.is_executing() {
-        let step = state.flow.as_ref().and_then(|flow| flow.current_step());
+        let step = state.current_step();
         let step = step.map_or("finishing".into(), |step| format!("at the step {}", step.id));
         return (Tray::Running, state.pauses().next().map_or(step, ToString::to_string));
     }

@@ -256,16 +256,35 @@ fn ignored_files_too_large_or_too_many_to_copy_outlast_their_deletion_and_a_prun
 }
 
 #[test]
+fn a_secret_is_copied_before_a_crowd_and_a_write_into_a_file_with_no_copy_is_admitted() {
+    let s = Sandbox::new();
+    s.write(".git/info/exclude", "*.bin\nlogs/\nsecrets.yml\n");
+    s.write("config/secrets.yml", "mine");
+    sh(&s, "head -c 70000000 /dev/zero > model.bin; mkdir logs; cd logs; seq 17000 | xargs touch");
+    let clobber = bash(": > config/secrets.yml; : > model.bin");
+    s.model.queue("builder", [clobber, implement("mul"), say("Done.")]);
+
+    s.build(&[unit("U1", "mul")], &[]).run().exits(0).says("no room to copy `model.bin`");
+
+    s.banyan(&["prune", "--older-than", "0s", "--yes"]).says("copy of your `config/secrets.yml`");
+    s.banyan(&["restore", "model.bin"]).exits(2);
+    s.banyan(&["restore", "config"]).exits(0);
+    assert_eq!(s.read("config/secrets.yml"), "mine");
+}
+
+#[test]
 fn a_run_with_the_only_copy_of_a_deleted_draft_is_pruned_only_by_name() {
     let s = Sandbox::new();
     s.write("src/draft.mjs", "// mine\n");
+    sh(&s, "echo .env > .git/info/exclude; touch .env");
     s.model.queue("builder", [bash("rm src/draft.mjs"), implement("mul"), say("Done.")]);
     s.build(&[over_src()], &[]).run().exits(3);
     let id = s.status()["run_id"].as_str().unwrap().to_owned();
     s.banyan(&["kill", "--reason", "Tomorrow"]).exits(0);
+    sh(&s, "rm .env");
     let prune = ["prune", "--older-than", "0s", "--yes"];
 
-    s.banyan(&prune).exits(0).says("the only copy of your `src/draft.mjs`");
+    s.banyan(&prune).exits(0).says("the only copy of your `src/draft.mjs`;");
     s.banyan(&[&prune[..], &["--run", &id]].concat()).exits(0).says("Removed 1 run");
 }
 

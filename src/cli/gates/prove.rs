@@ -7,7 +7,7 @@ use crate::cli::output::Reply;
 use crate::evidence::{Conclusion, Proof};
 use crate::flow::prove::{self, Proven, Question};
 use crate::markdown::{fenced, inline};
-use crate::model::{Argv, Error, Grade, Remark, Result, text};
+use crate::model::{Argv, Grade, Remark, Result, text};
 use crate::process::Cancel;
 
 /// What the remarks of a proof may take of a screen.
@@ -37,9 +37,7 @@ enum ProofFormat {
 }
 
 pub fn prove(globals: &Globals, args: &ProveArgs) -> Result<Reply> {
-    if let Some(fault) = args.verify.iter().find_map(Argv::fault) {
-        return Err(Error::usage(fault).hint("Repeat --verify for each command."));
-    }
+    crate::cli::input::verify_arg(&args.verify)?;
     let question =
         Question { base: args.base.as_deref(), head: args.head.as_deref(), verify: &args.verify };
     let proven = prove::prove(&globals.workspace()?, &question, &Cancel::on_signals()?)?;

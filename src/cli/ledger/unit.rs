@@ -7,7 +7,7 @@ use crate::cli::globals::{Globals, RunName};
 use crate::cli::output::Reply;
 use crate::cli::render;
 use crate::cli::transact::transact;
-use crate::model::{Actor, Argv, Card, Checkpoint, Error, Result, RowStatus, Tdd, UnitId, text};
+use crate::model::{Actor, Argv, Card, Checkpoint, Result, RowStatus, Tdd, UnitId, text};
 use crate::run::Intent;
 use crate::team::rows::{self, Changes, NewRow};
 
@@ -93,9 +93,7 @@ impl CardArgs {
         if !words && self.verify.is_empty() && self.tdd.is_none() && self.checkpoint.is_none() {
             return Ok(None);
         }
-        if let Some(fault) = self.verify.iter().find_map(Argv::fault) {
-            return Err(Error::usage(fault).hint("Repeat --verify for each command."));
-        }
+        crate::cli::input::verify_arg(&self.verify)?;
         let base = base()?;
         let files =
             self.files.map(|list| crate::cli::input::boundary_arg(&list, &globals.start_dir()?));

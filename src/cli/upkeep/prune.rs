@@ -10,6 +10,7 @@ use crate::cli::output::{self, Format, Reply};
 use crate::cli::render;
 use crate::flow::advice::Next;
 use crate::flow::prune::{self, SparedRun, Survey};
+use crate::markdown::listed;
 use crate::model::{Result, text};
 use crate::run::{self, Intent};
 
@@ -57,7 +58,10 @@ pub fn prune(globals: &Globals, args: &PruneArgs) -> Result<Reply> {
 
 fn listing(survey: &Survey, age: &str) -> String {
     let rows = survey.runs.iter().map(|old| {
-        let changed = format!("last changed {}", old.changed.date_naive());
+        let mut changed = format!("last changed {}", old.changed.date_naive());
+        if !old.only_copies.is_empty() {
+            changed += &format!(", with the only copy of your {}", listed(&old.only_copies));
+        }
         vec![old.run_id.clone(), old.status.to_string(), changed]
     });
     let mut text = match survey.runs.len() {

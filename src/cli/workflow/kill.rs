@@ -15,8 +15,8 @@ pub fn kill(globals: &Globals, reason: &str) -> Result<Reply> {
     transact(
         globals,
         |_| true,
-        |tx, _, _| {
-            let left = orders::kill(tx, &person, &reason)?;
+        |tx, _, workspace| {
+            let left = orders::kill(workspace, tx, &person, &reason)?;
             let own = tx.state.isolation().filter(|it| it.is_open).and(tx.state.flow.as_ref());
             let place = match own.and_then(|flow| flow.branch.as_ref().zip(flow.worktree.as_ref()))
             {

@@ -35,7 +35,7 @@ struct Screen {
 impl Progress {
     pub fn follow(format: Format, command: &str, run: &mut Run) -> Self {
         let state = run.state().unwrap_or_default();
-        let step = state.flow.as_ref().and_then(|flow| flow.current_step());
+        let step = state.current_step();
         let progress = Self(Arc::new(Mutex::new(Screen {
             format,
             command: command.into(),

@@ -159,7 +159,7 @@ impl<'a> RowBuilder<'a> {
             note: view.waiting.as_ref().map_or(kind, |on| on.reason.clone()),
             ..BoardRow::new(Key::Run, 0, "run", view.status)
         });
-        let defined = flow.iter().flat_map(|flow| flow.workflow.steps.iter().zip(&flow.steps));
+        let defined = flow.iter().flat_map(|flow| flow.each_step());
         let building = defined.clone().position(|(step, _)| step.kind == StepKind::Units);
         for (at, (step, (_, progress))) in view.steps.iter().zip(defined).enumerate() {
             self.rows.push(BoardRow {

@@ -127,7 +127,7 @@ fn altered(run: &Run, state: &State) -> Option<String> {
     let receipts = state.units.iter().flat_map(|unit| &unit.receipts);
     let whole = state.flow.iter().flat_map(whole_checks).map(|(_, ran)| ran);
     let commands = receipts.flat_map(|receipt| &receipt.commands).chain(whole);
-    let steps = state.flow.iter().flat_map(|flow| flow.workflow.steps.iter().zip(&flow.steps));
+    let steps = state.flow.iter().flat_map(|flow| flow.each_step());
     let documents = steps.filter_map(|(step, now)| step.output.as_ref().zip(now.output.as_ref()));
     let stored = commands.map(|ran| (&ran.output, &ran.output_sha256)).chain(documents);
     let changed = stored.filter(|(path, hash)| !is_intact(run, path, hash));
@@ -142,7 +142,7 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
         None if is_owed => Some(format!("No reviewer has given a verdict on {name}.")),
         _ => None,
     };
-    let steps = state.flow.iter().flat_map(|flow| flow.workflow.steps.iter().zip(&flow.steps));
+    let steps = state.flow.iter().flat_map(|flow| flow.each_step());
     let steps = steps.filter_map(|(step, now)| {
         let is_owed = state.flow.as_ref().is_some_and(|flow| flow.is_reviewed(config))
             && step.kind.is_document()
@@ -159,12 +159,7 @@ fn verdicts(config: &Config, state: &State) -> Vec<String> {
 /// A hosted author can give a verdict under any name.
 fn self_reviewed(state: &State) -> Option<String> {
     let flow = state.flow.as_ref().filter(|_| state.is_hosted())?;
-    let steps = flow
-        .workflow
-        .steps
-        .iter()
-        .zip(&flow.steps)
-        .map(|(step, now)| (format!("step {}", step.id), &now.review));
+    let steps = flow.each_step().map(|(step, now)| (format!("step {}", step.id), &now.review));
     let units = state
         .units
         .iter()

@@ -100,7 +100,7 @@ pub fn gather(
 }
 
 fn plan(run: &Run, flow: &Flow) -> Option<Plan> {
-    let mut steps = flow.workflow.steps.iter().zip(&flow.steps);
+    let mut steps = flow.each_step();
     let (step, _) =
         steps.rfind(|(step, now)| step.kind == StepKind::Plan && now.output.is_some())?;
     serde_json::from_slice(&run.read(step.output.as_ref()?).ok()??).ok()
@@ -108,7 +108,7 @@ fn plan(run: &Run, flow: &Flow) -> Option<Plan> {
 
 fn whole_checks(flow: &Flow) -> Vec<(String, &Ran)> {
     let suites = [("Before the units", &flow.baseline), ("After the units", &flow.closing)];
-    let shown = flow.workflow.steps.iter().zip(&flow.steps);
+    let shown = flow.each_step();
     let shown = shown.map(|(step, now)| (format!("Step {}", step.id), &now.demonstration));
     let all = suites.into_iter().map(|(label, suite)| (label.to_owned(), suite)).chain(shown);
     let together =
