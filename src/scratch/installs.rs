@@ -24,21 +24,22 @@ impl Worktree {
 
     /// Runs the usual installs for the `changed` manifests, and then `worktree_setup`.
     pub(super) fn install(&mut self, changed: &[PathBuf], run: Runner) -> Result<bool> {
-        let mut commands = self.usual_installs(changed);
-        if let Some(setup) = self.setup().filter(|_| !self.record.setup_needs_bare) {
+        let commands = self.usual_installs(changed);
+        let setup = self.setup().filter(|_| !self.record.setup_needs_bare);
+        for command in &commands {
             // `npm ci` and its like refuse a lock file that is behind. Whether these can run at all
             // is for the user's own command to say.
-            for command in &commands {
-                run(command)?;
+            if !run(command)? && setup.is_none() {
+                return Ok(false);
             }
-            commands = vec![setup];
         }
-        for command in &commands {
+        let removal = self.pip_uninstall(changed)?;
+        for command in removal.iter().chain(&setup) {
             if !run(command)? {
                 return Ok(false);
             }
         }
-        if !commands.is_empty() {
+        if !commands.is_empty() || removal.is_some() || setup.is_some() {
             self.mend()?;
             self.record.installed_for = self.git.snapshot()?;
             self.save()?;
@@ -105,13 +106,41 @@ impl Worktree {
         }
     }
 
-    /// Only ever into the worktree's own environment.
-    fn pip_install(&self, manifest: &Path) -> Option<Vec<String>> {
+    /// The worktree's own environment. No other is ever installed into.
+    fn own_environment(&self) -> Option<PathBuf> {
         let active = python::active(&self.environment(), self.path());
-        let environment = active.into_iter().chain(self.dependency_folders()).find(|folder| {
+        active.into_iter().chain(self.dependency_folders()).find(|folder| {
             python::is_environment(folder) && crate::fs::resolve(folder).starts_with(self.path())
-        })?;
-        let shown = |path: &Path| Path::new(".").join(path).display().to_string();
+        })
+    }
+
+    /// The start of a pip command there. An environment that uv made has no pip.
+    fn pip(&self, environment: &Path, verb: &str) -> Option<Vec<String>> {
+        let python = shown(&environment.strip_prefix(self.path()).ok()?.join("bin/python"));
+        let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
+        let words: &[&str] = match settings.contains("\nuv = ") {
+            true => &["uv", "pip", verb, "--python", &python],
+            false => &[&python, "-m", "pip", verb, "--disable-pip-version-check"],
+        };
+        Some(words.iter().map(|&word| word.into()).collect())
+    }
+
+    fn pip_uninstall(&self, changed: &[PathBuf]) -> Result<Option<Argv>> {
+        let environment = self.own_environment().filter(|_| !changed.is_empty());
+        let Some(environment) = environment else { return Ok(None) };
+        let dropped = self.dropped(&environment, changed)?;
+        let can_start =
+            |words: &Vec<String>| self.environment().find(&words[0], self.path()).is_some();
+        let pip =
+            self.pip(&environment, "uninstall").filter(|it| !dropped.is_empty() && can_start(it));
+        Ok(pip.map(|mut words| {
+            words.extend((words[0] != "uv").then(|| "--yes".into()));
+            Argv([words, dropped].concat())
+        }))
+    }
+
+    fn pip_install(&self, manifest: &Path) -> Option<Vec<String>> {
+        let environment = self.own_environment()?;
         let what = if name(manifest).ends_with(".txt") {
             let is_wanted = self.path().join(manifest).exists() && !is_for_a_side_tool(manifest);
             is_wanted.then(|| ["-r".into(), shown(manifest)])?
@@ -125,15 +154,12 @@ impl Worktree {
             python::leads(&environment).into_iter().find(names_it)?;
             ["-e".into(), shown(manifest.parent()?)]
         };
-        let python = shown(&environment.strip_prefix(self.path()).ok()?.join("bin/python"));
-        let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
-        // An environment that uv made has no pip.
-        let install: &[&str] = match settings.contains("\nuv = ") {
-            true => &["uv", "pip", "install", "--python", &python],
-            false => &[&python, "-m", "pip", "install", "--disable-pip-version-check"],
-        };
-        Some(install.iter().map(|&word| word.into()).chain(what).collect())
+        Some(self.pip(&environment, "install")?.into_iter().chain(what).collect())
     }
+}
+
+fn shown(path: &Path) -> String {
+    Path::new(".").join(path).display().to_string()
 }
 
 /// Such requirements are not the tests', and often cannot be installed beside them.

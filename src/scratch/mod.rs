@@ -3,6 +3,7 @@
 //! its dependencies reaches the user's. This module knows git, the config and processes, but no run.
 
 mod copy;
+mod dropped;
 mod furnish;
 mod installs;
 mod manifest;

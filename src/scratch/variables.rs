@@ -58,6 +58,9 @@ impl Worktree {
                 set(name, own.display().to_string());
             }
         }
+        for (name, value) in self.unshared_installs() {
+            set(name, value);
+        }
         if let Some(hook) = self.python_hook() {
             let old = inherited.get("PYTHONPATH");
             let new = old.and_then(|old| turned(("PYTHONPATH", old))).map(|(_, new)| new);
@@ -69,6 +72,38 @@ impl Worktree {
 
     pub(super) fn environment(&self) -> Environment {
         Environment::inherited().with(self.variables())
+    }
+
+    /// uv, pnpm and Bun install by hard links into a cache, so an edit to a package here would reach
+    /// every project of the user's that has it.
+    fn unshared_installs(&self) -> Vec<(&'static str, String)> {
+        let has = |name: &str| self.path().join(name).exists();
+        let mut variables = vec![("UV_LINK_MODE", "copy".to_owned())];
+        if has("bun.lock") || has("bun.lockb") {
+            let own = self.own_folder().join("bun").display().to_string();
+            variables.push(("BUN_INSTALL_CACHE_DIR", own));
+        }
+        // npm warns of each setting that it does not know. pnpm 11 has a prefix of its own.
+        if has("pnpm-lock.yaml") {
+            let methods = ["npm_config_package_import_method", "pnpm_config_package_import_method"];
+            variables.extend(methods.map(|name| (name, "clone-or-copy".into())));
+            for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
+                variables.extend(self.pnpm_store().map(|store| (name, store)));
+            }
+        }
+        variables
+    }
+
+    /// The store that `node_modules` came from. Left to choose in a sandbox, pnpm takes another, and
+    /// then refuses to install.
+    fn pnpm_store(&self) -> Option<String> {
+        let text =
+            fs::read_text(&self.path().join("node_modules/.modules.yaml"), 64 * fs::MIB).ok()?;
+        let line = text
+            .lines()
+            .find_map(|it| it.trim_start_matches([' ', '"']).strip_prefix("storeDir"))?;
+        let versioned = Path::new(line.trim_matches([' ', '"', '\'', ':', ',']));
+        Some(versioned.parent()?.display().to_string())
     }
 
     /// Where Cargo is to build, if the user's settings would have it build outside the worktree.

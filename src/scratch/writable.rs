@@ -87,7 +87,8 @@ fn for_any_command(environment: &Environment, kept: &[&Path]) -> Vec<PathBuf> {
     }
     let npm = environment.path("NPM_CONFIG_CACHE");
     offer("npm", npm.or(environment.folder("npm_config_cache", ".npm")));
-    offer("pnpm", under(environment.folder("XDG_DATA_HOME", ".local/share"), "pnpm/store"));
+    let store = under(environment.folder("XDG_DATA_HOME", ".local/share"), "pnpm/store");
+    offer("pnpm", environment.path("npm_config_store_dir").or(store));
     offer("bun", environment.folder("BUN_INSTALL_CACHE_DIR", ".bun/install/cache"));
     let go = environment.folder("GOPATH", "go");
     offer("go", environment.path("GOMODCACHE").or(under(go.clone(), "pkg/mod")));

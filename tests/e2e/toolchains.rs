@@ -284,6 +284,77 @@ fn a_new_requirement_is_installed_in_the_worktrees_environment_alone() {
     assert_eq!(contents(&s, ".venv"), before);
 }
 
+/// In a sandbox, the builder runs `install`, and then edits a `file` that this brought.
+#[track_caller]
+fn assert_patches_no_cache(s: &Sandbox, install: &str, file: &str, cache: &str) {
+    let work = bash(&format!("{install} && echo Patched >> {file} && cp {file} patched.txt"));
+    builders(s, move |_| work.clone());
+    let verify = json!([["grep", "Patched", "patched.txt"]]);
+    let card = card("U1", &["patched.txt", "package.json"], verify);
+
+    s.build(&[card], &["--isolate"]).env("PATH", &TOOLCHAINS).run().exits(0);
+
+    let holds =
+        |word| s.program("grep", &["-rq", word, &s.home.join(cache).display().to_string()]).run();
+    holds("Pristine").exits(0);
+    holds("Patched").exits(1);
+}
+
+#[test]
+fn pnpm_installs_from_the_persons_store_and_shares_no_file_with_it() {
+    let s = Sandbox::new();
+    s.write(".gitignore", "node_modules/\n");
+    s.write(s.home.join(".npmrc"), "offline=true\nupdate-notifier=false\n");
+    for name in ["left", "right"] {
+        s.write("../package/package.json", json!({"name": name, "version": "1.0.0"}).to_string());
+        s.write("../package/index.js", "// Pristine\n");
+        tool(&s, "tar", &["-czf", &format!("{name}.tgz"), "-C", "..", "package"]);
+    }
+    tool(&s, "pnpm", &["add", "./left.tgz"]);
+    s.commit("Use pnpm");
+    let store = ".local/share/pnpm/store";
+    assert_patches_no_cache(&s, "pnpm add ./right.tgz", "node_modules/right/index.js", store);
+}
+
+#[test]
+fn uv_shares_no_file_with_its_cache() {
+    let s = python_project("src/calc", ".venv");
+    s.write("../extra/pyproject.toml", "[project]\nname = 'extra'\nversion = '1'\n");
+    s.write("../extra/extra.py", "# Pristine\n");
+    tool(&s, "pip", &["wheel", "--no-index", "--no-build-isolation", "-w", "..", "../extra"]);
+    s.configure("test_command: [.venv/bin/python, -m, pytest]");
+    let install = format!("uv pip install --offline {}", s.outside("extra-1-py3-none-any.whl"));
+    assert_patches_no_cache(&s, &install, ".venv/lib/*/site-packages/extra.py", ".cache/uv");
+}
+
+#[test]
+fn a_requirement_that_is_dropped_is_gone_unless_another_needs_it() {
+    let s = python_project("src/calc", ".venv");
+    for (name, needs) in [("extra_one", ""), ("outer", "'extra-one'")] {
+        let project =
+            format!("[project]\nname = '{name}'\nversion = '1'\ndependencies = [{needs}]\n");
+        s.write(format!("../{name}/pyproject.toml"), project);
+        s.write(format!("../{name}/{name}.py"), "");
+        let pip =
+            ["-m", "pip", "install", "--no-index", "--no-build-isolation", &format!("../{name}")];
+        tool(&s, &s.path(".venv/bin/python").display().to_string(), &pip);
+    }
+    s.write("requirements.txt", "--no-index\nExtra-One>=1  # for the tests\nouter\n");
+    s.write("tests/test_extra.py", "def test_extra():\n    import extra_one\n");
+    s.commit("Need more");
+    let before = contents(&s, ".venv");
+    let prove = |requirements: &str| {
+        s.write("requirements.txt", format!("--no-index\n{requirements}"));
+        let path = format!("{}:{}", s.path(".venv/bin").display(), *TOOLCHAINS);
+        s.command(&["prove", "--verify", "python -m pytest"]).env("PATH", &path).run()
+    };
+
+    prove("outer\n").exits(0);
+    prove("").exits(1).says("No module named 'extra_one'");
+
+    assert_eq!(contents(&s, ".venv"), before);
+}
+
 #[test]
 fn a_new_crate_is_in_the_lock_file_before_the_check() {
     let s = cargo_project();
