@@ -84,6 +84,12 @@ impl<'a> Subject<'a> {
         if doubts.holds.is_empty() && !doubts.run_nothing_new.is_empty() {
             doubts.holds.extend(self.never_run(bench, scripts)?);
         }
+        for outcome in commands.iter().filter_map(|argv| bench.known(&self.new, argv)) {
+            let steps = text::unreached(self.git, &self.new, &outcome)?;
+            let (argv, failed) = (code(&outcome.argv), names(outcome.failed()));
+            let message = format!("{argv} stops at {failed}, so {} never ran", names(&steps));
+            doubts.holds.extend((!steps.is_empty()).then(|| Remark::new("unverified", message)));
+        }
         let (mut holds, mut notes) = (Vec::new(), Vec::new());
         for weakness in text::weaknesses(self.git, &self.old, &self.new, scripts)? {
             let path = RepoPath::new(weakness.path.as_bytes());

@@ -25,7 +25,11 @@ impl Outcome {
         let plain = lines!(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B|\r").replace_all(&output, "");
         let output = plain.replace(&format!("{}/", top.display()), "");
         let runners = [pytest, unittest, node, jest, vitest, cargo, go];
-        let results = runners.into_iter().filter_map(|runner| runner(&output)).reduce(Results::and);
+        let mut results =
+            runners.into_iter().filter_map(|runner| runner(&output)).reduce(Results::and);
+        if let Some(results) = results.as_mut().filter(|it| !it.failed.is_empty()) {
+            name_other_errors(results, &output);
+        }
         Self {
             argv: argv.clone(),
             exit_code,
@@ -35,6 +39,44 @@ impl Outcome {
             output,
         }
     }
+}
+
+/// What fails a command beside its tests. Once a test fails, the exit code no longer shows these.
+fn name_other_errors(results: &mut Results, output: &str) {
+    let unhandled =
+        lines!(r"^⎯+ (?:Unhandled (?:Rejection|Source Error|Error)|Uncaught Exception) ⎯+\n+(.+)$");
+    for found in unhandled.captures_iter(output) {
+        results.name(&crate::model::text::clip(&found[1], 120), false);
+    }
+    for found in lines!(r"^(\S+?)(?:\(\d+,\d+\):|:\d+:\d+ -) error (TS\d+):").captures_iter(output)
+    {
+        results.name(&format!("{} {}", &found[1], &found[2]), false);
+    }
+    let coverage = lines!(
+        r"^(?:FAIL Required test coverage|ERROR: Coverage for|Jest: .*[Cc]overage .*threshold)"
+    );
+    if coverage.is_match(output) {
+        results.name("the coverage threshold", false);
+    }
+}
+
+/// Whether a step of a script shows in `output`. `None` unless it is a runner or a linter that Banyan knows.
+pub(super) fn has_run(words: &[String], output: &str) -> Option<bool> {
+    let has = |wanted: &str| words.iter().any(|word| word.rsplit('/').next() == Some(wanted));
+    let runner = match () {
+        _ if has("pytest") => pytest,
+        _ if has("unittest") => unittest,
+        _ if has("jest") => jest,
+        _ if has("vitest") => vitest,
+        _ if has("node") && has("--test") => node,
+        _ if has("cargo") && has("test") => cargo,
+        _ if has("go") && has("test") => go,
+        _ => {
+            let linters = "tsc vue-tsc mypy pyright eslint biome ruff flake8 clippy vet";
+            return linters.split(' ').any(has).then_some(false);
+        }
+    };
+    Some(runner(output).is_some())
 }
 
 /// The sum of the numbers before these words, in "2 failed, 1 passed".

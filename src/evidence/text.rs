@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::results::Outcome;
+use super::runners;
 use crate::gate::weakening::{self, Weakness};
 use crate::git::{Change, Git, Tree};
 use crate::model::{Argv, RepoPath, Result, sha256};
@@ -34,12 +36,25 @@ pub(super) fn weaknesses(
             }
             None => git.read(tree, &RepoPath::new(name.as_bytes()))?,
         };
-        // Source in another encoding still has its assertions in ASCII.
-        Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
+        Ok(bytes.map(decoded))
     };
     let mut names: Vec<String> = changed.keys().cloned().collect();
     names.sort();
     weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)
+}
+
+/// The checks of the command's script that its failing tests kept from running on `tree`.
+pub(super) fn unreached(git: &Git, tree: &Tree, outcome: &Outcome) -> Result<Vec<String>> {
+    if outcome.exit_code == Some(0) || outcome.failed().is_empty() {
+        return Ok(Vec::new());
+    }
+    let read = |name: &str| Ok(git.read(tree, &RepoPath::new(name.as_bytes()))?.map(decoded));
+    weakening::unreached(&outcome.argv, &read, |words| runners::has_run(words, &outcome.output))
+}
+
+/// Source in another encoding still has its assertions in ASCII.
+fn decoded(bytes: Vec<u8>) -> String {
+    encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")
 }
 
 /// Stands for those of `changes` that `lines` are about, however the lines are worded.

@@ -94,6 +94,25 @@ fn vitest() {
 }
 
 #[test]
+fn an_old_failure_hides_no_new_error_and_no_step_that_it_keeps_from_running() {
+    let s = project(&[
+        ("calc.test.mjs", &format!("{VITEST}import './calc.mjs';{SCRIPT}")),
+        ("calc.mjs", ""),
+    ]);
+    let scripts = json!({"test": "vitest run --globals && npm run types", "types": "tsc --noEmit"});
+    s.write("package.json", json!({ "scripts": scripts }).to_string());
+    s.write("Makefile", "test: lint\n\tvitest run --globals\nlint:\n\ttrue eslint\n");
+    s.commit("Start");
+    let prove = |verify| s.command(&["prove", "--verify", verify]).env("PATH", &TOOLCHAINS).run();
+
+    s.write("calc.mjs", "export const a = 1;\n");
+    prove("npm test").exits(3).says("so `tsc --noEmit` never ran");
+    prove("make test").exits(0);
+    s.write("calc.mjs", "void Promise.reject(new Error('boom'));\n");
+    prove("make test").exits(1).says("newly fails `Error: boom`");
+}
+
+#[test]
 fn cargo() {
     let tests = "#[test] fn old() { assert_eq!(1, 2) }\n#[test] fn good() {}\n#[test] #[ignore] fn later() {}\n\
                  #[test] fn value() { assert_eq!(include_str!(\"../value.txt\"), \"right\") }\n";

@@ -40,6 +40,25 @@ impl Behind {
     }
 }
 
+/// The steps that follow the last one of `command` for which `has_run` holds, and for which it does not.
+pub fn unreached(
+    command: &Argv,
+    read: Read,
+    has_run: impl Fn(&[String]) -> Option<bool>,
+) -> Result<Vec<String>> {
+    let steps = Behind::of(std::slice::from_ref(command), read)?.steps;
+    let last = steps.iter().rposition(|step| has_run(&step.words) == Some(true));
+    // A target's prerequisites are listed after it, though they run before.
+    let follows = |pair: &&[SimpleCommand]| {
+        pair.iter().any(|it| it.path.ends_with("package.json"))
+            || pair[0].path == pair[1].path
+                && matches!(pair[1].line.checked_sub(pair[0].line), Some(0 | 1))
+    };
+    let later =
+        steps[last.unwrap_or(steps.len())..].windows(2).take_while(follows).map(|it| &it[1]);
+    Ok(later.filter(|it| has_run(&it.words) == Some(false)).map(|it| it.words.join(" ")).collect())
+}
+
 /// Scripts and targets followed for one set of commands.
 const MOST_FOLLOWED: usize = 200;
 
@@ -148,7 +167,7 @@ impl Walk<'_> {
             "sh" | "bash" | "zsh" | "dash" | "source" | "" | "node" | "python" | "ruby" | "tsx"
             | "deno" => match split_option(rest, &["-c", "-ec", "-lc", "-m"]) {
                 (Some(line), _) if name.ends_with("sh") => {
-                    self.shell(directory, None, [(0, line.into())])
+                    self.shell(directory, "", [(0, line.into())])
                 }
                 (Some(_), _) => Ok(()),
                 (None, operands) => {
@@ -176,7 +195,7 @@ impl Walk<'_> {
         }
         let Some(language) = Language::of_script(&path, &text) else { return Ok(()) };
         if language == Language::Shell {
-            return self.shell(directory, Some(&path), logical_lines(&text));
+            return self.shell(directory, &path, logical_lines(&text));
         }
         // A command may also run the program under test, which a unit is there to change.
         if !CHECK.is_match(&path) && !marks::is_test_file(&path) {
@@ -215,11 +234,11 @@ impl Walk<'_> {
         }
     }
 
-    /// `path` is where the lines are written, unless that is the command itself.
+    /// `path` is where the lines are written, and empty for the command itself.
     fn shell(
         &mut self,
         directory: &str,
-        path: Option<&str>,
+        path: &str,
         lines: impl IntoIterator<Item = (usize, String)>,
     ) -> Result<()> {
         static FORGIVES: LazyLock<Regex> =
@@ -239,7 +258,7 @@ impl Walk<'_> {
                     && (shares_line || index + 1 < commands.len());
             let only_prints =
                 ["echo", "printf"].contains(&words[0].as_str()) && !text.contains(['|', '>']);
-            if let Some(path) = path.filter(|_| !only_prints) {
+            if !only_prints {
                 let step =
                     SimpleCommand { path: path.into(), line: *line, words: words.clone(), escapes };
                 self.found.steps.push(step);
@@ -273,7 +292,7 @@ impl Walk<'_> {
             {
                 let at = from + text[from..].find(&format!("\"{name}\"")).unwrap_or(0);
                 let line = crate::markdown::line_number(&text, at);
-                self.shell(&directory, Some(&path), [(line, script.into())])?;
+                self.shell(&directory, &path, [(line, script.into())])?;
             }
         }
         Ok(())
@@ -333,7 +352,7 @@ impl Walk<'_> {
                     recipe.push((*number, command.trim_start().trim_start_matches('@').to_owned()));
                 }
             }
-            self.shell(directory, Some(path), recipe)?;
+            self.shell(directory, path, recipe)?;
         }
         Ok(())
     }

@@ -15,8 +15,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub use self::commands::Read;
 use self::commands::{Behind, SimpleCommand};
+pub use self::commands::{Read, unreached};
 pub use self::marks::has_test_name;
 use self::marks::{Mark, MarkKind};
 use self::source::Language;
