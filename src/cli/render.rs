@@ -141,6 +141,7 @@ fn whereabouts(view: &Overview) -> String {
     findings(view)
         + &String::from_iter(lines.iter().map(|line| format!("{line}\n")))
         + &section("Deferred", bullets(&deferred))
+        + &section("Left to you", bullets(&view.left_to_do))
 }
 
 fn waiting_with_choices(view: &Overview, shown: Option<&str>) -> String {

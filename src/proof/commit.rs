@@ -22,6 +22,9 @@ pub enum Commit {
 
 pub fn attempt(context: &Context, state: &State, unit: &Unit, receipt: &Receipt) -> Result<Commit> {
     if let Some(why) = obstacle(context, state, unit, receipt)? {
+        if state.isolation().is_none() {
+            context.run.leave_to_do(format!("commit {} yourself: {why}", unit.card.id))?;
+        }
         return Ok(Commit::Skipped(why));
     }
     let (id, proof) = (&unit.card.id, text::list(unit.card.verify.iter().map(code), usize::MAX));

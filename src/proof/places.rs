@@ -120,7 +120,7 @@ pub fn stand_in(context: &Context) -> Result<Option<Context>> {
     if !scratch::dependencies_differ(&context.git, before, &context.git.snapshot()?)? {
         return Ok(None);
     }
-    if !context.run.ledger()?.contains(BEHIND) {
+    if context.run.leave_to_do("install the dependencies, which have changed".into())? {
         context.run.note(BEHIND)?;
     }
     copy_of(context).map(Some)

@@ -43,6 +43,9 @@ pub struct State {
     pub overrides: Vec<Override>,
     /// What `land` must ask a person, since nobody was there when it came up.
     pub deferred: Vec<Deferred>,
+    /// What the run has left for the person to do in their checkout.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_to_do: Vec<String>,
     /// The child that each of a host's own spawn calls started, by the call's id.
     pub host_spawns: BTreeMap<String, Actor>,
     /// The log lines that are written only once, such as which lessons a prompt carried.

@@ -79,6 +79,15 @@ impl Run {
         })
     }
 
+    /// Has `status`, and the run's last words, tell the person to do something. False if they do already.
+    pub fn leave_to_do(&self, words: String) -> Result<bool> {
+        self.update(|tx| {
+            let is_new = !tx.state.left_to_do.contains(&words);
+            tx.state.left_to_do.extend(is_new.then_some(words));
+            Ok(is_new)
+        })
+    }
+
     /// Logs one of Banyan's own observations.
     pub fn note(&self, message: impl Into<String>) -> Result<()> {
         self.update(|tx| {

@@ -165,7 +165,7 @@ fn completed(runs: &Runs, state: &State, repair: Option<&(Run, Arc<State>)>) -> 
         (None, _) if fit.is_some() => {
             (Tray::Ready, "proven, and it lands after those above".into())
         }
-        (None, _) => (Tray::Ready, "proven on its own branch".into()),
+        (None, _) => (Tray::Ready, "proven on its own branch; `land` tries its merge".into()),
     }
 }
 

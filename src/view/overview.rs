@@ -36,6 +36,8 @@ pub struct Overview {
     pub landed: Option<Landed>,
     /// What `land` will ask.
     pub deferred: Vec<Deferred>,
+    /// What the person must do in their checkout, such as a commit that could not be made.
+    pub left_to_do: Vec<String>,
     /// Set while a landing in this checkout is half done.
     pub interrupted_landing: Option<String>,
     /// The step that the run stands on.
@@ -157,6 +159,7 @@ pub fn overview(workspace: &Workspace, run: &Run) -> Result<Overview> {
         worktree: own.and_then(|flow| flow.worktree.clone()).filter(|path| path.exists()),
         landed: state.isolation().and_then(|isolation| isolation.landed.clone()),
         deferred: state.deferred.clone(),
+        left_to_do: state.left_to_do.clone(),
         interrupted_landing: crate::land::intent::interrupted(workspace),
         step: flow.and_then(|flow| flow.current_step()).map(|step| step.id.clone()),
         steps: steps(&state, status),

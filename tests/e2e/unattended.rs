@@ -99,7 +99,7 @@ fn a_request_for_files_waits_for_a_person_who_is_there() {
 
     s.build(&[unit("U1", "mul")], &["--commit"]).run().exits(3).says("U1 needs `LICENSE`");
     s.banyan(&["reject", "--feedback", "Not that"]).exits(3).says("U1 needs `README.md`");
-    s.banyan(&["approve"]).exits(0).says("not committed");
+    s.banyan(&["approve"]).exits(0).says("not committed").says("Left to you\n  commit U1 yourself");
 
     let told = s.model.last("builder").text();
     assert_has(&told, "write src/**");

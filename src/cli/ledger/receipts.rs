@@ -82,7 +82,7 @@ pub fn receipt(globals: &Globals, command: &ReceiptCommand) -> Result<Reply> {
     let said = moved.outcome.map(|(restored, left)| match &asked {
         UnitMove::Start => started(state, unit),
         UnitMove::Verify => verified(unit),
-        UnitMove::Finish => finished(unit),
+        UnitMove::Finish => finished(state, unit),
         UnitMove::Rollback => rolled_back(&restored, &left),
         UnitMove::Accept { path, .. } => format!("{path} counts as part of {id}."),
     });
@@ -116,13 +116,17 @@ fn started(state: &State, unit: &Unit) -> String {
     lines.join("\n")
 }
 
-fn finished(unit: &Unit) -> String {
+fn finished(state: &State, unit: &Unit) -> String {
     let id = &unit.card.id;
-    match recall::intervention(unit) {
+    let done = match recall::intervention(unit) {
         Some(receipts) => format!(
             "{id} is done. It needed its correction; if that holds a lesson, `banyan solutions stage` it with `intervention: {receipts}`."
         ),
         None => format!("{id} is done."),
+    };
+    match state.commits() && unit.commit.is_none() {
+        true => format!("{done} Banyan made no commit of it; `banyan status` says why."),
+        false => done,
     }
 }
 
