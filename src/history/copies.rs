@@ -23,6 +23,8 @@ const BLOCK: u64 = 4096;
 pub const MOST_FILES: usize = 20_000;
 /// Ends each copy's name, or a test runner that searches the checkout might load it.
 const ENDING: &str = "copy";
+/// That of a symbolic link, whose copy is a plain file with its target, so that nothing follows it.
+const LINK: &str = "link";
 const BEFORE: &str = "before";
 const REPLACED: &str = "replaced";
 
@@ -47,13 +49,17 @@ fn put_aside<'a>(
     let folder = numbered(context, name).find(|it| !it.exists()).unwrap_or_default();
     let one = |(path, is_copied): (&RepoPath, bool)| {
         let from = context.git.top().join(path.as_path());
+        let target = from.read_link().ok();
+        let ending = if target.is_some() { LINK } else { ENDING };
         let to = folder
-            .join(RepoPath::new(&[path.as_bytes(), b".", ENDING.as_bytes()].concat()).as_path());
+            .join(RepoPath::new(&[path.as_bytes(), b".", ending.as_bytes()].concat()).as_path());
         fs::create_dir(to.parent().unwrap_or(&folder))?;
-        match is_copied {
-            true => std::fs::copy(&from, &to).map(drop).map_err(failed("copy", &from)),
-            false => std::fs::hard_link(&from, &to).map_err(failed("link", &from)),
-        }
+        let kept = match target {
+            Some(target) => std::fs::write(&to, target.as_os_str().as_encoded_bytes()),
+            None if is_copied => std::fs::copy(&from, &to).map(drop),
+            None => std::fs::hard_link(&from, &to),
+        };
+        kept.map_err(failed("copy", &from))
     };
     files.map(one).fold(Ok(()), Result::and)
 }
@@ -63,9 +69,10 @@ fn put_aside<'a>(
 pub fn keep(context: &Context, few: &[RepoPath], many: &[RepoPath]) -> Result<()> {
     let by_size = |paths| {
         let mut sized = Vec::from_iter(<[RepoPath]>::iter(paths).filter_map(|path| {
-            let meta = context.git.on_disk(path).filter(|meta| meta.is_file())?;
-            std::fs::File::open(context.git.top().join(path.as_path())).ok()?;
-            Some((meta.len().max(BLOCK), path))
+            let meta = context.git.on_disk(path)?;
+            let can_read = || std::fs::File::open(context.git.top().join(path.as_path())).is_ok();
+            (meta.is_symlink() || meta.is_file() && can_read())
+                .then_some((meta.len().max(BLOCK), path))
         }));
         sized.sort();
         sized
@@ -96,8 +103,17 @@ fn all(context: &Context) -> Vec<(RepoPath, PathBuf)> {
     numbered(context, BEFORE).take_while(|it| it.exists()).flat_map(within).collect()
 }
 
-/// A link has the file's own time, and so has a file that was put back.
+/// Where the symbolic link led, if `copy` is that of one.
+fn target(copy: &Path) -> Option<PathBuf> {
+    let bytes = copy.extension().filter(|it| *it == LINK).and_then(|_| std::fs::read(copy).ok())?;
+    Some(RepoPath::new(&bytes).as_path().into())
+}
+
+/// A hard link has the file's own time, and so has a file that was put back.
 fn is_same(context: &Context, path: &RepoPath, copy: &Path) -> bool {
+    if let Some(target) = target(copy) {
+        return context.git.top().join(path.as_path()).read_link().is_ok_and(|now| now == target);
+    }
     let now = context.git.on_disk(path).filter(Metadata::is_file);
     let Some((now, kept)) = now.zip(copy.metadata().ok()) else { return false };
     let read = |file: &Path| fs::read_bytes(file, MOST_BYTES).ok();
@@ -146,10 +162,16 @@ pub(super) fn put_back(context: &Context, wanted: &[RepoPath]) -> Result<Vec<Rep
     copies.retain(|path, _| wanted.iter().any(|it| path.as_path().starts_with(it.as_path())));
     let any_file = |path: &RepoPath| (path.clone(), Content::File { bytes: Vec::new(), mode: 0 });
     undo::require_room(&context.git, &Contents::from_iter(copies.keys().map(any_file)))?;
-    let is_file = |path: &&RepoPath| context.git.on_disk(path).is_some_and(|meta| meta.is_file());
+    let is_file = |path: &&RepoPath| {
+        context.git.on_disk(path).is_some_and(|it| it.is_file() || it.is_symlink())
+    };
     put_aside(context, REPLACED, copies.keys().filter(is_file).map(|path| (path, true)))?;
     for (path, copy) in &copies {
-        fs::replace_with_copy(&context.git.top().join(path.as_path()), copy)?;
+        let to = context.git.top().join(path.as_path());
+        match target(copy) {
+            Some(target) => fs::replace_with_link(&to, &target)?,
+            None => fs::replace_with_copy(&to, copy)?,
+        }
     }
     Ok(copies.into_keys().collect())
 }

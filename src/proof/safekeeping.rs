@@ -22,7 +22,7 @@ pub fn copy_persons(context: &Context, ignored: &Ignored) -> Result<()> {
     let files_in = |folder: &RepoPath| {
         let walk = WalkDir::new(top.join(folder.as_path())).into_iter();
         let found = walk.filter_entry(|it| !is_bulk_folder(it)).flatten();
-        let files = found.filter(|it| it.file_type().is_file());
+        let files = found.filter(|it| !it.file_type().is_dir());
         files.filter_map(|it| RepoPath::under(top, it.path())).take(copies::MOST_FILES + 1)
     };
     let few = Vec::from_iter(ignored.files().filter(|path| !is_bulk(context, path)).cloned());

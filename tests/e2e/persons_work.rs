@@ -218,7 +218,7 @@ fn ignored_files_that_a_builder_destroys_are_named_and_can_be_restored() {
     s.write(".git/info/exclude", ".env\nlocal/\nkept.key\n");
     sh(
         &s,
-        "mkdir local; echo rows > local/dev.db; echo A=1 > .env; chmod 600 .env; echo k > kept.key",
+        "mkdir local; echo rows > local/dev.db; echo A=1 > .env; chmod 600 .env; echo k > kept.key; ln -s ../.env local/env",
     );
     s.model
         .queue("builder", [bash("rm -r local; echo B=2 > .env"), implement("mul"), say("Done.")]);
@@ -226,10 +226,11 @@ fn ignored_files_that_a_builder_destroys_are_named_and_can_be_restored() {
     s.build(&[unit("U1", "mul")], &[]).run().exits(0).says("your ignored `.env`, `local/dev.db`");
 
     let listed = s.banyan(&["restore", "--json"]).exits(0).data();
-    assert_eq!(column(&listed["ignored"], "path"), [".env", "local/dev.db"]);
+    assert_eq!(column(&listed["ignored"], "path"), [".env", "local/dev.db", "local/env"]);
     assert_eq!(sh(&s, "find .banyan -name 'kept.key*'"), "");
     s.banyan(&["restore", ".env", "local"]).exits(0);
     assert_eq!(s.read(".env") + &s.read("local/dev.db"), "A=1\nrows\n");
+    assert_eq!(sh(&s, "readlink local/env"), "../.env\n");
     assert_has(&sh(&s, "ls -l .env"), "-rw-------");
     assert_eq!(sh(&s, "cat .banyan/runs/*/ignored/replaced/1/.env.copy"), "B=2\n");
     s.banyan(&["restore"]).says("nothing of yours");
