@@ -29,10 +29,18 @@ impl Git {
         line(&mut self.command(["merge-base", "--is-ancestor", commit, descendant])).is_ok()
     }
 
-    /// Whether merging `commit` into `onto` would change no file, as after a squash.
-    pub fn adds_nothing(&self, onto: &str, commit: &str) -> bool {
-        let merged = line(&mut self.command(["merge-tree", "--write-tree", onto, commit]));
-        merged.is_ok_and(|merged| self.tree_of(onto).is_ok_and(|tree| tree.id() == merged))
+    /// The first commit of `onto` at which merging `tip` would have changed no file, as after a squash.
+    /// Only the first hundred that touch the same files are tried.
+    pub fn squash_of(&self, onto: &str, tip: &str) -> Result<Option<String>> {
+        let Some(base) = self.merge_base(onto, tip) else { return Ok(None) };
+        let changes = self.diff(&self.tree_of(&base)?, &self.tree_of(tip)?)?;
+        let mut list = self.command(["rev-list", "--reverse", onto, &format!("^{tip}"), "--"]);
+        let commits = line(list.args(changes.iter().take(20).map(|it| it.path.as_path())))?;
+        let has_it = |commit: &&str| {
+            let merged = line(&mut self.command(["merge-tree", "--write-tree", commit, tip]));
+            merged.is_ok_and(|merged| self.tree_of(commit).is_ok_and(|tree| tree.id() == merged))
+        };
+        Ok(commits.lines().take(100).find(has_it).map(Into::into))
     }
 
     /// The commit of the branch that the current one follows.

@@ -163,7 +163,9 @@ impl<'a> Lander<'a> {
             from,
         };
         if cargo.is_landed {
-            landing.remarks.push(format!("{} had it already.", code(&intent.onto)));
+            let since =
+                cargo.squash.map(|it| format!(", since commit {it:.10}")).unwrap_or_default();
+            landing.remarks.push(format!("{} had it already{since}.", code(&intent.onto)));
             return self.conclude(&intent, landing);
         }
         landing.deferred = cargo.deferred.clone();

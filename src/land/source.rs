@@ -22,6 +22,8 @@ pub struct Source {
 #[derive(Default)]
 pub struct Cargo {
     pub is_landed: bool,
+    /// The commit that brought its work, if that was no landing.
+    pub squash: Option<String>,
     /// The completed runs whose work comes along: the source's, then those that it follows.
     pub runs: Vec<Run>,
     /// Earlier commits whose work is there already, though they themselves are not.
@@ -210,13 +212,13 @@ impl Source {
                 } else {
                     isolation::tip(&git, &run).ok()
                 };
-                let is_squashed = |tip: &String| {
-                    git.contains(&self.tip, tip)
-                        && !git.contains(onto, tip)
-                        && git.adds_nothing(onto, tip)
-                };
-                if let Some(tip) = tip.filter(is_squashed) {
+                let tip =
+                    tip.filter(|tip| git.contains(&self.tip, tip) && !git.contains(onto, tip));
+                if let Some(tip) = tip
+                    && let Some(squash) = git.squash_of(onto, &tip)?
+                {
                     cargo.is_landed |= is_source;
+                    cargo.squash = Some(squash);
                     cargo.squashed.push(tip);
                 }
             }

@@ -56,12 +56,13 @@ fn runs_land_one_after_another_around_the_persons_work() {
 }
 
 #[test]
-fn a_run_that_was_squashed_by_hand_is_landed_already() {
+fn a_run_that_was_squashed_by_hand_is_not_landed_again_even_after_a_revert() {
     let (s, id) = with_run();
     sh(&s, &format!("git merge -q --squash banyan/{id}; git commit -qm 'Add mul'"));
+    s.git(&["revert", "--no-edit", "HEAD"]);
     let head = s.git(&["rev-parse", "HEAD"]);
 
-    s.banyan(&["land", "--ready"]).exits(0).says("had it already");
+    s.banyan(&["land", "--ready"]).exits(0).says("had it already, since commit");
 
     assert_eq!(s.git(&["rev-parse", "HEAD"]), head);
     s.banyan(&["inbox"]).says("othing is waiting");
