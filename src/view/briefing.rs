@@ -93,7 +93,7 @@ fn for_lead(context: &Context, state: &State, lead: &Actor) -> String {
             {
                 return None;
             }
-            Need::Start(_) => issue("builder", "--unit"),
+            Need::Start(_) if owner == lead => issue("builder", "--unit"),
             Need::Review(_) => issue("reviewer", "--review"),
             Need::Finish(_) => format!("`banyan unit finish {id} --as {owner}`"),
             _ => format!("{owner} has to build it; `banyan next --as {owner}` tells an agent how"),
