@@ -18,12 +18,12 @@ use crate::workspace::Config;
 
 /// A change that is to be judged.
 pub struct Subject<'a> {
-    git: &'a Git,
+    pub(super) git: &'a Git,
     pub old: Tree,
     pub new: Tree,
-    side: TestSide,
+    pub(super) side: TestSide,
     /// The files whose changes a person has vouched for, which are shown and not held.
-    waived: &'a Boundary,
+    pub(super) waived: &'a Boundary,
 }
 
 /// What a change must be held for, and what is only worth knowing.
@@ -35,9 +35,9 @@ pub struct Doubts {
     pub compared: Vec<Argv>,
     /// For some command, the old tests were counted on the new code.
     is_counted: bool,
-    has_more_skips: bool,
+    pub(super) has_more_skips: bool,
     /// The commands that run the same tests with the new ones as without.
-    run_nothing_new: Vec<Argv>,
+    pub(super) run_nothing_new: Vec<Argv>,
 }
 
 impl<'a> Subject<'a> {
@@ -81,8 +81,8 @@ impl<'a> Subject<'a> {
     /// are all the commands that prove the change.
     pub fn doubts(&self, bench: &mut Bench, commands: &[Argv], scripts: &[Argv]) -> Result<Doubts> {
         let mut doubts = self.tried(bench, commands)?;
-        if doubts.holds.is_empty() && !doubts.run_nothing_new.is_empty() {
-            doubts.holds.extend(self.never_run(bench, scripts)?);
+        if doubts.holds.is_empty() {
+            doubts.holds.extend(self.never_run(bench, &doubts, scripts)?);
         }
         for outcome in commands.iter().filter_map(|argv| bench.known(&self.new, argv)) {
             let steps = text::unreached(self.git, &self.new, &outcome)?;
@@ -113,34 +113,7 @@ impl<'a> Subject<'a> {
         Ok(doubts)
     }
 
-    /// A hold if the change has new tests, and none of `commands` runs one of them.
-    fn never_run(&self, bench: &mut Bench, commands: &[Argv]) -> Result<Option<Remark>> {
-        let mut files = self.side.with_new_tests(self.git)?;
-        files.retain(|path| !self.waived.contains(path));
-        if files.is_empty() {
-            return Ok(None);
-        }
-        let Doubts { run_nothing_new: idle, has_more_skips, .. } = self.tried(bench, commands)?;
-        for argv in commands.iter().filter(|it| !idle.contains(it)) {
-            // One that counts no tests is a linter, or a runner that Banyan does not know.
-            let counts = bench.any(&self.new, argv)?.is_some_and(|it| it.results.is_some());
-            if counts
-                || self.side.is_only_new(argv)
-                || !has_more_skips
-                    && bench.any(&self.old_code()?, argv)?.is_none_or(|it| !it.is_green())
-            {
-                return Ok(None);
-            }
-        }
-        let message = format!(
-            "the new tests in {} never run: they are skipped or not found by {}",
-            crate::markdown::listed(&files),
-            names(&idle)
-        );
-        Ok(Some(Remark::new("test-not-run", message)))
-    }
-
-    fn is_swapped(&self, path: &RepoPath) -> bool {
+    pub(super) fn is_swapped(&self, path: &RepoPath) -> bool {
         self.side.changes.iter().any(|change| change.path == *path)
     }
 

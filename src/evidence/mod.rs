@@ -15,6 +15,7 @@ mod standing;
 mod tests;
 pub mod text;
 mod trial;
+mod unrun;
 mod verdict;
 
 pub use bench::Bench;

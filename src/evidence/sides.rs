@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::runners::lines;
-use crate::gate::weakening::{count_tests, has_test_name};
+use crate::gate::weakening::{has_test_name, tests_in};
 use crate::git::{Change, Git, Side, Tree};
 use crate::model::{Argv, RepoPath, Result};
 use crate::workspace::Config;
@@ -71,7 +71,7 @@ impl TestSide {
         let (mut grown, mut had, mut has) = (Vec::new(), 0, 0);
         for Change { path, old, new } in &self.changes {
             let tests = |side| -> Result<_> {
-                Ok(count_tests(&path.to_string(), &text(git, side)?.unwrap_or_default()))
+                Ok(tests_in(&path.to_string(), &text(git, side)?.unwrap_or_default()).len())
             };
             let (old, new) = (tests(old)?, tests(new)?);
             (had, has) = (had + old, has + new);
@@ -95,7 +95,7 @@ impl TestSide {
     }
 }
 
-fn text(git: &Git, side: &Side) -> Result<Option<String>> {
+pub(super) fn text(git: &Git, side: &Side) -> Result<Option<String>> {
     Ok(git.read_side(side)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::results::Outcome;
+use super::runners::lines;
 use crate::markdown::code;
 use crate::model::text;
 
@@ -65,6 +66,12 @@ impl Standing {
             unverified("stops at its first failure, so later tests did not run")
         } else if after.failures() > before.failures() {
             Self::Broken(format!("{}, against {} before", after.describe(), before.failures()))
+        } else if before.complaints() > 0 && after.complaints() > before.complaints() {
+            let (was, now) = (before.complaints(), after.complaints());
+            unverified(&format!(
+                "now reports {now} errors in {}, against {was}",
+                names(after.failed())
+            ))
         } else {
             Self::Excused
         }
@@ -90,6 +97,13 @@ fn has_moved(before: &Outcome, after: &Outcome, name: &String) -> bool {
 }
 
 impl Outcome {
+    /// A Go test goes on after an error, so one that failed already can still show a new one.
+    fn complaints(&self) -> usize {
+        let failed = lines!(r"^=== RUN .*\n((?:[ \t].*\n|=== (?:RUN|NAME) .*\n)*)--- FAIL: ");
+        let complaint = lines!(r"^ +\S+_test\.go:\d+: ");
+        failed.captures_iter(&self.output).map(|it| complaint.find_iter(&it[1]).count()).sum()
+    }
+
     /// Whether something that failed here passes in `with`. A flake proves nothing.
     pub fn is_mended_in(&self, with: &Outcome) -> bool {
         if self.is_green() || !with.is_finished() {

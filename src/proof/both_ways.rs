@@ -137,7 +137,10 @@ impl<'a> Examination<'a> {
                     let why = "failed before too, but no other test went from failing to passing";
                     let why = format!("{}: {old} {why}", now.describe());
                     // The job may have been to mend those tests, or may have nothing to do with them.
-                    if self.state.is_single() && self.baseline()?.is_some_and(|it| it.argv == *argv)
+                    // With nobody there to ask, a builder that has had a correction is not stopped for them.
+                    let has_tried = self.state.is_unattended() && self.unit.corrections_used > 0;
+                    if (self.state.is_single() || has_tried)
+                        && self.baseline()?.is_some_and(|it| it.argv == *argv)
                     {
                         self.unexcused.push(Remark::new("failing-before", why));
                         return Ok(None);

@@ -21,6 +21,19 @@ fn with_old_failure() -> Sandbox {
 }
 
 #[test]
+fn an_old_failure_leaves_a_nights_change_to_the_docs_for_a_look_and_not_stuck() {
+    let s = with_old_failure();
+    s.model.queue("builder", [write("README.md", "# Calc\n"), say("Done."), say("It is done.")]);
+    let card = with(unit("U1", "mul"), json!({"files": ["README.md"], "verify": []}));
+
+    s.build(&[card], &["--unattended"]).run().exits(0);
+
+    let entry = &crate::unattended::inbox(&s)[0];
+    assert_eq!(entry["state"], "look");
+    assert_has(&s.status()["deferred"].to_string(), "failed before too");
+}
+
+#[test]
 fn an_old_failure_is_excused_only_beside_a_test_that_the_unit_turns_green() {
     let s = with_old_failure();
     hosted(&s, by_suite());

@@ -113,6 +113,42 @@ fn an_old_failure_hides_no_new_error_and_no_step_that_it_keeps_from_running() {
 }
 
 #[test]
+fn a_go_table_with_a_row_that_fails_already_hides_no_other_row() {
+    let test = "package calc\nimport \"testing\"\nfunc TestRows(t *testing.T) {\n\
+        for _, n := range []int{1, 2, 3} { if n > Most { t.Errorf(\"%d\", n) } }\n}\n\
+        func TestOther(t *testing.T) { t.Log(Most) }\n";
+    let s = project(&[
+        ("go.mod", "module calc\n"),
+        ("calc_test.go", test),
+        ("calc.go", "package calc\nconst Most = 2\n"),
+    ]);
+    s.commit("Start");
+    let prove = |most: &str| {
+        s.write("calc.go", format!("package calc\nconst Most = {most}\n"));
+        s.command(&["prove", "--verify", "go test ./..."]).env("PATH", &TOOLCHAINS).run()
+    };
+
+    prove("1 + 1").exits(0);
+    prove("1").exits(3).says("now reports 2 errors in `calc.TestRows`, against 1");
+}
+
+#[test]
+fn an_inline_test_that_no_command_builds_is_a_look() {
+    let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[features]\nextra = []\n";
+    let old = "#[test]\nfn one() { assert_eq!(1 + 0, 1) }\n";
+    let s = project(&[("Cargo.toml", manifest), ("src/lib.rs", old)]);
+    s.commit("Start");
+    s.write(
+        "src/lib.rs",
+        format!("{old}#[cfg(feature = \"extra\")]\n#[test]\nfn two() {{ assert_eq!(1 + 1, 2) }}\n"),
+    );
+    let prove = |verify| s.command(&["prove", "--verify", verify]).env("PATH", &TOOLCHAINS).run();
+
+    prove("cargo test --lib").exits(3).says("the new tests in `src/lib.rs` never run");
+    prove("cargo test --lib --all-features").exits(0);
+}
+
+#[test]
 fn cargo() {
     let tests = "#[test] fn old() { assert_eq!(1, 2) }\n#[test] fn good() {}\n#[test] #[ignore] fn later() {}\n\
                  #[test] fn value() { assert_eq!(include_str!(\"../value.txt\"), \"right\") }\n";

@@ -28,7 +28,12 @@ static DEFINED: LazyLock<Regex> =
 
 /// The `added` tests that have no assertion, and call nothing that may hold one.
 pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) -> Vec<Weakness> {
+    static NO_ROWS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\]struct\{[^{}]*\}\{\}for[\w,]*:=range"));
     let is_empty = |test: &&&Mark| {
+        if NO_ROWS.is_match(&test.key) {
+            return true;
+        }
         let assertions =
             || all.iter().filter(|it| it.kind == MarkKind::Assertion && it.path == test.path);
         let own = Vec::from_iter(assertions().filter(|it| it.test == test.test));

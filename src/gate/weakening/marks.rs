@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::inline;
 use super::source::{Language, MaskedSource};
 use crate::gate::pattern;
 use crate::model::text;
@@ -15,6 +16,8 @@ pub enum MarkKind {
     Test,
     Assertion,
     Skip,
+    /// A case in the table of a Rust test.
+    Row,
     /// A Rust `mod name;` that brings tests in.
     Module,
 }
@@ -98,6 +101,9 @@ static TEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static TEST_DIRECTORY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)(?:^|/)(?:tests?|__tests__|spec|e2e|[^/]*\.tests)/|conftest\.py$")
 });
+
+/// Stands for the name of the test that an example in documentation is.
+const EXAMPLE: &str = "an example";
 
 pub fn has_test_name(path: &str) -> bool {
     TEST_NAME.is_match(path)
@@ -249,6 +255,29 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
     }
     for found in MODULE.captures_iter(&source.mask).filter(|it| is_test_code(group(it).start())) {
         marks.push(mark(MarkKind::Module, found.get_match().range(), found[1].to_owned()));
+    }
+    if !is_all_tests {
+        let loops = |at: usize| {
+            owner(at).is_none_or(|test| {
+                at < test.declared || source.mask[test.body.clone()].contains("for")
+            })
+        };
+        let rows = inline::rows(&source).into_iter();
+        let rows = rows.filter(|row| is_test_code(row.start) && loops(row.start));
+        marks.extend(rows.map(|row| mark(MarkKind::Row, row.clone(), source.key(row))));
+
+        let examples = inline::examples(text);
+        let examples = MaskedSource::new(&examples, language);
+        for found in syntax(language).assertion.find_iter(&examples.mask) {
+            let range = assertion(&examples, language, found.start());
+            let (shown, key) =
+                (text::clip(&examples.text[range.clone()], 120), examples.key(range.clone()));
+            marks.push(Mark {
+                shown,
+                test: EXAMPLE.into(),
+                ..mark(MarkKind::Assertion, range, key)
+            });
+        }
     }
     marks
 }

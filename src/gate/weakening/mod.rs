@@ -3,6 +3,7 @@
 
 mod commands;
 mod hollow;
+mod inline;
 mod marks;
 mod source;
 #[cfg(test)]
@@ -59,9 +60,10 @@ pub fn find(changed: &[String], old: Read, new: Read, commands: &[Argv]) -> Resu
     Ok(found)
 }
 
-pub fn count_tests(path: &str, text: &str) -> usize {
-    let is_test = |it: &&Mark| it.kind == MarkKind::Test && marks::is_plain_test(&it.test);
-    marks::of(path, text, false).iter().filter(is_test).count()
+/// The names of the tests in a file.
+pub fn tests_in(path: &str, text: &str) -> Vec<String> {
+    let tests = marks::of(path, text, false).into_iter().filter(|it| it.kind == MarkKind::Test);
+    tests.map(|it| it.test).filter(|name| marks::is_plain_test(name)).collect()
 }
 
 /// Takes out of both lists the pairs that have the same `key`.
@@ -137,6 +139,16 @@ fn in_tests<'a>(
     });
     lost.retain(|mark| !deleted.iter().any(|test| within(mark, test)));
 
+    let (mut rows, mut new_rows) = unmatched(MarkKind::Row);
+    cancel(&mut rows, &mut new_rows, |it| &it.key);
+    // Only a source file has rows, and a test that moves out of one takes them along.
+    let is_moved = |row: &Mark| {
+        after
+            .iter()
+            .any(|it| it.kind == MarkKind::Test && it.path != row.path && it.test == row.test)
+    };
+    rows.retain(|row| !deleted.iter().any(|test| within(row, test)) && !is_moved(row));
+
     let (mut unskipped, mut skipped) = unmatched(MarkKind::Skip);
     let names: HashSet<&str> = before.iter().map(|it| it.test.as_str()).collect();
     pair(&mut unskipped, &mut skipped, |old, new| {
@@ -192,6 +204,7 @@ fn in_tests<'a>(
     let kinds = [
         (deleted, WeaknessKind::DeletedTest),
         (lost, WeaknessKind::LostAssertion),
+        (rows, WeaknessKind::LostRow),
         (skipped, WeaknessKind::Skip),
         (newly_skipped, WeaknessKind::NewSkip),
         (dropped, WeaknessKind::DroppedModule),

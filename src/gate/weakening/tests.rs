@@ -95,6 +95,31 @@ fn rust_tests_inside_a_source_file_count_and_its_other_code_does_not() {
 }
 
 #[test]
+fn rust_tables_and_examples_count_where_they_cannot_be_swapped() {
+    let source = "/// ```\n/// assert_eq!(twice(2),\n///     4);\n/// ```\n/// ```text\n/// assert!(é);\n/// ```\n\
+        fn twice(a: u8) -> u8 {\n    let steps = [1, 1];\n    a * 2\n}\n#[cfg(test)]\nmod tests {\n    \
+        const ODD: &[u8] = &[7, 9];\n    #[rstest]\n    #[case(5, 10)]\n    fn doubles() {\n        \
+        for (a, b) in [(1, 2), (3, 6)] {\n            assert_eq!(twice(a), b);\n        }\n    }\n}\n";
+    edits(
+        "src/lib.rs",
+        "cargo test",
+        source,
+        &[
+            ("4);", "3);", "2: lost an assertion: assert_eq!(twice(2), 4)"),
+            ("/// ```", "/// ```no_run", "2: lost an assertion"),
+            (",\n///     4", ", 4", ""),
+            ("(é)", "(e)", ""),
+            ("[1, 1]", "[2]", ""),
+            (", (3, 6)", "", "18: lost a case from its table: (3, 6)"),
+            ("(3, 6)", "(3, 9)", "18: lost a case"),
+            ("[7, 9]", "[7]", "14: lost a case"),
+            ("(5, 10)", "(5, 11)", "16: lost a case"),
+            ("[(1, 2), (3, 6)]", "[\n (3, 6),\n (0, 0),\n (1, 2),\n]", ""),
+        ],
+    );
+}
+
+#[test]
 fn python_go_java_and_ruby_are_read_alike() {
     let python = "from u import assert_same\ndef test_add():\n    assert add(1, 2) == 3\n    self.assertEqual(f('a'), 1)\n";
     edits(
@@ -304,6 +329,15 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
             ("# end", &skipping("skipif(os.name == 'nt')"), ""),
         ],
     );
+    let table = |rows: &str| {
+        format!(
+            "func TestB(t *testing.T) {{\n\ttests := []struct {{\n\t\ta int\n\t}}{{\n{rows}\n\t}}\n\tfor _, tt := range tests {{\n\t\tif g(tt.a) {{\n\t\t\tt.Fail()\n\t\t}}\n\t}}\n}}\n"
+        )
+    };
+    let (empty, full) = (table("// TODO: Add test cases."), table("{1},"));
+    let rows =
+        [("// end", &*empty, "1: added a test that asserts nothing"), ("// end", &*full, "")];
+    edits("a_test.go", "go test", "// end\n", &rows);
     let trying = |line: &str| format!("test('b', () => {{\n  {line};\n}});\n");
     edits(
         "a.test.js",

@@ -27,6 +27,7 @@ pub enum WeaknessKind {
     NewSkip,
     Escape,
     LostAssertion,
+    LostRow,
     TakenOut,
     NoAssertion,
     OnlyThere,
@@ -54,6 +55,7 @@ impl WeaknessKind {
             Self::DroppedModule => ("test-deleted", "dropped a test module"),
             Self::Skip | Self::NewSkip => ("test-skipped", "gained a skip marker"),
             Self::LostAssertion => ("assertion-changed", "lost an assertion"),
+            Self::LostRow => ("assertion-changed", "lost a case from its table"),
             Self::Escape => ("script-changed", "lets a verify command pass"),
             Self::TakenOut => ("script-changed", "taken out of a verify command"),
             Self::NoAssertion => ("no-assertion", "added a test that asserts nothing"),
@@ -75,6 +77,7 @@ impl WeaknessKind {
                 | Self::DroppedModule
                 | Self::Skip
                 | Self::LostAssertion
+                | Self::LostRow
         )
     }
 }
