@@ -18,6 +18,10 @@ pub fn line_up(worker: &Worker) -> Result<()> {
     let _alone = Lock::acquire(&workspace.runs_dir().join(".merge.lock"))?;
     let merger = Merger { workspace, config: &config, cancel: &worker.cancel, mends: false };
     let mut runs = run::all(workspace)?;
+    // A repair made now would be paid for again once an older task is in the line. Whoever works on
+    // that one lines up the rest.
+    let is_in_flight = |run: &Run| run.state().is_ok_and(|it| it.is_queued()) && run.is_executing();
+    runs.drain(..runs.iter().rposition(is_in_flight).unwrap_or(0));
     runs.retain(|run| run.state().is_ok_and(|it| awaits_landing(&it) && !is_repair_of_a_run(&it)));
     let (mut onto, mut line) = (workspace.git()?.head()?, Vec::from_iter(runs.into_iter().rev()));
     // Those that need a look come after all that do not, since `land --ready` passes over them.

@@ -98,6 +98,22 @@ fn tasks_that_share_a_changelog_and_conflict_elsewhere_all_land_in_the_morning()
 }
 
 #[test]
+fn a_worker_that_ends_first_pays_for_no_repair_that_an_older_task_would_outdate() {
+    let (s, slow) = (Sandbox::new(), Latch::default());
+    s.model.queue("builder", [implement("mul").and(bash(&in_readme("mul"))).after(&slow)]);
+    crew(&s, in_readme, KEEP_BOTH);
+    NAMES.iter().for_each(|name| drop(add(&s, name, &[])));
+    let mut first = s.spawn(&["queue", "work"]);
+    first.until("the oldest task is taken", || s.model.calls("builder") == 1);
+
+    s.banyan(&["queue", "work"]).exits(0);
+    slow.open();
+    first.wait().exits(0);
+
+    assert_eq!((states(&s), s.model.calls("builder")), ("ready ready ready".into(), 2 * (3 + 2)));
+}
+
+#[test]
 fn a_stuck_task_holds_up_only_what_follows_it_and_a_task_takes_its_base_when_it_starts() {
     let s = Sandbox::new();
     s.model.queue("builder", [call("ask", json!({"question": "Why?"}))]);
