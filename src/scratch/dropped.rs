@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use encoding_rs::UTF_8;
 use regex::Regex;
 
 use super::copy::{entries, name};
@@ -52,11 +53,11 @@ impl Worktree {
         for path in changed.iter().filter(|path| is_python(path)) {
             let path = RepoPath::new(path.as_os_str().as_encoded_bytes());
             let old = self.git.read(&self.record.installed_for, &path).ok().flatten();
-            dropped.append(&mut named_in(&String::from_utf8_lossy(&old.unwrap_or_default())));
+            dropped.append(&mut named_in(&UTF_8.decode(&old.unwrap_or_default()).0));
         }
         for path in self.git.files()?.iter().filter(|path| is_python(path.as_path())) {
             let now = std::fs::read(self.path().join(path.as_path())).unwrap_or_default();
-            dropped = &dropped - &named_in(&String::from_utf8_lossy(&now));
+            dropped = &dropped - &named_in(&UTF_8.decode(&now).0);
         }
         let installed = installed(environment);
         dropped.retain(|it| installed.contains_key(it) && !INSTALLERS.contains(&it.as_str()));

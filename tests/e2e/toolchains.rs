@@ -344,12 +344,12 @@ fn a_requirement_that_is_dropped_is_gone_unless_another_needs_it() {
     s.commit("Need more");
     let before = contents(&s, ".venv");
     let prove = |requirements: &str| {
-        s.write("requirements.txt", format!("--no-index\n{requirements}"));
+        s.write("requirements.txt", format!("\u{feff}{requirements}--no-index\r\n"));
         let path = format!("{}:{}", s.path(".venv/bin").display(), *TOOLCHAINS);
         s.command(&["prove", "--verify", "python -m pytest"]).env("PATH", &path).run()
     };
 
-    prove("outer\n").exits(0);
+    prove("outer\r\n").exits(0);
     prove("").exits(1).says("No module named 'extra_one'");
 
     assert_eq!(contents(&s, ".venv"), before);
