@@ -240,9 +240,10 @@ impl<'a> Subject<'a> {
             let message = format!("no longer run under that name: {}", names(&gone));
             found.notes.push(Remark::new("test-vanished", message).showing(lines()?));
         }
-        let passed = |it: &'_ Outcome| it.results.as_ref().map(|it| it.passed.clone());
+        let [passed_then, passed_now] =
+            [&then, &now].map(|it| it.results.as_ref().map(|it| &it.passed));
         // A first subtest takes its parent's place in the count, and only its name shows it.
-        let is_same = passed(&then) == passed(&now) || found.has_more_skips;
+        let is_same = passed_then == passed_now || found.has_more_skips;
         if is_swapped && found.is_counted && then.ran() == now.ran() && is_same {
             found.run_nothing_new.push(argv.clone());
         }

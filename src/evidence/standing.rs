@@ -66,8 +66,9 @@ impl Standing {
             unverified("stops at its first failure, so later tests did not run")
         } else if after.failures() > before.failures() {
             Self::Broken(format!("{}, against {} before", after.describe(), before.failures()))
-        } else if before.complaints() > 0 && after.complaints() > before.complaints() {
-            let (was, now) = (before.complaints(), after.complaints());
+        } else if let (was @ 1.., now) = (before.complaints(), after.complaints())
+            && now > was
+        {
             unverified(&format!(
                 "now reports {now} errors in {}, against {was}",
                 names(after.failed())

@@ -21,9 +21,13 @@ impl Subject<'_> {
         tried: &Doubts,
         commands: &[Argv],
     ) -> Result<Option<Remark>> {
+        let inline = self.new_inline_tests()?;
+        if inline.is_empty() && tried.run_nothing_new.is_empty() {
+            return Ok(None);
+        }
         let mut files = self.side.with_new_tests(self.git)?;
         files.retain(|path| !self.waived.contains(path));
-        let (are_swapped, inline) = (!files.is_empty(), self.new_inline_tests()?);
+        let are_swapped = !files.is_empty();
         // Tests that can be swapped are missed by their count, and the others by their names.
         let misses = |doubts: &Doubts, now: &Outcome| {
             let named = now.results.iter().flat_map(|it| it.passed.iter().chain(&it.failed));

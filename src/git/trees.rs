@@ -36,6 +36,11 @@ impl Git {
         Ok(self.diff_each(&[[old.clone(), new.clone()]])?.remove(0))
     }
 
+    /// Whether `diff_each` could answer for this pair with no process.
+    pub fn knows_diff(&self, pair: &[Tree; 2]) -> bool {
+        pair[0] == pair[1] || self.memory.diffs().contains_key(pair)
+    }
+
     /// Takes in what `diff_each` gave another process.
     pub fn remember_diffs(&self, known: impl Iterator<Item = ([Tree; 2], Vec<Change>)>) {
         self.memory.diffs().extend(known);
@@ -43,9 +48,7 @@ impl Git {
 
     /// The changes between the trees of each pair, from one process at most.
     pub fn diff_each(&self, pairs: &[[Tree; 2]]) -> Result<Vec<Vec<Change>>> {
-        let is_new =
-            |pair: &&[Tree; 2]| pair[0] != pair[1] && !self.memory.diffs().contains_key(*pair);
-        let new = Vec::from_iter(pairs.iter().filter(is_new).cloned());
+        let new = Vec::from_iter(pairs.iter().filter(|pair| !self.knows_diff(pair)).cloned());
         let found = if new.is_empty() { Vec::new() } else { self.compare(&new)? };
         let mut known = self.memory.diffs();
         known.extend(new.into_iter().zip(found));

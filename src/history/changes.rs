@@ -34,7 +34,10 @@ pub fn note(context: &Context, history: &History, from: usize) -> Result<()> {
 
 /// Those of each span.
 pub fn of(context: &Context, history: &History) -> Result<Vec<Vec<Change>>> {
-    let text = fs::read_text(&notes(context), 256 * MIB).unwrap_or_default();
-    context.git.remember_diffs(text.lines().flat_map(serde_json::from_str::<Note>));
-    context.git.diff_each(&pairs(history, 0))
+    let (git, pairs) = (&context.git, pairs(history, 0));
+    if !pairs.iter().all(|pair| git.knows_diff(pair)) {
+        let text = fs::read_text(&notes(context), 256 * MIB).unwrap_or_default();
+        git.remember_diffs(text.lines().flat_map(serde_json::from_str::<Note>));
+    }
+    git.diff_each(&pairs)
 }

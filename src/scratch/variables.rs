@@ -87,8 +87,9 @@ impl Worktree {
         if has("pnpm-lock.yaml") {
             let methods = ["npm_config_package_import_method", "pnpm_config_package_import_method"];
             variables.extend(methods.map(|name| (name, "clone-or-copy".into())));
-            for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
-                variables.extend(self.pnpm_store().map(|store| (name, store)));
+            if let Some(store) = self.pnpm_store() {
+                let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
+                variables.extend(names.map(|name| (name, store.clone())));
             }
         }
         variables
