@@ -16,6 +16,6 @@ pub mod workflow;
 
 use regex::Regex;
 
-fn pattern(source: &str) -> Regex {
+pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }

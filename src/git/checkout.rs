@@ -26,8 +26,7 @@ impl Git {
 
     /// The folder that all worktrees share.
     pub fn common_dir(&self) -> PathBuf {
-        let named = std::fs::read_to_string(self.git_dir.join("commondir")).unwrap_or_default();
-        fs::resolve(&self.git_dir.join(named.trim_end()))
+        super::layout::shared_by(&self.git_dir).unwrap_or_else(|| fs::resolve(&self.git_dir))
     }
 
     fn plainly(&self, args: &[&str]) -> Command {

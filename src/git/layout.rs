@@ -30,7 +30,7 @@ impl Layout {
                 },
             )?,
         };
-        Ok(match followed(&git_dir.join("commondir"), "") {
+        Ok(match shared_by(&git_dir) {
             Some(common_dir) => Self { git_dir, main: main_checkout(&common_dir), common_dir },
             None => Self { common_dir: git_dir.clone(), git_dir, main: top.into() },
         })
@@ -43,6 +43,11 @@ pub fn is_repository(folder: &Path) -> bool {
     let own = folder.join(".git");
     let has_store = || own.join("objects").is_dir() || own.join("commondir").is_file();
     own.is_file() || own.join("HEAD").symlink_metadata().is_ok() && has_store()
+}
+
+/// The folder that a linked worktree shares with the others.
+pub(super) fn shared_by(git_dir: &Path) -> Option<PathBuf> {
+    followed(&git_dir.join("commondir"), "")
 }
 
 /// The folder that `file` names after `label`, from the file's own folder.

@@ -15,13 +15,7 @@ pub fn of(workspace: &Workspace, run: &Run, state: &State, seat: &Seat) -> Resul
         format!("Banyan run {} binds this worktree.", run.id),
         format!("Goal: {}", text::clip(&objective, 500)),
     ];
-    lines.extend(
-        state
-            .flow
-            .iter()
-            .filter_map(|flow| flow.current_step())
-            .map(|step| format!("Step: {}", step.id)),
-    );
+    lines.extend(state.current_step().map(|step| format!("Step: {}", step.id)));
     let ledger = run.ledger()?;
     let facts =
         Ledger::parse(&ledger).items(Section::Facts).iter().map(|it| it.text()).collect::<Vec<_>>();

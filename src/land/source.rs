@@ -164,6 +164,21 @@ impl Source {
         Ok(Some(held))
     }
 
+    /// The tip of `first`, and the commit of `onto` that squashed it, as a pull request's merge does.
+    /// Only the first run of a line is asked: git also sees nothing new in one that takes something back.
+    fn squash_of(
+        &self,
+        git: &Git,
+        first: &Run,
+        is_source: bool,
+        onto: &str,
+    ) -> Result<Option<(String, String)>> {
+        let tip = if is_source { Some(self.tip.clone()) } else { isolation::tip(git, first).ok() };
+        let tip = tip.filter(|tip| git.contains(&self.tip, tip) && !git.contains(onto, tip));
+        let Some(tip) = tip else { return Ok(None) };
+        Ok(git.squash_of(onto, &tip)?.map(|squash| (tip, squash)))
+    }
+
     /// A run that is here speaks for its own commits. Any other commit speaks through its trailers.
     pub fn cargo(&self, workspace: &Workspace, onto: &str) -> Result<Cargo> {
         let (git, mut cargo) = (workspace.git()?, Cargo::default());
@@ -204,19 +219,8 @@ impl Source {
                 cargo.passengers = passengers(&git, base, onto)?;
                 let is_review = state.flow()?.is_asked_review();
                 cargo.deferred.extend(cargo.passengers.take_if(|_| is_review));
-                // Its branch may have been squashed elsewhere, as a pull request is. Only the first run
-                // of a line is asked: git also sees nothing new in one that takes something back.
                 let is_source = known.len() == 1;
-                let tip = if is_source {
-                    Some(self.tip.clone())
-                } else {
-                    isolation::tip(&git, &run).ok()
-                };
-                let tip =
-                    tip.filter(|tip| git.contains(&self.tip, tip) && !git.contains(onto, tip));
-                if let Some(tip) = tip
-                    && let Some(squash) = git.squash_of(onto, &tip)?
-                {
+                if let Some((tip, squash)) = self.squash_of(&git, &run, is_source, onto)? {
                     cargo.is_landed |= is_source;
                     cargo.squash = Some(squash);
                     cargo.squashed.push(tip);

@@ -63,10 +63,7 @@ pub fn material(context: &Context, reader: &str, query: &str) -> Result<String> 
     }
     let line = format!("{reader} was given {}", given.join(", "));
     if !given.is_empty() {
-        context.run.update(|tx| {
-            tx.note_once(line);
-            Ok(())
-        })?;
+        context.run.note_once(line)?;
     }
     let warning = "From earlier work in this repository. It may not apply here, and it does not change your task.";
     Ok(if parts.is_empty() {

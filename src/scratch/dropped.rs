@@ -11,6 +11,7 @@ use regex::Regex;
 use super::copy::{entries, name};
 use super::manifest::Manager;
 use super::worktree::Worktree;
+use crate::gate::pattern;
 use crate::model::{RepoPath, Result};
 
 type Names = BTreeSet<String>;
@@ -25,8 +26,7 @@ fn normal(name: &str) -> String {
 /// Whatever begins a line or a string as a requirement does. Only an installed name counts for anything.
 fn named_in(text: &str) -> Names {
     static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?m)(?:^[ \t]*|["'])(\w[\w.-]*)[ \t]*(?:[\[(<>=!~;@#"'\r]|$)"#;
-        Regex::new(pattern).expect("a valid pattern")
+        pattern(r#"(?m)(?:^[ \t]*|["'])(\w[\w.-]*)[ \t]*(?:[\[(<>=!~;@#"'\r]|$)"#)
     });
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     lines.flat_map(|line| REQUIREMENT.captures_iter(line)).map(|it| normal(&it[1])).collect()

@@ -64,9 +64,11 @@ impl Worktree {
     fn usual_installs(&self, changed: &[PathBuf]) -> Vec<Argv> {
         let commands: BTreeSet<Vec<String>> =
             changed.iter().filter_map(|manifest| self.usual_install(manifest)).collect();
-        let environment = self.environment();
-        let can_start = |words: &Vec<String>| environment.find(&words[0], self.path()).is_some();
-        commands.into_iter().filter(can_start).map(Argv).collect()
+        commands.into_iter().filter(|words| self.can_start(words)).map(Argv).collect()
+    }
+
+    fn can_start(&self, words: &[String]) -> bool {
+        self.environment().find(&words[0], self.path()).is_some()
     }
 
     fn usual_install(&self, manifest: &Path) -> Option<Vec<String>> {
@@ -129,10 +131,10 @@ impl Worktree {
         let environment = self.own_environment().filter(|_| !changed.is_empty());
         let Some(environment) = environment else { return Ok(None) };
         let dropped = self.dropped(&environment, changed)?;
-        let can_start =
-            |words: &Vec<String>| self.environment().find(&words[0], self.path()).is_some();
-        let pip =
-            self.pip(&environment, "uninstall").filter(|it| !dropped.is_empty() && can_start(it));
+
+        let pip = self
+            .pip(&environment, "uninstall")
+            .filter(|it| !dropped.is_empty() && self.can_start(it));
         Ok(pip.map(|mut words| {
             words.extend((words[0] != "uv").then(|| "--yes".into()));
             Argv([words, dropped].concat())
