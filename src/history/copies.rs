@@ -13,7 +13,7 @@ use crate::fs::{self, MIB};
 use crate::git::{Content, Contents};
 use crate::markdown::code;
 use crate::model::{RepoPath, Result, UnitId, failed, sha256};
-use crate::run::{Context, Unit};
+use crate::run::{Context, IGNORED, Unit};
 
 /// For each unit. A file takes at least a block of it.
 const MOST_BYTES: u64 = 64 * MIB;
@@ -33,7 +33,7 @@ pub type Copies = BTreeMap<RepoPath, PathBuf>;
 
 /// This worktree's folders under `name`, which are numbered from 1.
 fn numbered(context: &Context, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut folder = context.run.dir.join("ignored");
+    let mut folder = context.run.dir.join(IGNORED);
     let place = context.workspace.place();
     folder.extend(place.map(|it| sha256(it.as_os_str().as_encoded_bytes())[..8].to_owned()));
     folder.push(name);
@@ -59,7 +59,7 @@ fn put_aside<'a>(
             None if is_copied => std::fs::copy(&from, &to).map(drop),
             None => std::fs::hard_link(&from, &to),
         };
-        kept.map_err(failed("copy", &from))
+        kept.map(|()| context.run.link_spare(&to)).map_err(failed("copy", &from))
     };
     files.map(one).fold(Ok(()), Result::and)
 }
@@ -140,7 +140,9 @@ pub fn drop_spoilt(context: &Context, written: &[RepoPath]) -> Vec<RepoPath> {
         written.contains(path) && context.git.on_disk(path).map(id) == copy.metadata().ok().map(id)
     };
     let spoilt = all(context).into_iter().filter(is_spoilt);
-    spoilt.filter_map(|(path, copy)| fs::remove(&copy).ok().map(|()| path)).collect()
+    spoilt
+        .filter_map(|(path, copy)| context.run.remove_with_spare(&copy).ok().map(|()| path))
+        .collect()
 }
 
 /// As `ended` or the whole run stops work here: with no other unit under way, the copy of a file that is
@@ -150,7 +152,7 @@ pub fn drop_unchanged(context: &Context, ended: Option<&UnitId>) -> Result<()> {
     let goes_on = |it: &Unit| ended.is_some_and(|id| *id != it.card.id) && it.is_in(&place);
     if !state.units.under_way().any(goes_on) {
         for (_, copy) in all(context).iter().filter(|(path, copy)| is_same(context, path, copy)) {
-            let _ = fs::remove(copy);
+            let _ = context.run.remove_with_spare(copy);
         }
     }
     Ok(())

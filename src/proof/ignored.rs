@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::git::{Content, Contents, Ignored};
 use crate::markdown::listed;
 use crate::model::{RepoPath, Result};
-use crate::run::{Context, Receipt, Unit};
+use crate::run::{Context, IGNORED, Receipt, Unit};
 
 /// What git ignores now. A `generated` folder is not looked into, unless the card names a file there.
 pub fn list(context: &Context, unit: &Unit) -> Result<Ignored> {
@@ -101,7 +101,7 @@ fn keep(context: &Context, whose: &str, files: Contents) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let folder = context.run.dir.join("ignored").join(whose);
+    let folder = context.run.dir.join(IGNORED).join(whose);
     crate::fs::create_dir(&folder)?;
     crate::git::Git::new(&folder, &folder).write_files(&files)?;
     context.run.note(format!(

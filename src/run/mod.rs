@@ -99,6 +99,9 @@ pub enum Event {
     Usage(Usage),
 }
 
+/// The folder in a run for files that git ignores, which no snapshot holds.
+pub const IGNORED: &str = "ignored";
+
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 #[derive(Clone)]

@@ -1,14 +1,15 @@
-//! A second copy of an open workflow's state, ledger and documents. It lies in the git directory,
-//! out of reach of `git clean` and `rm -r .banyan`, and goes when the run is over.
+//! A second copy of an open workflow's state, ledger and documents, and of the ignored files that it
+//! keeps. It lies in the git directory, out of reach of `git clean` and `rm -r .banyan`, and goes when
+//! the run is over.
 
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::encoding::Unreadable;
-use super::{ARTIFACT_LIMIT, LEDGER, LOCK, Run, STATE, State};
+use super::{ARTIFACT_LIMIT, IGNORED, LEDGER, LOCK, Run, STATE, State};
 use crate::fs::{self, Lock};
-use crate::model::Result;
+use crate::model::{Result, failed};
 use crate::workspace::Workspace;
 
 /// Where a state that was replaced by its spare is kept.
@@ -29,6 +30,22 @@ impl Run {
         for name in lacking.chain(written.iter().copied()) {
             let _ = copy(&self.dir.join(name), &spare.join(name));
         }
+    }
+
+    /// Where `file`, which is in the run's folder, has its place in the spare.
+    fn twin(&self, file: &Path) -> Option<PathBuf> {
+        let spare = self.spare.as_ref().filter(|spare| spare.is_dir())?;
+        Some(spare.join(file.strip_prefix(&self.dir).ok()?))
+    }
+
+    /// Gives a file under `IGNORED` a second name in the spare, which takes no room.
+    pub fn link_spare(&self, file: &Path) {
+        let _ = self.twin(file).map(|twin| link(file, &twin));
+    }
+
+    pub fn remove_with_spare(&self, file: &Path) -> Result<()> {
+        let _ = self.twin(file).map(std::fs::remove_file);
+        fs::remove(file)
     }
 
     pub(super) fn drop_spare(&self) {
@@ -54,10 +71,14 @@ impl Run {
         let mut restored = Vec::new();
         for entry in WalkDir::new(spare).sort_by_file_name().into_iter().flatten() {
             let name = entry.path().strip_prefix(spare).unwrap_or(entry.path());
-            if entry.file_type().is_file() && !fs::is_staged(name) && !self.dir.join(name).exists()
-            {
-                let bytes = fs::read_bytes(entry.path(), 4 * ARTIFACT_LIMIT)?;
-                fs::replace(&self.dir.join(name), &bytes)?;
+            let to = self.dir.join(name);
+            if !entry.file_type().is_file() || fs::is_staged(name) || to.exists() {
+                continue;
+            }
+            if name.starts_with(IGNORED) {
+                link(entry.path(), &to).map_err(failed("put back", &to))?;
+            } else {
+                fs::replace(&to, &fs::read_bytes(entry.path(), 4 * ARTIFACT_LIMIT)?)?;
                 restored.push(name.display().to_string());
             }
         }
@@ -70,6 +91,11 @@ pub fn lost(workspace: &Workspace) -> Vec<Run> {
     let ids = workspace.spares_dir().and_then(|dir| super::folders::ids_in(&dir).ok());
     let runs = ids.into_iter().flatten().map(|id| Run::at(workspace, id));
     runs.filter(|run| !run.ledger_path().exists()).collect()
+}
+
+fn link(from: &Path, to: &Path) -> std::io::Result<()> {
+    to.parent().map(std::fs::create_dir_all).transpose()?;
+    std::fs::hard_link(from, to)
 }
 
 /// Whole or not at all, and with no sync: the original has had one.

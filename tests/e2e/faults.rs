@@ -133,6 +133,21 @@ fn an_agent_that_damages_the_runs_files_stops_the_run_and_loses_nothing() {
 }
 
 #[test]
+fn ignored_files_outlast_a_clean_that_takes_the_runs_folder_too() {
+    let s = Sandbox::new();
+    s.write(".git/info/exclude", ".env\nkept.key\n");
+    s.write(".env", "A=1\n");
+    s.write("kept.key", "k\n");
+
+    unruly(&s, "git clean -fdxq -e kept.key .env .banyan/runs", &[]).exits(1);
+
+    s.banyan(&["restore", ".env"]).exits(0);
+    assert_eq!(s.read(".env"), "A=1\n");
+    s.banyan(&["resume"]).exits(0);
+    assert_eq!(s.program("find", &[".git", ".banyan", "-name", "*.copy"]).run().stdout, "");
+}
+
+#[test]
 fn an_agent_that_rewrites_its_plan_or_its_config_waits_for_a_person() {
     for (command, shown) in [
         ("sed -i.old 's|src/mul.mjs|src/**|' .banyan/runs/*/briefs/plan.json", "was edited"),
