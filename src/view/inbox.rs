@@ -1,5 +1,4 @@
-//! Every isolated run that is neither landed nor killed, and what it needs. It reads the runs' states
-//! and asks git nothing.
+//! Every isolated run that is neither landed nor killed, and what it needs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::flow::advice::{self, Next};
-use crate::land::source::{is_repair_of_a_run, unfinished};
+use crate::land::source::{Source, awaits_landing, is_repair_of_a_run, unfinished};
 use crate::model::{Grade, Result, RunStatus, Usage, text};
 use crate::run::{self, Phase, Run, Size, State, branch_of};
 use crate::workspace::{Config, Workspace};
@@ -23,6 +22,8 @@ pub struct Entry {
     /// The worst of its open findings.
     pub findings: Vec<String>,
     pub branch: String,
+    /// The current branch got its work in another way than by `land`.
+    pub merged: bool,
     pub size: Size,
     /// `shown` if that holds for every finished unit. Null before there is one.
     pub evidence: Option<Grade>,
@@ -65,8 +66,31 @@ pub fn gather(workspace: &Workspace) -> Result<Vec<Entry>> {
             entries.push(entry(&runs, &config, run, state)?);
         }
     }
+    // The inbox is whole without git's word.
+    let _ = mark_merged(workspace, &runs, &mut entries);
     entries.sort_by_key(|entry| entry.state);
     Ok(entries)
+}
+
+/// Nothing is left to look at in a run that was merged in another way, as by a pull request. To keep
+/// this to one call of git, only a run that a new commit's message names is looked into.
+fn mark_merged(workspace: &Workspace, runs: &Runs, entries: &mut [Entry]) -> Result<()> {
+    let done = |entry: &Entry| runs.get(&entry.run_id).filter(|(_, it)| awaits_landing(it));
+    let Some(base) = entries.iter().find_map(|it| done(it)?.1.isolation()?.base.clone()) else {
+        return Ok(());
+    };
+    let git = workspace.git()?;
+    let messages = git.messages("HEAD", &[base])?.concat();
+    for entry in entries.iter_mut().filter(|entry| messages.contains(&entry.run_id)) {
+        let Some((run, state)) = done(entry) else { continue };
+        if Source::of(&git, run.clone())?.cargo(workspace, &git.head()?)?.is_landed {
+            entry.reason =
+                "your branch has had its work already; `land` only takes it off this list".into();
+            (entry.state, entry.merged) = (Tray::Ready, true);
+            entry.next = advice::advise(run, state, &Config::default()).1;
+        }
+    }
+    Ok(())
 }
 
 fn blank(run: &Run) -> Entry {
@@ -79,6 +103,7 @@ fn blank(run: &Run) -> Entry {
         reason,
         findings,
         branch,
+        merged: false,
         size,
         evidence,
         usage,

@@ -69,6 +69,21 @@ fn a_run_that_was_squashed_by_hand_is_not_landed_again_even_after_a_revert() {
 }
 
 #[test]
+fn the_inbox_knows_a_run_that_was_merged_by_hand() {
+    for merge in
+        ["git merge -q --no-ff --no-edit $B", "git merge -q --squash $B; git commit -q --no-edit"]
+    {
+        let (s, id) = with_run();
+        s.git(&["commit", "--allow-empty", "-qm", &format!("Make room for {id}")]);
+        assert_eq!(s.banyan(&["inbox", "--json"]).data()["runs"][0]["merged"], false);
+
+        sh(&s, &format!("B=banyan/{id}; {merge}"));
+
+        s.banyan(&["inbox"]).says("merged already");
+    }
+}
+
+#[test]
 fn a_follow_up_that_only_takes_something_back_lands_on_a_squash() {
     for is_by_hand in [false, true] {
         let s = Sandbox::new();

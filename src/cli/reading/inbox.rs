@@ -124,7 +124,9 @@ fn facts(entry: &Entry) -> String {
         0.0 => format!("{} tokens", entry.usage.tokens),
         cost => format!("${cost:.2}"),
     });
-    text::list([size, entry.evidence.as_ref().map(text::word), cost].into_iter().flatten(), 3)
+    let standing =
+        entry.merged.then(|| "merged already".into()).or(entry.evidence.as_ref().map(text::word));
+    text::list([size, standing, cost].into_iter().flatten(), 3)
 }
 
 fn command(entry: &Entry) -> Option<Argv> {
