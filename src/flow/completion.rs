@@ -94,7 +94,7 @@ fn must_ask(context: &Context, judge: &Judge) -> Result<bool> {
         return Ok(false);
     }
     let lines = holds.iter().flat_map(|hold| hold.lines(20)).collect();
-    wait("the run as a whole passes, but it weakened the tests", lines, trees)
+    wait(&format!("the run as a whole {}", crate::proof::holds::gist(&holds)), lines, trees)
 }
 
 /// Commits what is left, and notes the size of the whole.

@@ -76,27 +76,29 @@ pub fn baseline(context: &Context) -> Result<()> {
     else {
         return Ok(());
     };
-    if let Some(earlier) = flow.baseline.as_ref().filter(|it| it.ran.argv == *argv) {
-        if state.mending().is_some() {
-            return Ok(());
-        }
-        let (now, judge) = (context.git.snapshot()?, history::judge(context)?);
-        let is_prose = |path: &std::path::Path| path.extension().is_some_and(|it| it == "md");
-        let changes = context.git.diff(&earlier.tree, &now)?;
-        if changes.iter().all(|it| judge.is_by_product(it) || is_prose(it.path.as_path())) {
-            return Ok(());
-        }
-    }
-    let before = match state.mending().map(|merge| before_merge(context, argv, &merge.onto)) {
-        Some(Ok(before)) => before,
-        Some(Err(error)) if error.code != Code::WorktreeUnfit => return Err(error),
-        _ => observe(context, argv, "tests-before", "tests before the units")?,
+    let here = || observe(context, argv, "tests-before", "tests before the units");
+    let before = match (flow.baseline.as_ref().filter(|it| it.ran.argv == *argv), state.mending()) {
+        (Some(_), Some(_)) => return Ok(()),
+        (Some(earlier), None) if is_as_then(context, &earlier.tree)? => return Ok(()),
+        (_, None) => here()?,
+        (None, Some(merge)) => match before_merge(context, argv, &merge.onto) {
+            Err(error) if error.code == Code::WorktreeUnfit => here()?,
+            before => before?,
+        },
     };
     let warning = warning(&outcome(&context.run, &before.ran)?);
     context.run.update(|tx| {
         warning.into_iter().for_each(|warning| tx.note(warning));
         tx.state.flow_mut().map(|flow| flow.baseline = Some(before))
     })
+}
+
+/// Whether nothing that a test could feel has changed since `tree`.
+fn is_as_then(context: &Context, tree: &Tree) -> Result<bool> {
+    let (now, judge) = (context.git.snapshot()?, history::judge(context)?);
+    let is_prose = |path: &std::path::Path| path.extension().is_some_and(|it| it == "md");
+    let changes = context.git.diff(tree, &now)?;
+    Ok(changes.iter().all(|it| judge.is_by_product(it) || is_prose(it.path.as_path())))
 }
 
 /// A repair starts from a merge that may not even compile, which would excuse no old failure. So its

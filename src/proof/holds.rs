@@ -2,7 +2,7 @@
 //! and an approval is bound to the very change that was shown.
 
 use crate::markdown::{code, listed};
-use crate::model::{Checkpoint, Code, Error, RunStatus, sha256, text};
+use crate::model::{Checkpoint, Code, Error, Remark, RunStatus, sha256, text};
 use crate::run::{FileRequest, Phase, Ran, Receipt, State, Tx, Unit, WaitKind};
 use crate::workspace::Config;
 
@@ -130,14 +130,7 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
                 unowned(unit, receipt),
                 (
                     WaitKind::Weakened,
-                    match receipt.holds.iter().all(|it| it.kind == "failing-before")
-                        && !receipt.holds.is_empty()
-                    {
-                        true => format!(
-                            "{id} broke nothing, but the tests that failed before still fail"
-                        ),
-                        false => format!("{id} passes, but it weakened the tests"),
-                    },
+                    format!("{id} {}", gist(&receipt.holds)),
                     shown_holds(receipt),
                 ),
                 (
@@ -157,6 +150,21 @@ fn grounds(state: &State, config: &Config, unit: &Unit, receipt: &Receipt) -> Ve
             grounds
         }
         _ => Vec::new(),
+    }
+}
+
+/// What a change is held for, in words that accuse it of no more than was found.
+pub fn gist(holds: &[Remark]) -> &'static str {
+    let all =
+        |kinds: &[&str]| !holds.is_empty() && holds.iter().all(|it| kinds.contains(&&*it.kind));
+    if all(&["failing-before"]) {
+        "broke nothing, but the tests that failed before still fail"
+    } else if all(&["old-tests-fail"]) {
+        "passes, but only with the tests as it changed them"
+    } else if all(&["failing-before", "unverified", "test-not-run", "no-assertion", "stub"]) {
+        "passes, but that does not show that it works"
+    } else {
+        "passes, but it weakened the tests"
     }
 }
 
