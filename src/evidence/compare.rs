@@ -82,7 +82,12 @@ impl<'a> Subject<'a> {
     pub fn doubts(&self, bench: &mut Bench, commands: &[Argv], scripts: &[Argv]) -> Result<Doubts> {
         let mut doubts = self.tried(bench, commands)?;
         if doubts.holds.is_empty() {
-            doubts.holds.extend(self.never_run(bench, &doubts, scripts)?);
+            let new = self.new_tests()?;
+            doubts.holds.extend(self.never_run(bench, &new, &doubts, scripts)?);
+            let outcomes = Option::<Vec<_>>::from_iter(
+                scripts.iter().map(|argv| bench.known(&self.new, argv)),
+            );
+            doubts.notes.extend(outcomes.and_then(|it| new.left_out(&it)));
         }
         for outcome in commands.iter().filter_map(|argv| bench.known(&self.new, argv)) {
             let steps = text::unreached(self.git, &self.new, &outcome)?;

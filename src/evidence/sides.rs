@@ -4,7 +4,8 @@
 use serde_json::{Map, Value};
 
 use super::runners::lines;
-use crate::gate::weakening::{has_test_name, tests_in};
+use super::text::of_side;
+use crate::gate::weakening::has_test_name;
 use crate::git::{Change, Git, Side, Tree};
 use crate::model::{Argv, RepoPath, Result};
 use crate::workspace::Config;
@@ -66,20 +67,6 @@ impl TestSide {
         git.with_changes(old, &self.on_old_code)
     }
 
-    /// The files that have more tests than they had, if there are more in all.
-    pub fn with_new_tests(&self, git: &Git) -> Result<Vec<RepoPath>> {
-        let (mut grown, mut had, mut has) = (Vec::new(), 0, 0);
-        for Change { path, old, new } in &self.changes {
-            let tests = |side| -> Result<_> {
-                Ok(tests_in(&path.to_string(), &text(git, side)?.unwrap_or_default()).len())
-            };
-            let (old, new) = (tests(old)?, tests(new)?);
-            (had, has) = (had + old, has + new);
-            grown.extend((new > old).then(|| path.clone()));
-        }
-        Ok(if has > had { grown } else { Vec::new() })
-    }
-
     /// Whether the command names a test that the old tests do not have, and so cannot run on them.
     pub fn is_only_new(&self, argv: &Argv) -> bool {
         let words = || argv.0.iter().flat_map(|word| word.split([' ', ':', '=']));
@@ -95,10 +82,6 @@ impl TestSide {
     }
 }
 
-pub(super) fn text(git: &Git, side: &Side) -> Result<Option<String>> {
-    Ok(git.read_side(side)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
-}
-
 /// Vitest also reads the `test` key of Vite's config. That file is a program, and cannot be blended,
 /// so it is swapped whole when anything from that key on has changed.
 fn sets_up_vitest(git: &Git, name: &str, change: &Change) -> Result<bool> {
@@ -109,7 +92,8 @@ fn sets_up_vitest(git: &Git, name: &str, change: &Change) -> Result<bool> {
         let key = lines!(r#"\btest["']?\s*[:,]"#).find(&source)?;
         Some(source[key.start()..].to_owned())
     };
-    Ok(text(git, &change.old)?.and_then(from_key) != text(git, &change.new)?.and_then(from_key))
+    Ok(of_side(git, &change.old)?.and_then(from_key)
+        != of_side(git, &change.new)?.and_then(from_key))
 }
 
 /// For a manifest that also configures the runner: the new file with the old config, and the old
@@ -120,7 +104,7 @@ fn blends(git: &Git, name: &str, change: &Change) -> Result<Option<[Side; 2]>> {
         "pyproject.toml" | "setup.cfg" => sections,
         _ => return Ok(None),
     };
-    let (Some(old), Some(new)) = (text(git, &change.old)?, text(git, &change.new)?) else {
+    let (Some(old), Some(new)) = (of_side(git, &change.old)?, of_side(git, &change.new)?) else {
         return Ok(None);
     };
     let (old_tests, new_tests) = (blend(&new, &old), blend(&old, &new));

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::results::Outcome;
 use super::runners;
-use crate::gate::weakening::{self, Weakness};
-use crate::git::{Change, Git, Tree};
+use crate::gate::weakening::{self, Weakness, WeaknessKind};
+use crate::git::{Change, Git, Side, Tree};
 use crate::model::{Argv, RepoPath, Result, sha256};
 
 pub(super) const MOST_SHOWN: usize = 30;
@@ -29,18 +29,26 @@ pub(super) fn weaknesses(
     let name =
         |change: Change| (String::from_utf8_lossy(change.path.as_bytes()).into_owned(), change);
     let changed: HashMap<_, _> = git.diff(before, after)?.into_iter().map(name).collect();
-    let read = |tree: &Tree, name: &str| {
-        let bytes = match changed.get(name) {
-            Some(change) => {
-                git.read_side(if tree == before { &change.old } else { &change.new })?
-            }
-            None => git.read(tree, &RepoPath::new(name.as_bytes()))?,
-        };
-        Ok(bytes.map(decoded))
+    let read = |tree: &Tree, name: &str| match changed.get(name) {
+        Some(change) => of_side(git, if tree == before { &change.old } else { &change.new }),
+        None => of_file(git, tree, name),
     };
     let mut names: Vec<String> = changed.keys().cloned().collect();
     names.sort();
-    weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)
+    let mut found =
+        weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)?;
+    let is_doctest = |it: &Weakness| it.kind == WeaknessKind::LostDoctest;
+    if found.iter().any(is_doctest) && !runs_doctests(git, before, commands) {
+        found.retain(|it| !is_doctest(it));
+    }
+    Ok(found)
+}
+
+/// Where nothing does, an example is only documentation.
+fn runs_doctests(git: &Git, tree: &Tree, commands: &[Argv]) -> bool {
+    let ways = ["--doctest-modules", "-m doctest", "DocTestSuite", "testmod", "xdoctest"];
+    commands.iter().any(|argv| argv.to_string().contains("doctest"))
+        || git.mentions(tree.id(), &ways)
 }
 
 /// The checks of the command's script that its failing tests kept from running on `tree`.
@@ -48,8 +56,16 @@ pub(super) fn unreached(git: &Git, tree: &Tree, outcome: &Outcome) -> Result<Vec
     if outcome.exit_code == Some(0) || outcome.failed().is_empty() {
         return Ok(Vec::new());
     }
-    let read = |name: &str| Ok(git.read(tree, &RepoPath::new(name.as_bytes()))?.map(decoded));
+    let read = |name: &str| of_file(git, tree, name);
     weakening::unreached(&outcome.argv, &read, |words| runners::has_run(words, &outcome.output))
+}
+
+pub(super) fn of_side(git: &Git, side: &Side) -> Result<Option<String>> {
+    Ok(git.read_side(side)?.map(decoded))
+}
+
+fn of_file(git: &Git, tree: &Tree, name: &str) -> Result<Option<String>> {
+    Ok(git.read(tree, &RepoPath::new(name.as_bytes()))?.map(decoded))
 }
 
 /// Source in another encoding still has its assertions in ASCII.

@@ -1,32 +1,64 @@
-//! Finds a change whose new tests no command runs. Their import alone may fail on the old code, and
-//! would pass for evidence.
+//! Finds the new tests that no command runs. If that is all of them, their import alone may fail on
+//! the old code, and would pass for evidence.
 
 use std::collections::BTreeSet;
 
 use super::bench::Bench;
 use super::compare::{Doubts, Subject};
 use super::results::Outcome;
-use super::sides::text;
 use super::standing::names;
+use super::text::of_side;
 use crate::gate::weakening::tests_in;
 use crate::git::Change;
 use crate::markdown::listed;
 use crate::model::{Argv, Remark, RepoPath, Result};
+
+/// The tests that a change adds.
+pub(super) struct NewTests {
+    /// Each under a name that no changed file had, with its file.
+    named: Vec<(RepoPath, String)>,
+    /// The files of the test side that have more tests than they had, if there are more in all.
+    grown: Vec<RepoPath>,
+}
+
+impl NewTests {
+    /// A note on the files of which no new test shows in any of `outcomes`, beside one that does.
+    pub(super) fn left_out(&self, outcomes: &[Outcome]) -> Option<Remark> {
+        let bare = |name: &str| String::from_iter(name.chars().filter(|it| it.is_alphanumeric()));
+        let counted = || outcomes.iter().filter_map(|it| it.results.as_ref().zip(Some(&it.output)));
+        let ran = counted().flat_map(|(it, _)| it.passed.iter().chain(&it.failed));
+        let ran = Vec::from_iter(ran.map(|name| bare(name)));
+        // Jest and Vitest name only the file, and a name that is put together cannot be looked for.
+        let shows = |(path, test): &&(RepoPath, String)| {
+            let (path, name) = (path.to_string(), bare(test));
+            test.contains(['$', '%'])
+                || ran.iter().any(|it| it.contains(&name))
+                || counted().any(|(it, output)| it.passed.is_empty() && output.contains(&path))
+        };
+        let shown = BTreeSet::from_iter(self.named.iter().filter(shows).map(|it| &it.0));
+        let files = BTreeSet::from_iter(self.named.iter().map(|it| &it.0));
+        let missed = Vec::from_iter(files.difference(&shown).copied().cloned());
+        let message =
+            format!("the new tests in {} did not run, though others did", listed(&missed));
+        (!shown.is_empty() && !missed.is_empty()).then(|| Remark::new("test-not-run", message))
+    }
+}
 
 impl Subject<'_> {
     /// `tried` is what some of the `commands` have shown. The others run only if that leaves a doubt.
     pub(super) fn never_run(
         &self,
         bench: &mut Bench,
+        new: &NewTests,
         tried: &Doubts,
         commands: &[Argv],
     ) -> Result<Option<Remark>> {
-        let inline = self.new_inline_tests()?;
+        let inline =
+            Vec::from_iter(new.named.iter().filter(|(path, _)| !self.is_swapped(path)).cloned());
         if inline.is_empty() && tried.run_nothing_new.is_empty() {
             return Ok(None);
         }
-        let mut files = self.side.with_new_tests(self.git)?;
-        files.retain(|path| !self.waived.contains(path));
+        let mut files = new.grown.clone();
         let are_swapped = !files.is_empty();
         // Tests that can be swapped are missed by their count, and the others by their names.
         let misses = |doubts: &Doubts, now: &Outcome| {
@@ -65,23 +97,30 @@ impl Subject<'_> {
         Ok(Some(Remark::new("test-not-run", message)))
     }
 
-    /// Those inside Rust's source files, each with its file.
-    fn new_inline_tests(&self) -> Result<Vec<(RepoPath, String)>> {
-        let (mut had, mut has) = (BTreeSet::new(), Vec::new());
+    pub(super) fn new_tests(&self) -> Result<NewTests> {
+        let (mut named, mut grown, mut had, mut gain) =
+            (Vec::new(), Vec::new(), BTreeSet::new(), 0);
         for Change { path, old, new } in self.git.diff(&self.old, &self.new)? {
-            if path.as_bytes().ends_with(b".rs")
-                && !self.is_swapped(&path)
-                && !self.waived.contains(&path)
-            {
-                let tests = |side| {
-                    text(self.git, side)
-                        .map(|it| tests_in(&path.to_string(), &it.unwrap_or_default()))
-                };
-                had.extend(tests(&old)?);
-                has.extend(tests(&new)?.into_iter().map(|test| (path.clone(), test)));
+            let is_swapped = self.is_swapped(&path);
+            if !is_swapped && !path.as_bytes().ends_with(b".rs") {
+                continue;
+            }
+            let tests = |side| {
+                of_side(self.git, side)
+                    .map(|it| tests_in(&path.to_string(), &it.unwrap_or_default()))
+            };
+            let (old, new) = (tests(&old)?, tests(&new)?);
+            let more =
+                if is_swapped { new.len().cast_signed() - old.len().cast_signed() } else { 0 };
+            gain += more;
+            had.extend(old);
+            if !self.waived.contains(&path) {
+                grown.extend((more > 0).then(|| path.clone()));
+                named.extend(new.into_iter().map(|test| (path.clone(), test)));
             }
         }
-        has.retain(|(_, test)| !had.contains(test));
-        Ok(has)
+        named.retain(|(_, test)| !had.contains(test));
+        grown.retain(|_| gain > 0);
+        Ok(NewTests { named, grown })
     }
 }

@@ -11,6 +11,13 @@ impl Git {
         self.paths(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
     }
 
+    /// Whether a file of `tree` has one of these as a word. Prose and ignore rules do not count.
+    pub fn mentions(&self, tree: &str, words: &[&str]) -> bool {
+        let mut grep = self.command(["--no-literal-pathspecs", "grep", "-qIwF"]);
+        grep.args(words.iter().flat_map(|word| ["-e", word])).args([tree, "--"]);
+        run(grep.args([":!*.md", ":!*.rst", ":!*ignore"]), &[]).is_ok()
+    }
+
     /// Short hash, date and subject, newest first.
     pub fn recent_commits(&self, most: usize) -> Result<Vec<String>> {
         let output = self.log(most, &["--format=%h %as %s"])?;

@@ -93,9 +93,23 @@ impl Worktree {
         })
     }
 
-    /// A line for a check that fails here whatever the tree, if ignored files were left behind.
+    /// A line for a check that fails here whatever the tree, if ignored files were left behind that
+    /// the repository speaks of: by their name, or by a variable that they set.
     pub fn what_is_missing(&self) -> Result<Option<String>> {
-        let left = self.left_behind()?;
+        let is_spoken_of = |path: &String| {
+            let file = self.record.checkout.join(path);
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let settings = name
+                .starts_with(".env")
+                .then(|| std::fs::read_to_string(&file).ok())
+                .flatten()
+                .unwrap_or_default();
+            let set = settings
+                .lines()
+                .filter_map(|line| line.split_once('=')?.0.split_whitespace().last());
+            self.git.mentions("HEAD", &Vec::from_iter(set.chain([&*name])))
+        };
+        let left = Vec::from_iter(self.left_behind()?.into_iter().take(20).filter(is_spoken_of));
         let files = text::list(left.iter().map(code), 5);
         let line = format!(
             "The worktree lacks your ignored {files}. If the tests need one, put it on a line of .worktreeinclude."

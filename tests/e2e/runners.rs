@@ -258,6 +258,75 @@ fn new_tests_that_are_all_skipped_prove_nothing_though_their_import_fails_withou
 }
 
 #[test]
+fn a_new_file_of_tests_that_does_not_run_beside_one_that_does_is_named() {
+    let python = "def test_NAME():\n    assert open('value.txt').read() == 'new'\n";
+    let script =
+        format!("{JEST} it('NAME', () => assert.equal(fs.readFileSync('value.txt'), 'new'));");
+    for (test, file, some, all) in [
+        (python, "test_NAME.py", "pytest --ignore test_slow.py", "pytest"),
+        (&script, "NAME.test.js", "jest quick", "jest"),
+    ] {
+        let s = project(&[("package.json", "{}")]);
+        s.commit("Start");
+        s.write("value.txt", "new");
+        for name in ["quick", "slow"] {
+            s.write(file.replace("NAME", name), test.replace("NAME", name));
+        }
+        let notes = |verify| {
+            let prove = s.command(&["prove", "--json", "--verify", verify]);
+            prove.env("PATH", &TOOLCHAINS).run().exits(0).data()["notes"].clone()
+        };
+
+        assert_has(
+            &notes(some).to_string(),
+            &format!("`{}` did not run", file.replace("NAME", "slow")),
+        );
+        assert_eq!(notes(all), json!([]));
+    }
+}
+
+#[test]
+fn a_rewritten_python_example_is_a_look_only_where_examples_are_run() {
+    let calc = |sum| {
+        format!(
+            "def add(a, b):\n    '''\n    >>> add(2, 2)\n    {sum}\n    '''\n    return {sum}\n"
+        )
+    };
+    for (settings, exit) in [("addopts = --doctest-modules", 3), ("", 0)] {
+        let s = project(&[
+            ("calc.py", &calc(4)),
+            ("test_ok.py", "def test_ok():\n    assert 2 > 1\n"),
+            ("pytest.ini", &format!("[pytest]\n{settings}\n")),
+            ("README.md", "Some day: pytest --doctest-modules\n"),
+        ]);
+        s.commit("Start");
+        s.write("calc.py", calc(5));
+
+        let said =
+            s.command(&["prove", "--verify", "pytest"]).env("PATH", &TOOLCHAINS).run().exits(exit);
+
+        assert_eq!(said.stdout.contains("lost an example: >>> add(2, 2) 4"), exit == 3);
+    }
+}
+
+#[test]
+fn an_ignored_file_is_a_lead_only_if_the_repository_speaks_of_it() {
+    for (test, is_lead) in [("assert os.getenv('API_KEY')", true), ("assert os.sep == ''", false)] {
+        let s = project(&[
+            (".gitignore", ".env\n"),
+            (".env", "export API_KEY=1\n"),
+            ("check.py", &format!("import os\n{test}\n")),
+        ]);
+        s.commit("Start");
+        s.write("value.txt", "new");
+
+        let said = s.banyan(&["prove", "--verify", "python3 check.py"]).exits(3);
+
+        assert_eq!(said.stdout.contains("lacks your ignored `.env`"), is_lead, "{}", said.stdout);
+    }
+}
+
+#[test]
 fn the_lines_shown_of_a_failure_are_not_those_of_an_old_one() {
     let own = "def test_value():\n    assert open('value.txt').read() == 'right'\n";
     let old = "def test_known():\n    assert 'ancient' == 'broken'\n";

@@ -1,5 +1,5 @@
-//! What else Rust's tests check inside a source file, where they are only read: the rows of a table,
-//! and the examples in documentation.
+//! What else is checked inside a source file, where it is only read: the rows of a Rust test's table,
+//! and the examples in Rust's and Python's documentation.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -49,4 +49,26 @@ pub(super) fn examples(text: &str) -> String {
         code += &(" ".repeat(line.len() - kept.len()) + kept);
     }
     code
+}
+
+/// Python's examples that print something: the line where each starts, and its code and output on one line.
+pub(super) fn doctests(text: &str) -> Vec<(usize, String)> {
+    let mut lines = text.lines().map(str::trim).zip(1..).peekable();
+    let mut found = Vec::new();
+    while let Some((first, number)) = lines.find(|(line, _)| line.starts_with(">>> ")) {
+        let (mut code, mut prints) = (first.to_owned(), String::new());
+        while let Some((more, _)) = lines.next_if(|(line, _)| line.starts_with("... ")) {
+            code += more[3..].trim_start();
+        }
+        while let Some((line, _)) = lines.next_if(|it| !it.0.is_empty() && !it.0.starts_with(">>>"))
+        {
+            let inside = line.split_once("\"\"\"").or(line.split_once("'''"));
+            prints = format!("{prints} {}", inside.map_or(line, |it| it.0));
+            if inside.is_some() {
+                break;
+            }
+        }
+        found.extend((!prints.trim().is_empty()).then(|| (number, code + prints.trim_end())));
+    }
+    found
 }

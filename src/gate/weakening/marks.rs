@@ -18,6 +18,8 @@ pub enum MarkKind {
     Skip,
     /// A case in the table of a Rust test.
     Row,
+    /// An example in a Python docstring, with its output.
+    Doctest,
     /// A Rust `mod name;` that brings tests in.
     Module,
 }
@@ -181,8 +183,9 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         )
     });
 
+    let mut marks = doctests(path, text);
     let Some(language) = Language::of(path).filter(|_| is_run || may_hold_tests(path)) else {
-        return Vec::new();
+        return marks;
     };
     let source = MaskedSource::new(text, language);
     let mut tests = tests(&source, language);
@@ -215,7 +218,6 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         shown: text::clip(&text[range], 120),
     };
 
-    let mut marks = Vec::new();
     for test in &tests {
         let name = test.declared..test.body.start;
         let called = CALL.captures_iter(&source.mask[test.body.clone()]);
@@ -280,6 +282,21 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
         }
     }
     marks
+}
+
+fn doctests<'a>(path: &'a str, text: &str) -> Vec<Mark<'a>> {
+    let mark = |(line, example): (usize, String)| Mark {
+        kind: MarkKind::Doctest,
+        path,
+        line,
+        key: example.replace(' ', "").replace('"', "'"),
+        test: String::new(),
+        shown: text::clip(&example, 120),
+        calls: Vec::new(),
+        is_conditional: false,
+    };
+    let python = Some(text).filter(|_| Language::of(path) == Some(Language::Python));
+    python.into_iter().flat_map(inline::doctests).map(mark).collect()
 }
 
 /// The part of the assertion at `start` that says what is expected.

@@ -143,9 +143,13 @@ fn in_tests<'a>(
     cancel(&mut rows, &mut new_rows, |it| &it.key);
     // Only a source file has rows, and a test that moves out of one takes them along.
     let is_moved = |row: &Mark| {
-        after
-            .iter()
-            .any(|it| it.kind == MarkKind::Test && it.path != row.path && it.test == row.test)
+        let has_it = |marks: &[Mark], path: &str| {
+            marks
+                .iter()
+                .any(|it| it.kind == MarkKind::Test && it.path == path && it.test == row.test)
+        };
+        !has_it(&after, row.path)
+            && files.iter().any(|it| has_it(&after, it.path) && !has_it(&before, it.path))
     };
     rows.retain(|row| !deleted.iter().any(|test| within(row, test)) && !is_moved(row));
 
@@ -205,6 +209,7 @@ fn in_tests<'a>(
         (deleted, WeaknessKind::DeletedTest),
         (lost, WeaknessKind::LostAssertion),
         (rows, WeaknessKind::LostRow),
+        (unmatched(MarkKind::Doctest).0, WeaknessKind::LostDoctest),
         (skipped, WeaknessKind::Skip),
         (newly_skipped, WeaknessKind::NewSkip),
         (dropped, WeaknessKind::DroppedModule),

@@ -120,6 +120,41 @@ fn rust_tables_and_examples_count_where_they_cannot_be_swapped() {
 }
 
 #[test]
+fn a_row_goes_along_with_its_test_but_not_with_a_namesake() {
+    let test =
+        |rows| format!("#[test]\nfn works() {{\n for a in [{rows}] {{ assert!(f(a)); }}\n}}\n");
+    let (both, one) = (test("1, 2"), test("1"));
+    let old = [("src/a.rs", &*both)];
+
+    assert_eq!(between(&old, &[("src/a.rs", ""), ("tests/a.rs", &both)], "cargo test"), [""; 0]);
+    let found = between(&old, &[("src/a.rs", &one), ("src/b.rs", &test("7"))], "cargo test");
+    assert_eq!(found, ["src/a.rs:3: lost a case from its table: 2"]);
+}
+
+#[test]
+fn a_python_example_is_its_code_with_what_it_prints() {
+    let source = "def twice(a):\n    \"\"\"Doubles.\n\n    >>> from a import b\n    >>> twice(\n    ...     2)\n    4\n\n    \
+        More.\n\n    >>> twice('é')\n    'éé'\n    \"\"\"\n    return a * 2\n";
+    edits(
+        "a.py",
+        "pytest",
+        source,
+        &[
+            ("    4", "    5", "5: lost an example: >>> twice(2) 4"),
+            ("2)", "2)  # doctest: +SKIP", "5: lost an example"),
+            ("'éé'", "'é'", "11: lost an example"),
+            ("    >>> twice('é')\n    'éé'\n", "", "11: lost an example"),
+            ("'éé'\n    ", "'éé'", ""),
+            ("(\n    ...     2)", "(2)", ""),
+            ("twice('é')", "twice(\"é\")", ""),
+            ("More.", "Less.", ""),
+            ("import b", "import c", ""),
+            ("    4\n", "    4\n    >>> twice(0)\n    0\n", ""),
+        ],
+    );
+}
+
+#[test]
 fn python_go_java_and_ruby_are_read_alike() {
     let python = "from u import assert_same\ndef test_add():\n    assert add(1, 2) == 3\n    self.assertEqual(f('a'), 1)\n";
     edits(

@@ -28,6 +28,8 @@ pub enum WeaknessKind {
     Escape,
     LostAssertion,
     LostRow,
+    /// It counts only where doctests are run.
+    LostDoctest,
     TakenOut,
     NoAssertion,
     OnlyThere,
@@ -56,6 +58,7 @@ impl WeaknessKind {
             Self::Skip | Self::NewSkip => ("test-skipped", "gained a skip marker"),
             Self::LostAssertion => ("assertion-changed", "lost an assertion"),
             Self::LostRow => ("assertion-changed", "lost a case from its table"),
+            Self::LostDoctest => ("assertion-changed", "lost an example"),
             Self::Escape => ("script-changed", "lets a verify command pass"),
             Self::TakenOut => ("script-changed", "taken out of a verify command"),
             Self::NoAssertion => ("no-assertion", "added a test that asserts nothing"),
@@ -78,6 +81,7 @@ impl WeaknessKind {
                 | Self::Skip
                 | Self::LostAssertion
                 | Self::LostRow
+                | Self::LostDoctest
         )
     }
 }
