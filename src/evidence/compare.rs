@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::bench::Bench;
-use super::results::{Outcome, UNLOADED};
-use super::runners::lines;
+use super::results::{COVERAGE, Outcome, UNLOADED};
+use super::runners::{lines, misses_coverage};
 use super::sides::TestSide;
 use super::standing::names;
 use super::{excerpt, text};
@@ -287,8 +287,15 @@ impl<'a> Subject<'a> {
         if then.is_green() || !now.is_finished() || then.exit_code == Some(0) {
             return None;
         }
+        // The old tests cannot cover new code, so that tells something only if the threshold was open to change.
+        let is_coverage_old =
+            self.side.changes.iter().all(|it| has_test_name(&it.path.to_string()));
         let mut mended = then.failed();
         mended.retain(|name| !now.failed().contains(name) && !now.flaky.contains(*name));
+        mended.retain(|name| !is_coverage_old || *name != COVERAGE);
+        if is_coverage_old && then.failures() == 0 && misses_coverage(&then.output) {
+            return None;
+        }
         if !mended.is_empty() {
             return Some(names(mended));
         }

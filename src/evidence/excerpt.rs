@@ -27,7 +27,7 @@ fn shortened<'a>(lines: impl Iterator<Item = &'a str>, most: usize) -> String {
 /// too are about a test that fails either way, and are left out if any remain.
 pub(super) fn failure(outcome: &Outcome, other: Option<&Outcome>) -> String {
     let telling = lines!(
-        r"^E  +\S|^\s*(?:(?:# )?\w*Error\b|[Ee]xpected\b.*:|[Rr]eceived\b.*:|actual:|left:|right:|assertion |error(?:\[E\d+\])?: [^|]|\S+\.go:\d+:)"
+        r"^E  +\S|^\s*(?:(?:# )?\w*Error\b|[Ee]xpected\b.*:|[Rr]eceived\b.*:|actual:|left:|right:|assertion |error(?:\[E\d+\])?: [^|]|\S+\.go:\d+:|\S+ (?:- )?error TS\d+:|ERROR: Coverage|Jest: )"
     );
     let output = without_passes(&outcome.output);
     let mut lines = Vec::from_iter(output.lines().filter(|line| telling.is_match(line)));

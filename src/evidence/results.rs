@@ -11,6 +11,9 @@ use crate::process::CANNOT_START;
 /// Ends the name of a file or package that failed before any of its tests could run.
 pub(super) const UNLOADED: &str = " (cannot be loaded)";
 
+/// Stands among the names of failed tests when a coverage threshold is missed.
+pub(super) const COVERAGE: &str = "the coverage threshold";
+
 /// The tests of one command, as far as its runner tells.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -21,6 +24,9 @@ pub struct Results {
     /// Empty for a runner that names only its failures.
     pub passed: BTreeSet<String>,
     pub failed: BTreeSet<String>,
+    /// Each failure with its file or package, where its name may not tell it from another test.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed_in: BTreeSet<(String, String)>,
     /// The runner gave up before any test, as after a compile error.
     pub is_aborted: bool,
     /// The runner stopped at a failure, and left other tests out.
@@ -36,6 +42,22 @@ impl Results {
         names.extend(free);
     }
 
+    /// As the results of one package among several. "" stands for none.
+    pub(super) fn within(mut self, package: &str) -> Self {
+        if !package.is_empty() {
+            let unplaced =
+                self.failed.iter().filter(|name| !self.failed_in.iter().any(|it| it.0 == **name));
+            let places = self
+                .failed_in
+                .iter()
+                .cloned()
+                .chain(unplaced.map(|name| (name.clone(), String::new())));
+            self.failed_in =
+                places.map(|(name, place)| (name, format!("{package} {place}"))).collect();
+        }
+        self
+    }
+
     /// One command may run several runners.
     pub(super) fn and(mut self, other: Self) -> Self {
         self.ran += other.ran;
@@ -43,6 +65,7 @@ impl Results {
         self.skipped += other.skipped;
         self.passed.extend(other.passed);
         self.failed.extend(other.failed);
+        self.failed_in.extend(other.failed_in);
         self.is_aborted |= other.is_aborted;
         self.is_cut_short |= other.is_cut_short;
         self

@@ -24,7 +24,7 @@ pub(super) fn is_test_side(path: &str) -> bool {
         r"(?i)(?:^|/)(?:tests?|__tests__|__mocks__|__snapshots__|__fixtures__|specs?|e2e|testdata|test[-_]data|fixtures|snapshots|goldens?|[^/]*\.tests)/"
     );
     let files = lines!(
-        r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.mocharc\.\w+|\.rspec|phpunit\.xml\S*|nextest\.toml|\.taprc|(?:jest|vitest|karma|playwright|ava\.config|cypress\.config)\.[\w.]+|setupTests\.\w+)$|\.(?:snap|golden|ambr)$"
+        r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.mocharc\.\w+|bunfig\.toml|\.nycrc\S*|\.c8rc\S*|\.rspec|phpunit\.xml\S*|nextest\.toml|\.taprc|(?:jest|vitest|karma|playwright|ava\.config|cypress\.config)\.[\w.]+|setupTests\.\w+)$|\.(?:snap|golden|ambr)$"
     );
     let is_crate_code = path.ends_with(".rs") && lines!(r"(?:^|/)src/").is_match(path);
     !is_crate_code && (has_test_name(path) || folders.is_match(path) || files.is_match(path))
@@ -115,10 +115,10 @@ fn blends(git: &Git, name: &str, change: &Change) -> Result<Option<[Side; 2]>> {
 }
 
 /// `code` with the test scripts and runner settings of `tests`.
-fn package(code: &str, tests: &str) -> String {
+fn package(code: &str, of_tests: &str) -> String {
     let read = |text: &str| serde_json::from_str::<Map<String, Value>>(text).unwrap_or_default();
-    let (mut blended, tests) = (read(code), read(tests));
-    for key in ["jest", "mocha", "ava", "tap"] {
+    let (mut blended, tests) = (read(code), read(of_tests));
+    for key in ["jest", "mocha", "ava", "tap", "nyc", "c8"] {
         blended.remove(key);
         blended.extend(tests.get(key).map(|value| (key.to_owned(), value.clone())));
     }
@@ -128,7 +128,9 @@ fn package(code: &str, tests: &str) -> String {
         let shared = own.iter_mut().filter(|(name, _)| name.contains("test"));
         shared.for_each(|(name, script)| *script = theirs.get(name).unwrap_or(script).clone());
     }
-    serde_json::to_string_pretty(&blended).unwrap_or_default()
+    // The lines that are shown must be those that differ, so an unchanged file keeps its layout.
+    let pretty = || serde_json::to_string_pretty(&blended).unwrap_or_default();
+    [code, of_tests].into_iter().find(|text| read(text) == blended).map_or_else(pretty, Into::into)
 }
 
 /// `code` with the pytest sections of `tests`.

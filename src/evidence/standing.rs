@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::results::Outcome;
 use super::runners::lines;
+use super::runners::workspaces::failing_packages;
 use crate::markdown::code;
 use crate::model::text;
 
@@ -66,6 +67,11 @@ impl Standing {
             unverified("stops at its first failure, so later tests did not run")
         } else if after.failures() > before.failures() {
             Self::Broken(format!("{}, against {} before", after.describe(), before.failures()))
+        } else if let (was @ 1.., now) =
+            (failing_packages(&before.output), failing_packages(&after.output))
+            && now > was
+        {
+            unverified(&format!("now fails in {now} packages, against {was}"))
         } else if let (was @ 1.., now) = (before.complaints(), after.complaints())
             && now > was
         {
@@ -82,7 +88,21 @@ impl Standing {
 pub fn newly_failing<'a>(before: Option<&Outcome>, after: &'a Outcome) -> BTreeSet<&'a String> {
     let old = before.map(Outcome::failed).unwrap_or_default();
     let is_moved = |name: &String| before.is_some_and(|before| has_moved(before, after, name));
-    after.failed().into_iter().filter(|name| !old.contains(name) && !is_moved(name)).collect()
+    let is_namesake =
+        |name: &String| before.is_some_and(|before| fails_elsewhere(before, after, name));
+    let is_new =
+        |name: &&String| if old.contains(name) { is_namesake(name) } else { !is_moved(name) };
+    after.failed().into_iter().filter(is_new).collect()
+}
+
+/// Whether an old failure's `name` now fails in another place, where a test of that name may have passed.
+fn fails_elsewhere(before: &Outcome, after: &Outcome, name: &String) -> bool {
+    let Some((then, now)) = before.results.as_ref().zip(after.results.as_ref()) else {
+        return false;
+    };
+    (then.passed.is_empty() || then.passed.contains(name))
+        && then.failed_in.iter().any(|it| it.0 == *name)
+        && now.failed_in.difference(&then.failed_in).any(|it| it.0 == *name)
 }
 
 /// Whether `name` is an old failure in another file: it is new, and its namesake is gone. Only a runner

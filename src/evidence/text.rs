@@ -57,7 +57,18 @@ pub(super) fn unreached(git: &Git, tree: &Tree, outcome: &Outcome) -> Result<Vec
         return Ok(Vec::new());
     }
     let read = |name: &str| of_file(git, tree, name);
-    weakening::unreached(&outcome.argv, &read, |words| runners::has_run(words, &outcome.output))
+    let mut steps = weakening::unreached(&outcome.argv, &read, |words| {
+        runners::has_run(words, &outcome.output)
+    })?;
+    // After a failure Vitest looks at coverage only if it is told to.
+    let says = |words| outcome.output.contains(words);
+    if says("Coverage enabled with")
+        && !says("Coverage report from")
+        && git.mentions(tree.id(), &["thresholds"])
+    {
+        steps.push("the check of coverage thresholds".into());
+    }
+    Ok(steps)
 }
 
 pub(super) fn of_side(git: &Git, side: &Side) -> Result<Option<String>> {

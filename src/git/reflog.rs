@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, fields, line, run};
+use super::{Git, Tree, fields, line, run};
 use crate::model::Result;
 
 /// How far back the log of `HEAD` is read. A rebase adds an entry for each of its commits.
@@ -47,6 +47,11 @@ impl Git {
             }
         }
         Ok(pulls)
+    }
+
+    /// The files of the commit that `HEAD` was on at that time, or as near to it as its log goes.
+    pub fn tree_at(&self, time: std::time::SystemTime) -> Option<Tree> {
+        self.tree_of(&format!("HEAD@{{{}}}", humantime::format_rfc3339_seconds(time))).ok()
     }
 
     /// Newest first.

@@ -80,7 +80,7 @@ fn in_own_worktree(home: &Context, worktree: &Worktree, ran: &Ran, name: &str) -
     if !outcome.cannot_start() {
         probe()?;
     }
-    let (is_sandboxed, lacks) = (home.is_sandboxed()?, worktree.what_is_missing()?.is_some());
+    let (is_sandboxed, lacks) = (home.is_sandboxed()?, worktree.lacks_ignored_files()?);
     if outcome.is_green() || !is_sandboxed && !lacks {
         return Ok(());
     }

@@ -8,6 +8,7 @@ use super::manifest::{Manager, NODE_LOCKS, NPM, changed_manifests};
 use super::python;
 use super::redirect::folded;
 use super::worktree::Worktree;
+use crate::git::Git;
 use crate::model::{Argv, Result};
 
 /// Runs a command at the top of the worktree, with its variables, and tells whether it passed.
@@ -45,6 +46,13 @@ impl Worktree {
             self.save()?;
         }
         Ok(true)
+    }
+
+    /// Installs what the checkout lacks itself. If that fails, the worktree is no worse than the checkout.
+    pub(super) fn catch_up(&mut self, checkout: &Git, run: Runner) -> Result<()> {
+        let commands = self.usual_installs(&self.behind(checkout));
+        commands.iter().try_for_each(|command| run(command).map(drop))?;
+        if commands.is_empty() { Ok(()) } else { self.mend() }
     }
 
     /// `worktree_setup`, told where the user's checkout is.

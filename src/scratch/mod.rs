@@ -2,6 +2,7 @@
 //! they do in the user's. A command there tests the code that is there, and nothing that it does to
 //! its dependencies reaches the user's. This module knows git, the config and processes, but no run.
 
+mod behind;
 mod copy;
 mod dropped;
 mod furnish;

@@ -35,6 +35,7 @@ impl Worktree {
     ) -> Result<bool> {
         let mut worktree = Self::create(checkout, config, path, contents)?;
         worktree.furnish(checkout)?;
+        worktree.catch_up(checkout, run)?;
         if worktree.install(&worktree.uninstalled()?, run)? {
             return Ok(true);
         }

@@ -93,6 +93,10 @@ impl Worktree {
         })
     }
 
+    pub fn lacks_ignored_files(&self) -> Result<bool> {
+        Ok(!self.left_behind()?.is_empty())
+    }
+
     /// A line for a check that fails here whatever the tree, if ignored files were left behind that
     /// the repository speaks of: by their name, or by a variable that they set.
     pub fn what_is_missing(&self) -> Result<Option<String>> {

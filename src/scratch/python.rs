@@ -23,8 +23,7 @@ pub(super) fn leads(environment: &Path) -> Vec<PathBuf> {
         return Vec::new();
     }
     let mut leads = entries(&environment.join("bin"));
-    let versions = entries(&environment.join("lib"));
-    for path in versions.iter().flat_map(|version| entries(&version.join("site-packages"))) {
+    for path in site_packages(environment) {
         let is_path_file = [".pth", ".egg-link"].iter().any(|end| name(&path).ends_with(end));
         if name(&path).ends_with(".dist-info") {
             leads.extend(Some(path.join("direct_url.json")).filter(|file| file.exists()));
@@ -33,6 +32,11 @@ pub(super) fn leads(environment: &Path) -> Vec<PathBuf> {
         }
     }
     leads
+}
+
+pub(super) fn site_packages(environment: &Path) -> Vec<PathBuf> {
+    let versions = entries(&environment.join("lib"));
+    versions.iter().flat_map(|version| entries(&version.join("site-packages"))).collect()
 }
 
 /// The virtual environment that a plain `python` uses in `cwd`.

@@ -89,6 +89,9 @@ fn for_any_command(environment: &Environment, kept: &[&Path]) -> Vec<PathBuf> {
     offer("npm", npm.or(environment.folder("npm_config_cache", ".npm")));
     let store = under(environment.folder("XDG_DATA_HOME", ".local/share"), "pnpm/store");
     offer("pnpm", environment.path("npm_config_store_dir").or(store));
+    let berry = under(environment.path("XDG_DATA_HOME"), "yarn/berry");
+    let berry = environment.path("YARN_GLOBAL_FOLDER").or(berry);
+    offer("yarn", berry.or(environment.folder("YARN_GLOBAL_FOLDER", ".yarn/berry")));
     offer("bun", environment.folder("BUN_INSTALL_CACHE_DIR", ".bun/install/cache"));
     let go = environment.folder("GOPATH", "go");
     offer("go", environment.path("GOMODCACHE").or(under(go.clone(), "pkg/mod")));

@@ -75,7 +75,7 @@ impl TestCommand {
             .into_iter()
             .find_map(|name| Some((named_in(&text(name)?)?.to_owned(), name)))
             .or_else(|| {
-                Some((package_script(&text("package.json")?)?, "package.json scripts.test"))
+                Some((package_script(top, &text("package.json")?)?, "package.json scripts.test"))
             })
             .or_else(|| manifest("Cargo.toml", "cargo test"))
             .or_else(|| manifest("go.mod", "go test ./..."))
@@ -120,11 +120,16 @@ fn named_in(doc: &str) -> Option<&'static str> {
     WELL_KNOWN.iter().copied().filter_map(first).min().map(|(_, command)| command)
 }
 
-fn package_script(manifest: &str) -> Option<String> {
+fn package_script(top: &Path, manifest: &str) -> Option<String> {
     let manifest: serde_json::Value = serde_json::from_str(manifest).ok()?;
     let script = manifest["scripts"]["test"].as_str()?;
     let manager = manifest["packageManager"].as_str().and_then(|named| named.split('@').next());
-    let command = match manager {
+    // npm runs any script, but Yarn's Plug'n'Play and Bun's own programs are found only through their tool.
+    let own = [(".pnp.cjs", "yarn"), ("bun.lock", "bun"), ("bun.lockb", "bun")];
+    let is_used = |(file, tool): &(&str, &str)| {
+        top.join(file).exists() && Environment::inherited().find(tool, top).is_some()
+    };
+    let command = match manager.or(own.into_iter().find(is_used).map(|it| it.1)) {
         Some(manager @ ("pnpm" | "yarn")) => format!("{manager} test"),
         // `bun test` is Bun's own runner and would ignore the script.
         Some("bun") => "bun run test".into(),

@@ -38,6 +38,7 @@ mod ledger_edits;
 mod lessons;
 mod lifecycle;
 mod manual;
+mod monorepos;
 mod new_run;
 mod offers;
 mod own_workflows;

@@ -94,6 +94,82 @@ fn vitest() {
 }
 
 #[test]
+fn mocha() {
+    let s = project(&[("test/calc.js", &format!("{JEST}{SCRIPT}"))]);
+    assert_reads(&s, "mocha", "mocha --color", ["calc > old", "calc > value"]);
+
+    let bail = s.command(&["prove", "--verify", "mocha --bail"]).env("PATH", &TOOLCHAINS);
+    bail.run().exits(3).says("stops at its first failure");
+}
+
+#[test]
+fn bun() {
+    let s = project(&[("calc.test.js", &format!("{JEST}{SCRIPT}"))]);
+    let names = ["calc.test.js > calc > old", "calc.test.js > calc > value"];
+    assert_reads(&s, "bun test", "FORCE_COLOR=1 bun test", names);
+
+    s.write("bunfig.toml", "[test]\npathIgnorePatterns = ['calc.test.js']\n");
+    s.write("new.test.js", format!("{JEST} it('new', () => assert.equal(1 + 1, 2));"));
+    let hidden = s.command(&["prove", "--verify", "bun test"]).env("PATH", &TOOLCHAINS);
+    hidden.run().exits(3).says("the old tests fail on the new code");
+}
+
+#[test]
+fn an_old_failure_excuses_no_namesake_in_another_file() {
+    let script = |word| {
+        format!("{NODE} it('works', () => assert.equal(fs.readFileSync('value.txt'), '{word}'));")
+    };
+    let rust = |word| {
+        format!("#[test] fn works() {{ assert_eq!(include_str!(\"../value.txt\"), \"{word}\") }}")
+    };
+    let s = project(&[
+        ("a.test.js", &script("right")),
+        ("b.test.js", &script("wrong")),
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n"),
+        ("tests/a.rs", &rust("right")),
+        ("tests/b.rs", &rust("wrong")),
+    ]);
+    s.commit("Start");
+    s.write("value.txt", "wrong");
+
+    for verify in
+        ["node --test --test-reporter=tap", "node --test --test-reporter=spec", "cargo test"]
+    {
+        let prove = s.command(&["prove", "--verify", verify]).env("PATH", &TOOLCHAINS);
+        prove.run().exits(1).says("newly fails `works`");
+    }
+}
+
+#[test]
+fn the_old_tests_need_not_cover_new_code_but_a_lowered_threshold_is_a_look() {
+    let config = |lines| {
+        format!(
+            "module.exports = {{collectCoverageFrom: ['src/*'], coverageThreshold: {{global: {{lines: {lines}}}}}}};"
+        )
+    };
+    let test = |name| format!("it('{name}', () => expect(require('./src/{name}').f()).toBe(1));\n");
+    let source = "exports.f = () => {\n  return 1;\n};\n";
+    for old in ["", "it('old', () => expect(1).toBe(2));\n"] {
+        let s = project(&[
+            ("jest.config.js", &config(90)),
+            ("src/a.js", source),
+            ("a.test.js", &(test("a") + old)),
+        ]);
+        s.commit("Start");
+        let prove =
+            || s.command(&["prove", "--verify", "jest --coverage"]).env("PATH", &TOOLCHAINS).run();
+
+        s.write("src/b.js", source);
+        s.write("a.test.js", test("a") + old + &test("b"));
+        prove().exits(0);
+        s.write("a.test.js", test("a") + old);
+        prove().exits(1);
+        s.write("jest.config.js", config(10));
+        prove().exits(3).says("the old tests fail on the new code");
+    }
+}
+
+#[test]
 fn an_old_failure_hides_no_new_error_and_no_step_that_it_keeps_from_running() {
     let s = project(&[
         ("calc.test.mjs", &format!("{VITEST}import './calc.mjs';{SCRIPT}")),

@@ -300,18 +300,54 @@ fn assert_patches_no_cache(s: &Sandbox, install: &str, file: &str, cache: &str) 
     holds("Patched").exits(1);
 }
 
-#[test]
-fn pnpm_installs_from_the_persons_store_and_shares_no_file_with_it() {
+/// With the archives `left.tgz` and `right.tgz`, of which `manager` has installed the first.
+fn node_project(manager: &str) -> Sandbox {
     let s = Sandbox::new();
-    s.write(".gitignore", "node_modules/\n");
+    s.write(".gitignore", "node_modules/\n.yarn/\n.pnp.*\n");
+    s.write(s.home.join(".yarnrc.yml"), "enableNetwork: false\nenableTelemetry: false\n");
     s.write(s.home.join(".npmrc"), "offline=true\nupdate-notifier=false\n");
     for name in ["left", "right"] {
         s.write("../package/package.json", json!({"name": name, "version": "1.0.0"}).to_string());
         s.write("../package/index.js", "// Pristine\n");
         tool(&s, "tar", &["-czf", &format!("{name}.tgz"), "-C", "..", "package"]);
     }
-    tool(&s, "pnpm", &["add", "./left.tgz"]);
-    s.commit("Use pnpm");
+    s.write("package.json", json!({"name": "top", "private": true}).to_string());
+    tool(&s, manager, &["add", "left@./left.tgz"]);
+    s.commit("Add a dependency");
+    s
+}
+
+#[test]
+fn yarns_plug_and_play_works_in_a_worktree_and_a_builder_can_add_to_it() {
+    let s = node_project("yarn");
+    builders(&s, |_| bash("yarn add right@./right.tgz"));
+    s.configure("test_command: [yarn, node, -e, \"require('left')\"]");
+    let card = card("U1", &["package.json"], json!([["yarn", "node", "-e", "require('right')"]]));
+
+    s.build(&[card], &["--isolate"]).env("PATH", &TOOLCHAINS).run().exits(0);
+}
+
+#[test]
+fn a_dependency_that_the_checkout_has_not_installed_yet_excuses_no_test() {
+    let s = node_project("npm");
+    // Git's log of `HEAD` tells the time in seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    tool(&s, "npm", &["pkg", "set", "dependencies.right=file:right.tgz"]);
+    s.write("value.cjs", "module.exports = 1;\n");
+    let test = "require('right'); require('node:test')('value', () => require('assert').equal(require('./value.cjs'), 1));";
+    s.write("value.test.cjs", test);
+    s.commit("As if pulled");
+    s.write("value.cjs", "module.exports = 2;\n");
+
+    let prove = s.command(&["prove", "--verify", "node --test"]).env("PATH", &TOOLCHAINS);
+
+    prove.run().exits(1).says("newly fails `value`");
+    assert!(!s.path("node_modules/right").exists());
+}
+
+#[test]
+fn pnpm_installs_from_the_persons_store_and_shares_no_file_with_it() {
+    let s = node_project("pnpm");
     let store = ".local/share/pnpm/store";
     assert_patches_no_cache(&s, "pnpm add ./right.tgz", "node_modules/right/index.js", store);
 }

@@ -1,0 +1,61 @@
+//! The output of a tool that runs the tests of each package in a workspace: npm, pnpm, Yarn, Bun or
+//! Turborepo.
+
+use std::collections::BTreeMap;
+
+use super::{counted, lines, number};
+
+/// The output in parts, each with the package that printed it, or with "". Only a part that
+/// `has_tests` is taken for a package's.
+pub(super) fn by_package(output: &str, has_tests: impl Fn(&str) -> bool) -> Vec<(&str, String)> {
+    let prefixed =
+        lines!(r"^(?:\[(\S+)\]|(\S+?)[ :][\w:-]*(?:test|unit|spec|check)[\w:-]*):(?: (.*))?$");
+    let mut streams = BTreeMap::<&str, String>::new();
+    for found in prefixed.captures_iter(output) {
+        let [package, line] =
+            [found.get(1).or(found.get(2)), found.get(3)].map(|it| it.map_or("", |it| it.as_str()));
+        streams.entry(package).or_default().extend([line, "\n"]);
+    }
+    let mut parts = Vec::from_iter(streams.into_iter().filter(|(_, part)| has_tests(part)));
+
+    // One after another, each has a heading in place of a prefix.
+    let headings = Vec::from_iter(lines!(r"^> (\S+)@\S* \S").captures_iter(output));
+    let starts = Vec::from_iter(
+        [0].into_iter()
+            .chain(headings.iter().map(|it| it.get_match().start()))
+            .chain([output.len()]),
+    );
+    let names =
+        [""].into_iter().chain(headings.iter().flat_map(|it| it.get(1)).map(|it| it.as_str()));
+    let turns = Vec::from_iter(
+        names.zip(starts.windows(2)).map(|(name, at)| (name, output[at[0]..at[1]].to_owned())),
+    );
+    match turns.len() > 2 && turns.iter().filter(|(_, part)| has_tests(part)).count() > 1 {
+        true => parts.extend(turns),
+        false => parts.push(("", output.into())),
+    }
+    parts
+}
+
+/// Whether a failure kept the tool from getting to other packages, or may have.
+pub(super) fn has_left_out_packages(output: &str) -> bool {
+    let in_scope =
+        lines!(r"^Scope: (?:all )?(\d+) ").captures(output).map_or(0, |it| number(&it, 1));
+    let by_pnpm = match lines!(r"^Summary: (\d+ fails, \d+ passes)").captures(output) {
+        Some(summary) => counted(&summary[1], &["fails", "passes"]) < in_scope,
+        None => in_scope > 1 && output.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"),
+    };
+    let by_turbo = lines!(r"^ *Tasks: +(\d+) successful, (\d+) total$").captures(output);
+    by_pnpm
+        || by_turbo.is_some_and(|it| number(&it, 1) + failing_packages(output) < number(&it, 2))
+        || lines!(r"^(?:The command failed in workspace |yarn workspaces v1\.)").is_match(output)
+}
+
+/// How many packages the tool says have failed. One may do so with no test to its name.
+pub(in crate::evidence) fn failing_packages(output: &str) -> usize {
+    let each = lines!(r"^npm (?:error|ERR!) workspace |^\S+ \S+: Exited with code [1-9]");
+    let by_pnpm = lines!(r"^Summary: (\d+) fails, ").captures_iter(output).map(|it| number(&it, 1));
+    let by_turbo =
+        lines!(r"^ *Failed: +(\S+#.*)$").captures_iter(output).map(|it| it[1].split(',').count());
+    each.find_iter(output).count() + by_pnpm.chain(by_turbo).fold(0, usize::saturating_add)
+}
