@@ -38,6 +38,8 @@ jobs:
       - name: Install ShellCheck
         if: runner.os == 'macOS'
         run: brew install shellcheck
+      - name: Install Poetry
+        run: pipx install poetry
       - name: Install what Claude Code's sandbox needs
         if: runner.os == 'Linux'
         run: sudo apt-get install --yes bubblewrap socat

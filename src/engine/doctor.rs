@@ -149,8 +149,13 @@ pub fn try_tests(workspace: &Workspace, cancel: &Cancel) -> Checkup {
             }
             false => text::tail(without_passes(&outcome.output).trim(), 1500),
         };
-        let hint =
-            Vec::from_iter([what].into_iter().chain(trial.worktree().what_is_missing()?)).join(" ");
+        let lead = match outcome.denial().filter(|_| config.sandboxed()) {
+            Some((_, line)) => Some(format!(
+                "If the sandbox refused that write, allow it with `{line}` in .banyan/config.yaml."
+            )),
+            None => trial.worktree().what_is_missing(&outcome.output)?,
+        };
+        let hint = Vec::from_iter([what].into_iter().chain(lead)).join("\n");
         Err(Error::new(Code::WorktreeUnfit, outcome.describe()).hint(hint))
     };
     Checkup::of("tests in a worktree", attempt())

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::junit::Reports;
-use super::results::Outcome;
+use super::results::{Outcome, Results};
 use crate::fs;
 use crate::model::{Argv, Result};
 use crate::process::sandbox::Sandbox;
@@ -16,8 +16,10 @@ pub struct Site<'a> {
     pub top: &'a Path,
     pub variables: Variables,
     pub sandbox: Option<&'a Sandbox>,
-    /// Set where checks of other worktrees may be running too.
-    pub siblings: Option<&'a Worktree>,
+    /// `None` in a checkout.
+    pub worktree: Option<&'a Worktree>,
+    /// Checks of other worktrees may be running too.
+    pub has_siblings: bool,
     pub config: &'a Config,
     pub cancel: &'a Cancel,
 }
@@ -31,7 +33,11 @@ impl Site<'_> {
     /// The output of a failure that was run again is kept beside `log`. The flag says that it had
     /// failed beside another worktree's check, which counts for nothing.
     pub fn check(&self, argv: &Argv, log: &Path) -> Result<(Outcome, bool)> {
+        if let Some(failure) = self.rebuild(argv, log)? {
+            return Ok((failure, false));
+        }
         let (words, variables) = self.asking_for_names(argv);
+        let siblings = self.worktree.filter(|_| self.has_siblings);
         let attempt = || {
             let reports = self.config.test_report().map(|path| Reports::watch(self.top.join(path)));
             let mut outcome = self.start(argv, &words, &variables, log)?;
@@ -45,7 +51,7 @@ impl Site<'_> {
                 .or(reported);
             Ok(outcome)
         };
-        let shared = || match self.siblings {
+        let shared = || match siblings {
             Some(worktree) => worktree.beside_siblings(self.cancel, attempt),
             None => Ok((attempt()?, false)),
         };
@@ -55,14 +61,32 @@ impl Site<'_> {
             return Ok((first, false));
         }
         fs::rename(log, &PathBuf::from(log).with_extension("first.log"))?;
-        match self.siblings {
+        match siblings {
             Some(worktree) if was_crowded => Ok((worktree.alone(self.cancel, attempt)?, true)),
             _ => Ok((first.confirmed_by(shared()?.0), false)),
         }
     }
 
+    /// What `argv` comes to if the user's set-up, which runs in no sandbox, fails on the files as they are now.
+    fn rebuild(&self, argv: &Argv, log: &Path) -> Result<Option<Outcome>> {
+        let Some(worktree) = self.worktree else { return Ok(None) };
+        let (site, mut last) =
+            (Site { sandbox: None, variables: self.variables.clone(), ..*self }, None);
+        if worktree
+            .rebuild(&mut |setup| Ok(last.insert(site.once(setup, log)?).exit_code == Some(0)))?
+        {
+            return Ok(None);
+        }
+        let Some(mut failure) = last else { return Ok(None) };
+        let note = "\nError: worktree_setup failed when it ran again, for the changed files.\n";
+        fs::append(log, note)?;
+        failure.output += note;
+        let results = Some(Results { is_aborted: true, ..Results::default() });
+        Ok(Some(Outcome { argv: argv.clone(), results, ..failure }))
+    }
+
     /// By default pytest and Go name no test that passes, and Cargo stops at the first test program
-    /// that fails.
+    /// that fails. CTest does not say what in a test program failed.
     fn asking_for_names(&self, argv: &Argv) -> (Vec<String>, Variables) {
         let (mut words, mut variables) = (argv.0.clone(), self.variables.clone());
         let is_cargo = words.len() > 1 && words[0] == "cargo" && words[1] == "test";
@@ -75,6 +99,9 @@ impl Site<'_> {
             variables.push((name.into(), format!("{old} {option}").trim().into()));
         };
         add("PYTEST_ADDOPTS", "-rpfE");
+        if self.top.join("CMakeLists.txt").exists() {
+            add("CTEST_OUTPUT_ON_FAILURE", "1");
+        }
         let has_go = ["go.mod", "go.work"].iter().any(|name| self.top.join(name).exists());
         if has_go || words.iter().any(|word| word == "go" || word.contains("go test")) {
             add("GOFLAGS", "-v");

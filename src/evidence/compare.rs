@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::bench::Bench;
 use super::results::{COVERAGE, Outcome, UNLOADED};
-use super::runners::{lines, misses_coverage};
+use super::runners::{is_ctest, lines, misses_coverage};
 use super::sides::TestSide;
 use super::standing::names;
 use super::{excerpt, text};
@@ -249,7 +249,12 @@ impl<'a> Subject<'a> {
             [&then, &now].map(|it| it.results.as_ref().map(|it| &it.passed));
         // A first subtest takes its parent's place in the count, and only its name shows it.
         let is_same = passed_then == passed_now || found.has_more_skips;
-        if is_swapped && found.is_counted && then.ran() == now.ran() && is_same {
+        if is_swapped
+            && found.is_counted
+            && then.ran() == now.ran()
+            && is_same
+            && !is_ctest(&now.output)
+        {
             found.run_nothing_new.push(argv.clone());
         }
         Ok(Some(found))
@@ -342,10 +347,10 @@ impl Outcome {
     /// A note if this failure only says that something is not there yet.
     fn missing_name(&self) -> Option<Remark> {
         let missing = lines!(
-            r"ImportError|ModuleNotFoundError|NameError|has no attribute|is not defined|is not a function|_MODULE_NOT_FOUND|Cannot find module|does not provide an export|error\[E04(?:25|32|33)\]|undefined: "
+            r"ImportError|ModuleNotFoundError|NameError|has no attribute|is not defined|is not a function|_MODULE_NOT_FOUND|Cannot find module|does not provide an export|error\[E04(?:25|32|33)\]|undefined: |NoMethodError|undefined reference to|implicit declaration of|was not declared in"
         );
         let asserted =
-            lines!(r"AssertionError|^E +assert|assertion .*failed|^ +Expected|^ *--- FAIL");
+            lines!(r"AssertionError|^E +assert|assertion .*failed|^ *Expected|^ *--- FAIL");
         let message =
             "without the change the tests fail only for a missing name, so a stub might pass them";
         (missing.is_match(&self.output) && !asserted.is_match(&self.output))

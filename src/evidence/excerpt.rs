@@ -1,6 +1,7 @@
 //! The few lines that show a person what happened: old beside new, and why a test failed.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::results::Outcome;
 use super::runners::lines;
@@ -16,6 +17,22 @@ pub fn without_passes(output: &str) -> String {
         r"^(?:PASSED \S.*|=== RUN .*\n(?:(?:[^=\-\n].*)?\n)*--- PASS: .*|=== (?:RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*)\n"
     );
     passes.replace_all(output, "").into_owned()
+}
+
+impl Outcome {
+    /// The line that says that a write was refused, and the line of config that would allow it.
+    pub fn denial(&self) -> Option<(String, String)> {
+        let line = lines!(r"^.*(?:ermission denied|EACCES).*$").find(&self.output)?.as_str();
+        // A program names itself first.
+        let places = line
+            .split([' ', '\'', '"', '`', ':', ','])
+            .skip(1)
+            .filter(|word| word.starts_with('/'));
+        let folder =
+            places.last().and_then(|place| Path::new(place).ancestors().find(|it| it.is_dir()));
+        let folder = folder.map_or("FOLDER".into(), |it| it.display().to_string());
+        Some((text::clip(line, 200), format!("writable: [{folder}]")))
+    }
 }
 
 fn shortened<'a>(lines: impl Iterator<Item = &'a str>, most: usize) -> String {

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::results::Outcome;
-use super::runners::lines;
 use super::runners::workspaces::failing_packages;
+use super::runners::{is_ctest, lines};
 use crate::markdown::code;
 use crate::model::text;
 
@@ -67,11 +67,11 @@ impl Standing {
             unverified("stops at its first failure, so later tests did not run")
         } else if after.failures() > before.failures() {
             Self::Broken(format!("{}, against {} before", after.describe(), before.failures()))
-        } else if let (was @ 1.., now) =
-            (failing_packages(&before.output), failing_packages(&after.output))
-            && now > was
+        } else if let [was, now] = [before, after].map(|it| failing_packages(&it.output))
+            && !was.is_empty()
+            && !now.is_subset(&was)
         {
-            unverified(&format!("now fails in {now} packages, against {was}"))
+            unverified(&format!("now also fails in {}", names(now.difference(&was))))
         } else if let (was @ 1.., now) = (before.complaints(), after.complaints())
             && now > was
         {
@@ -118,8 +118,14 @@ fn has_moved(before: &Outcome, after: &Outcome, name: &String) -> bool {
 }
 
 impl Outcome {
-    /// A Go test goes on after an error, so one that failed already can still show a new one.
+    /// A Go test goes on after an error, and one of CTest's is often a whole program of tests. So one
+    /// that failed already can still show a new error.
     fn complaints(&self) -> usize {
+        if is_ctest(&self.output) {
+            return lines!(r"^.*(?:\bFAIL|\bFail|\b[Ee]rror\b|\bERROR\b).*$")
+                .find_iter(&self.output)
+                .count();
+        }
         let failed = lines!(r"^=== RUN .*\n((?:[ \t].*\n|=== (?:RUN|NAME) .*\n)*)--- FAIL: ");
         let complaint = lines!(r"^ +\S+_test\.go:\d+: ");
         failed.captures_iter(&self.output).map(|it| complaint.find_iter(&it[1]).count()).sum()

@@ -111,3 +111,56 @@ fn a_report_gives_names_and_a_broken_one_is_refused() {
         assert!(junit::parse(broken).is_err(), "{broken}");
     }
 }
+
+#[test]
+fn rspec_is_read_and_must_be_seen_to_go_on_after_a_failure() {
+    let rspec = |progress: &str, name: &str| {
+        let summary = "3 examples, 1 failure, 1 pending\n\nFailed examples:\n";
+        printed(
+            Some(1),
+            &format!(
+                "{progress}\n\nFailures:\n\n  1) Calc\n\n{summary}\nrspec ./spec/a_spec.rb:3 # Calc {name}\n"
+            ),
+        )
+    };
+    for (progress, name, expected) in [
+        ("F.*", "old", "excused"),
+        ("Calc\n  old (FAILED - 1)\n  good", "old", "excused"),
+        ("*.F", "old", "unverified"),
+        (".F*", "good", "broken"),
+    ] {
+        let standing = Standing::of(Some(&rspec("F.*", "old")), &rspec(progress, name));
+        assert_eq!(word(standing), expected, "{progress}");
+    }
+    assert_eq!(rspec("F.*", "old").ran(), Some(2));
+}
+
+#[test]
+fn turborepo_must_have_reached_each_package() {
+    let turbo = |packages: usize| {
+        let tests = ["cache miss, executing 0", "# pass 1", "# fail 1", "not ok 1 - old"]
+            .map(|line| format!("a:test: {line}\n"));
+        printed(
+            Some(1),
+            &format!(
+                "• Running test in {packages} packages\n{}Failed:    a#test\n",
+                tests.concat()
+            ),
+        )
+    };
+    assert_eq!(word(Standing::of(Some(&turbo(1)), &turbo(1))), "excused");
+    assert_eq!(word(Standing::of(Some(&turbo(2)), &turbo(2))), "unverified");
+}
+
+#[test]
+fn a_refused_write_is_not_laid_to_the_program_that_reports_it() {
+    let advice = |line| printed(Some(1), line).denial().map(|it| it.1);
+    assert_eq!(
+        advice("/bin/sh: cannot open out: Permission denied").unwrap(),
+        "writable: [FOLDER]"
+    );
+    assert_eq!(
+        advice("/bin/sh: cannot open /usr/x/y: Permission denied").unwrap(),
+        "writable: [/usr]"
+    );
+}

@@ -71,7 +71,15 @@ impl Trial {
         let at = || Worktree::at(&Workspace::discover(&top)?.git_under(config)?, config);
         let mut run = |argv: &Argv| {
             let variables = at()?.map(|worktree| worktree.variables()).unwrap_or_default();
-            let site = Site { top: &top, variables, sandbox: None, siblings: None, config, cancel };
+            let site = Site {
+                top: &top,
+                variables,
+                sandbox: None,
+                worktree: None,
+                has_siblings: false,
+                config,
+                cancel,
+            };
             Ok(last.insert(site.once(argv, &folder.path.join("setup.log"))?).exit_code == Some(0))
         };
         let is_ready = Worktree::open(&folder.checkout, config, &top, contents, &mut run)?;
@@ -106,7 +114,15 @@ impl Trial {
     pub fn install(&mut self) -> Result<()> {
         let (top, variables) = (self.worktree.path().to_owned(), self.worktree.variables());
         let (config, cancel, mut last) = (&self.config, &self.cancel, None);
-        let site = Site { top: &top, variables, sandbox: None, siblings: None, config, cancel };
+        let site = Site {
+            top: &top,
+            variables,
+            sandbox: None,
+            worktree: None,
+            has_siblings: false,
+            config,
+            cancel,
+        };
         let log = self.folder.path.join("setup.log");
         let mut run = |argv: &Argv| Ok(last.insert(site.once(argv, &log)?).exit_code == Some(0));
         if self.worktree.refresh(&mut run)? { Ok(()) } else { Err(not_set_up(last)) }
@@ -121,7 +137,8 @@ impl Trial {
             top: self.worktree.path(),
             variables,
             sandbox: self.sandbox.as_ref(),
-            siblings: Some(&self.worktree).filter(|_| self.has_siblings),
+            worktree: Some(&self.worktree),
+            has_siblings: self.has_siblings,
             config: &self.config,
             cancel: &self.cancel,
         };

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::bench::Bench;
 use super::compare::Subject;
 use super::excerpt;
+use super::runners::is_ctest;
 use super::standing::{Standing, names, newly_failing};
 use crate::gate::runner;
 use crate::markdown::code;
@@ -123,7 +124,7 @@ impl Proof {
         self.tests.failing_before.extend(before.iter().flat_map(|it| it.failed()).cloned());
         let remedy =
             || match bench.trial().filter(|_| before.as_ref().is_some_and(|it| !it.is_green())) {
-                Some(trial) => trial.worktree().what_is_missing(),
+                Some(trial) => trial.worktree().what_is_missing(&after.output),
                 None => Ok(None),
             };
         let remark = |kind, why: String| -> Result<Remark> {
@@ -154,7 +155,10 @@ impl Proof {
                     Remark::new("failing-before", message).showing(remedy()?.unwrap_or_default()),
                 );
             }
-            Standing::Passes if runner::ran_no_test(argv, &after.output) => {
+            Standing::Passes
+                if runner::ran_no_test(argv, &after.output)
+                    || is_ctest(&after.output) && after.ran() == Some(0) =>
+            {
                 self.holds.push(Remark::new("no-check", format!("{} ran no test", code(argv))));
             }
             Standing::Passes => {}

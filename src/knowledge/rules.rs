@@ -17,6 +17,15 @@ pub fn path(checkout: &Path) -> PathBuf {
     checkout.join(PLACES[usize::from(!checkout.join(PLACES[0]).is_file())])
 }
 
+/// A word on a file of rules that is not read, since the other is there.
+pub fn hidden(checkout: &Path) -> Option<String> {
+    let [used, other] = PLACES;
+    PLACES
+        .iter()
+        .all(|place| checkout.join(place).is_file())
+        .then(|| format!("{other} is not read while {used} exists; move its rules there"))
+}
+
 /// Each top-level list item, with its place in the file.
 fn items(source: &str) -> Vec<(Range<usize>, String)> {
     let body = &markdown::as_meant(source.trim_start_matches('\u{feff}'));

@@ -26,14 +26,22 @@ pub enum Newer<'a> {
     Stored(&'a Path),
 }
 
-/// Returns the solution that stands, and where the text that was replaced is kept.
+/// What became of the two.
+pub struct Settled {
+    pub stands: String,
+    /// Where the old one's text is kept.
+    pub earlier: String,
+    /// The newer one, if it has left the store, and where it is kept whole.
+    pub removed: Option<(String, String)>,
+}
+
 pub fn settle(
     workspace: &Workspace,
     actor: &Actor,
     old: &Path,
     newer: &Newer,
     fate: Fate,
-) -> Result<(String, String)> {
+) -> Result<Settled> {
     let run = if let Newer::Staged(run, _) = newer { Some(run) } else { None };
     solutions::require_curator(workspace, run, actor)?;
     let (_lock, store) = (solutions::lock_store(workspace)?, Store::of(workspace.shared()));
@@ -74,7 +82,7 @@ pub fn settle(
         fs::replace(&copy, text.as_bytes()).map(|()| store.shown(&copy))
     };
     let (kept, stem) = (keep(&earlier)?, shelf::stem(None, &later));
-    keep(&later)?;
+    let (kept_later, mut removed) = (keep(&later)?, None);
     let (stands, text) = match fate {
         Fate::Update => (old.clone(), later),
         Fate::Merge => (old.clone(), revise::merged(&earlier, &later)),
@@ -97,8 +105,11 @@ pub fn settle(
         (Newer::Staged(run, path), _) => {
             solutions::retire(run, actor, path, &stem, &store.shown(&stands))?
         }
-        (_, Some(other)) if fate != Fate::Supersede => fs::remove(&other)?,
+        (_, Some(other)) if fate != Fate::Supersede => {
+            fs::remove(&other)?;
+            removed = Some((store.shown(&other), kept_later));
+        }
         _ => {}
     }
-    Ok((store.shown(&stands), kept))
+    Ok(Settled { stands: store.shown(&stands), earlier: kept, removed })
 }

@@ -62,7 +62,8 @@ fn stored(
         top: context.git.top(),
         variables: worktree.as_ref().map(|worktree| worktree.variables()).unwrap_or_default(),
         sandbox,
-        siblings: worktree.as_ref(),
+        worktree: worktree.as_ref(),
+        has_siblings: true,
         config: &context.config,
         cancel: &context.cancel,
     };

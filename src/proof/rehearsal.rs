@@ -5,7 +5,7 @@ use super::{checks, places};
 use crate::boundary::Boundary;
 use crate::evidence::{Outcome, Standing};
 use crate::markdown::code;
-use crate::model::{Argv, Code, Error, Result, text};
+use crate::model::{Argv, Code, Error, Result};
 use crate::run::{Context, Ran, test_command};
 use crate::scratch::Worktree;
 
@@ -84,6 +84,9 @@ fn in_own_worktree(home: &Context, worktree: &Worktree, ran: &Ran, name: &str) -
     if outcome.is_green() || !is_sandboxed && !lacks {
         return Ok(());
     }
+    if outcome.ran().unwrap_or(0) == 0 {
+        worktree.require_no_build_tree(argv, &outcome.output)?;
+    }
     let copy = places::copy_of(home)?;
     if is_sandboxed
         && is_worse(&outcome, &unconfined(&copy, argv, &format!("{name}-unconfined"))?.1)
@@ -100,14 +103,10 @@ fn in_own_worktree(home: &Context, worktree: &Worktree, ran: &Ran, name: &str) -
 }
 
 fn held_by_sandbox(ran: &Ran, outcome: &Outcome) -> Error {
-    let is_denial = |line: &&str| line.contains("ermission denied") || line.contains("EACCES");
-    let denial = outcome.output.lines().find(is_denial);
-    let mut words = denial.into_iter().flat_map(|line| line.split([' ', '\'', '"', '`', ':', ',']));
-    let place = words.rfind(|word| word.starts_with('/')).map(std::path::Path::new);
-    let folder = place.and_then(|place| place.ancestors().find(|it| it.is_dir()));
-    let line =
-        format!("writable: [{}]", folder.map_or("FOLDER".into(), |it| it.display().to_string()));
-    let said = denial.map(|line| format!(": {}", text::clip(line, 200))).unwrap_or_default();
+    let (said, line) =
+        outcome.denial().map_or((String::new(), "writable: [FOLDER]".into()), |(said, line)| {
+            (format!(": {said}"), line)
+        });
     Error::new(Code::WorktreeUnfit, format!("{} fails only in the sandbox{said}", code(&ran.argv)))
         .hint(format!(
             "{} Let it write there with {} in .banyan/config.yaml, then run `banyan resume`.",

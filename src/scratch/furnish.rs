@@ -12,7 +12,6 @@ use crate::fs;
 use crate::git::Git;
 use crate::model::{Result, failed};
 use crate::process::Environment;
-use crate::workspace::Workspace;
 
 const INCLUDE: &str = ".worktreeinclude";
 /// Names that mean dependencies only beside a certain manifest.
@@ -136,43 +135,9 @@ impl Worktree {
         let copied = self.record.folders.iter().map(|(_, to)| to.clone());
         copied.chain(entries(self.path()).into_iter().filter(|it| is_dependencies(it))).collect()
     }
-
-    /// Copies what was left behind into a copy of the worktree, to see whether a check needs it. Large folders stay out.
-    pub fn bring_the_rest(&self, copy_of_it: &Path) -> Result<()> {
-        for path in self.left_behind()? {
-            let from = self.record.checkout.join(&path);
-            let files = walkdir::WalkDir::new(&from).into_iter().flatten();
-            let mut size = 0;
-            let is_small = files.filter_map(|file| file.metadata().ok()).all(|file| {
-                size += file.len().max(4096);
-                size < 256 * fs::MIB
-            });
-            if is_small {
-                copy(&from, &copy_of_it.join(&path), &self.record.redirect)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// What git ignores in the checkout and the worktree lacks, without caches. Small things first,
-    /// since a setting is likelier to be missed than a build's output.
-    pub(super) fn left_behind(&self) -> Result<Vec<String>> {
-        let checkout = Workspace::discover(&self.record.checkout)?.git()?;
-        let generated = self.config.generated();
-        let mut left = checkout.ignored_paths()?;
-        left.retain(|path| {
-            let is_cache = generated.is_match(path) || generated.is_match(path.join("x"));
-            let there = self.path().join(path);
-            !is_cache && !path.starts_with(".banyan") && has_parent(&there) && !there.exists()
-        });
-        left.sort_by_key(|path| {
-            (!name(path).starts_with(".env"), checkout.top().join(path).is_dir())
-        });
-        Ok(left.iter().map(|path| path.display().to_string()).collect())
-    }
 }
 
-fn has_parent(path: &Path) -> bool {
+pub(super) fn has_parent(path: &Path) -> bool {
     path.parent().is_some_and(Path::is_dir)
 }
 
@@ -188,19 +153,25 @@ pub fn is_dependencies(path: &Path) -> bool {
         || BESIDE.iter().any(is_beside)
 }
 
+/// CMake and Meson write the full paths of the sources into it, so a copy would build the checkout's code.
+pub(super) fn is_build_tree(folder: &Path) -> bool {
+    ["CMakeCache.txt", "meson-info"].iter().any(|mark| folder.join(mark).exists())
+}
+
 fn included(checkout: &Git, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {
     if !checkout.top().join(INCLUDE).is_file() {
         return Ok(Vec::new());
     }
     let ignored: BTreeSet<&Path> = ignored.iter().map(PathBuf::as_path).collect();
     let mut named = checkout.untracked_matching(INCLUDE)?;
-    // Dependency folders come whole, and runs stay in the main checkout.
-    let comes_anyway = |part: &Path| {
+    // Dependency folders come whole. Runs and build trees stay in the main checkout.
+    let is_passed_over = |part: &Path| {
         ignored.contains(part) && is_dependencies(&checkout.top().join(part))
             || part == Path::new(".banyan/runs")
+            || is_build_tree(&checkout.top().join(part))
     };
     named.retain(|path| {
-        path.ancestors().any(|part| ignored.contains(part)) && !path.ancestors().any(comes_anyway)
+        path.ancestors().any(|part| ignored.contains(part)) && !path.ancestors().any(is_passed_over)
     });
     Ok(named)
 }

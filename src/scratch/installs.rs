@@ -35,10 +35,10 @@ impl Worktree {
             }
         }
         let removal = self.pip_uninstall(changed)?;
-        for command in removal.iter().chain(&setup) {
-            if !run(command)? {
-                return Ok(false);
-            }
+        if !removal.as_ref().map_or(Ok(true), &mut *run)?
+            || !setup.as_ref().map_or(Ok(true), |setup| self.set_up(setup, run))?
+        {
+            return Ok(false);
         }
         if !commands.is_empty() || removal.is_some() || setup.is_some() {
             self.mend()?;
@@ -53,12 +53,6 @@ impl Worktree {
         let commands = self.usual_installs(&self.behind(checkout));
         commands.iter().try_for_each(|command| run(command).map(drop))?;
         if commands.is_empty() { Ok(()) } else { self.mend() }
-    }
-
-    /// `worktree_setup`, told where the user's checkout is.
-    pub(super) fn setup(&self) -> Option<Argv> {
-        let checkout = format!("BANYAN_CHECKOUT={}", self.record.checkout.display());
-        Some(Argv([&["env".into(), checkout], &self.config.worktree_setup()?.0[..]].concat()))
     }
 
     pub(super) fn uninstalled(&self) -> Result<Vec<PathBuf>> {
@@ -96,8 +90,9 @@ impl Worktree {
             }
             Manager::Python => match (nearest("uv.lock"), nearest("poetry.lock")) {
                 (Some(root), _) => Some(command("uv sync --inexact", "--directory", root)),
-                // Poetry would install into an environment of its own choosing.
-                (_, Some(_)) => None,
+                (_, Some(root)) => self
+                    .has_own_poetry()
+                    .then(|| command("poetry install --no-interaction", "--directory", root)),
                 _ => self.pip_install(manifest),
             },
             Manager::Cargo => {
@@ -116,8 +111,17 @@ impl Worktree {
         }
     }
 
+    /// Whether Poetry uses an environment that is the worktree's alone.
+    pub(super) fn has_own_poetry(&self) -> bool {
+        let environment = self.environment();
+        let active =
+            ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| environment.path(name));
+        self.path().join("poetry.lock").exists()
+            && active.is_none_or(|it| crate::fs::resolve(&it).starts_with(self.path()))
+    }
+
     /// The worktree's own environment. No other is ever installed into.
-    fn own_environment(&self) -> Option<PathBuf> {
+    pub(super) fn own_environment(&self) -> Option<PathBuf> {
         let active = python::active(&self.environment(), self.path());
         active.into_iter().chain(self.dependency_folders()).find(|folder| {
             python::is_environment(folder) && crate::fs::resolve(folder).starts_with(self.path())

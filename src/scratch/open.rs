@@ -45,10 +45,10 @@ impl Worktree {
         place::remove(checkout, path)?;
         worktree = Self::create(checkout, config, path, contents)?;
         worktree.furnish_python(checkout)?;
-        if !run(&setup)? {
+        worktree.record.setup_needs_bare = true;
+        if !worktree.set_up(&setup, run)? {
             return Ok(false);
         }
-        worktree.record.setup_needs_bare = true;
         worktree.furnish(checkout)?;
         worktree.refresh(run)
     }

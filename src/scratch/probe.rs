@@ -13,13 +13,13 @@ use super::worktree::Worktree;
 use crate::boundary::Boundary;
 use crate::fs;
 use crate::markdown::code;
-use crate::model::{Argv, Code, Error, RepoPath, Result, failed, text};
+use crate::model::{Argv, Code, Error, RepoPath, Result, failed};
 use crate::process::{Cancel, Check, Environment};
 
 const IMPORTS: &str = include_str!("imports.py");
 const OWN_ENVIRONMENT: &str = "Give each worktree an environment of its own in .banyan/config.yaml: `worktree_setup: [sh, -c, 'python3 -m venv .venv && .venv/bin/pip install -e .']`, and have the checks use `.venv/bin/python`.";
 
-fn unfit(why: String, remedy: impl Into<String>) -> Error {
+pub(super) fn unfit(why: String, remedy: impl Into<String>) -> Error {
     Error::new(Code::WorktreeUnfit, why).hint(remedy)
 }
 
@@ -71,54 +71,6 @@ impl Worktree {
             &Boundary::default(),
             cancel,
         )
-    }
-
-    /// The error for a command that passes in the checkout and fails here. `see` says where its
-    /// output is.
-    pub fn fails_only_here(&self, argv: &Argv, see: &str) -> Result<Error> {
-        let why = format!("{} fails only in a worktree", code(argv));
-        let setup =
-            "set `worktree_setup: [COMMAND]` in .banyan/config.yaml to prepare each worktree";
-        Ok(match &self.left_behind()?[..] {
-            [] => unfit(
-                why,
-                format!("{see} If the tests need more than the checkout's files, {setup}."),
-            ),
-            left @ [first, ..] => unfit(
-                format!("{why}, which lacks {}", text::list(left.iter().map(code), 8)),
-                format!(
-                    "{see} Put each ignored path that the tests need on a line of .worktreeinclude, such as `/{first}`, or {setup}."
-                ),
-            ),
-        })
-    }
-
-    pub fn lacks_ignored_files(&self) -> Result<bool> {
-        Ok(!self.left_behind()?.is_empty())
-    }
-
-    /// A line for a check that fails here whatever the tree, if ignored files were left behind that
-    /// the repository speaks of: by their name, or by a variable that they set.
-    pub fn what_is_missing(&self) -> Result<Option<String>> {
-        let is_spoken_of = |path: &String| {
-            let file = self.record.checkout.join(path);
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            let settings = name
-                .starts_with(".env")
-                .then(|| std::fs::read_to_string(&file).ok())
-                .flatten()
-                .unwrap_or_default();
-            let set = settings
-                .lines()
-                .filter_map(|line| line.split_once('=')?.0.split_whitespace().last());
-            self.git.mentions("HEAD", &Vec::from_iter(set.chain([&*name])))
-        };
-        let left = Vec::from_iter(self.left_behind()?.into_iter().take(20).filter(is_spoken_of));
-        let files = text::list(left.iter().map(code), 5);
-        let line = format!(
-            "The worktree lacks your ignored {files}. If the tests need one, put it on a line of .worktreeinclude."
-        );
-        Ok((!left.is_empty()).then_some(line))
     }
 
     fn missing(&self, program: &str) -> Error {

@@ -26,7 +26,9 @@ pub(super) fn leads(environment: &Path) -> Vec<PathBuf> {
     for path in site_packages(environment) {
         let is_path_file = [".pth", ".egg-link"].iter().any(|end| name(&path).ends_with(end));
         if name(&path).ends_with(".dist-info") {
-            leads.extend(Some(path.join("direct_url.json")).filter(|file| file.exists()));
+            // Poetry records a project's files by their full paths, and a new install deletes them there.
+            let files = ["direct_url.json", "RECORD"].map(|name| path.join(name));
+            leads.extend(files[0].exists().then_some(files).into_iter().flatten());
         } else if is_path_file || name(&path).contains("_editable_") || path.is_symlink() {
             leads.push(path);
         }

@@ -75,13 +75,17 @@ impl Worktree {
     }
 
     /// uv, pnpm and Bun install by hard links into a cache, so an edit to a package here would reach
-    /// every project of the user's that has it.
+    /// every project of the user's that has it. Poetry would leave an environment behind, or use the user's.
     fn unshared_installs(&self) -> Vec<(&'static str, String)> {
         let has = |name: &str| self.path().join(name).exists();
         let mut variables = vec![("UV_LINK_MODE", "copy".to_owned())];
         if has("bun.lock") || has("bun.lockb") {
             let own = self.own_folder().join("bun").display().to_string();
             variables.push(("BUN_INSTALL_CACHE_DIR", own));
+        }
+        if has("poetry.lock") {
+            let names = ["POETRY_VIRTUALENVS_IN_PROJECT", "POETRY_VIRTUALENVS_CREATE"];
+            variables.extend(names.map(|name| (name, "true".into())));
         }
         // npm warns of each setting that it does not know. pnpm 11 has a prefix of its own.
         if has("pnpm-lock.yaml") {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::copy::name;
+use super::furnish::is_build_tree;
 use super::redirect::Redirect;
 use crate::fs;
 use crate::git::{Git, Tree};
@@ -65,6 +67,13 @@ impl Worktree {
         let changes = self.git.diff(&self.git.staged_tree()?, tree)?;
         for module in changes.iter().filter(|change| change.old.is_submodule()) {
             let _ = std::fs::remove_dir_all(self.path().join(module.path.as_path()));
+        }
+        // A build tree keeps the options that it was first given, such as which tests there are.
+        let sets_options =
+            |path: &Path| name(path) == "CMakeLists.txt" || name(path).ends_with(".cmake");
+        if changes.iter().any(|change| sets_options(change.path.as_path())) {
+            let ignored = self.git.ignored_paths()?.into_iter().map(|path| self.path().join(path));
+            ignored.filter(|it| is_build_tree(it)).for_each(|it| drop(std::fs::remove_dir_all(it)));
         }
         self.git.fill(Some(tree), checkout)?;
         self.git.fill_submodules(checkout).map(drop)

@@ -14,10 +14,12 @@ use crate::workspace::{Config, Workspace};
 const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 /// A program, the variable that moves its cache, and that cache's usual place in the user's.
-const CACHES: [(&str, &str, &str); 9] = [
+const CACHES: [(&str, &str, &str); 11] = [
     ("go", "GOCACHE", "go-build"),
     ("python3", "PIP_CACHE_DIR", "pip"),
     ("uv", "UV_CACHE_DIR", "uv"),
+    ("tox", "VIRTUALENV_OVERRIDE_APP_DATA", "virtualenv"),
+    ("poetry", "POETRY_CACHE_DIR", "pypoetry/cache"),
     ("yarn", "YARN_CACHE_FOLDER", "yarn"),
     ("pnpm", "npm_config_cache_dir", "pnpm"),
     ("node-gyp", "npm_config_devdir", "node-gyp"),

@@ -71,6 +71,7 @@ impl TestCommand {
         let text = |name: &str| fs::read_text(&top.join(name), fs::MIB).ok();
         let manifest =
             |name, command: &str| top.join(name).is_file().then(|| (command.into(), name));
+        let bundled = if top.join("Gemfile.lock").is_file() { "bundle exec " } else { "" };
         let (command, source) = DOCS
             .into_iter()
             .find_map(|name| Some((named_in(&text(name)?)?.to_owned(), name)))
@@ -79,7 +80,12 @@ impl TestCommand {
             })
             .or_else(|| manifest("Cargo.toml", "cargo test"))
             .or_else(|| manifest("go.mod", "go test ./..."))
-            .or_else(|| from_test_files(top))?;
+            .or_else(|| from_test_files(top))
+            .or_else(|| manifest(".rspec", &format!("{bundled}rspec")))
+            .or_else(|| {
+                manifest("Rakefile", &format!("{bundled}rake test"))
+                    .filter(|_| top.join("test").is_dir())
+            })?;
         Some(TestCommand {
             argv: in_own_environment(top, command.parse().ok()?),
             source: source.into(),

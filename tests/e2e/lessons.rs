@@ -62,6 +62,8 @@ fn a_hand_edited_docs_lessons_is_used_and_keeps_all_but_the_rule_that_changes() 
     ask(&s, "lesson retire wrap").exits(0);
     assert_eq!(s.read("docs/lessons.md"), file("* Pin the clock\n* Pin the seed\n"));
     assert!(!s.exists(RULES));
+    s.write(RULES, "- Unread\n");
+    ask(&s, "lesson list").says(".banyan/lessons.md is not read");
 
     for (before, after) in [("- One", "- One\n- Two\n"), ("Prose", "Prose\n\n- Two\n")] {
         s.write("docs/lessons.md", before);

@@ -5,6 +5,7 @@ pub mod support;
 mod assess;
 mod audit;
 mod both_ways;
+mod builds;
 mod check_boundary;
 mod checkouts;
 mod combined;

@@ -80,6 +80,6 @@ fn an_old_failure_hides_no_package_that_fails_with_no_test_to_its_name() {
         s.commit("Only load it");
         s.write("b/index.js", "throw 1;\n");
 
-        prove(&s, tool).exits(3).says("now fails in 2 packages, against 1");
+        prove(&s, tool).exits(3).says("now also fails in `b`");
     }
 }

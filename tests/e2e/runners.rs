@@ -115,6 +115,22 @@ fn bun() {
 }
 
 #[test]
+fn minitest() {
+    let test = "require 'minitest/autorun'\nclass Calc < Minitest::Test\n  def test_old; assert_equal 1, 2; end\n  \
+        def test_good; assert_equal 2, 1 + 1; end\n  def test_later; skip; end\n  \
+        def test_value; assert_equal 'right', File.read('value.txt'); end\nend\n";
+    let rake = "require 'rake/testtask'\nRake::TestTask.new { |it| it.pattern = 'test/*.rb' }\n";
+    let s = project(&[("test/calc_test.rb", test), ("Rakefile", rake)]);
+    assert_reads(&s, "rake test", "rake test TESTOPTS=-v", ["Calc#test_old", "Calc#test_value"]);
+
+    s.write("value.txt", "right");
+    s.git(&["rm", "-q", "package.json"]);
+    s.commit("Leave only the Rakefile");
+    s.write("value.txt", "wrong");
+    s.command(&["prove"]).env("PATH", &TOOLCHAINS).run().exits(1).says("`rake test` newly fails");
+}
+
+#[test]
 fn an_old_failure_excuses_no_namesake_in_another_file() {
     let script = |word| {
         format!("{NODE} it('works', () => assert.equal(fs.readFileSync('value.txt'), '{word}'));")

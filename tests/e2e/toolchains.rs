@@ -364,6 +364,48 @@ fn uv_shares_no_file_with_its_cache() {
 }
 
 #[test]
+fn poetry_gets_an_environment_that_goes_with_the_worktree() {
+    let s = Sandbox::new();
+    s.write("../extra/pyproject.toml", "[project]\nname = 'extra'\nversion = '1'\n");
+    s.write("../extra/extra.py", "VALUE = 1\n");
+    tool(&s, "pip", &["wheel", "--no-index", "--no-build-isolation", "-w", ".", "../extra"]);
+    let needs = "python = '^3.10'\nextra = { path = 'extra-1-py3-none-any.whl' }\n";
+    s.write(
+        "pyproject.toml",
+        format!("[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\n{needs}"),
+    );
+    s.write("check.py", "import extra\n");
+    tool(&s, "poetry", &["install"]);
+    s.commit("Use Poetry");
+    s.write("notes.txt", "");
+
+    let prove = s.command(&["prove", "--verify", "poetry run python check.py"]);
+    prove.env("PATH", &TOOLCHAINS).run().exits(0);
+
+    let environments = s.home.join(".cache/pypoetry/virtualenvs").read_dir().unwrap();
+    assert_eq!(environments.count(), 1);
+}
+
+#[test]
+fn poetrys_install_in_a_worktree_takes_nothing_from_the_checkouts_environment() {
+    let s = Sandbox::new();
+    let project = "[tool.poetry]\nname = 'calc'\nversion = '1'\npackages = [{ include = 'calc', from = 'lib' }]\n";
+    s.write("pyproject.toml", project);
+    s.write("poetry.toml", "[virtualenvs]\nin-project = true\n");
+    s.write("lib/calc/__init__.py", "");
+    s.configure("worktree_setup: poetry install");
+    tool(&s, "poetry", &["install"]);
+    s.commit("Use Poetry");
+    s.write("lib/calc/__init__.py", "NEW = 1\n");
+    let before = contents(&s, ".venv");
+
+    let prove = s.command(&["prove", "--verify", "poetry run python -c 'from calc import NEW'"]);
+    prove.env("PATH", &TOOLCHAINS).run().exits(0).says("a test fails without this change");
+
+    assert!(contents(&s, ".venv") == before);
+}
+
+#[test]
 fn a_requirement_that_is_dropped_is_gone_unless_another_needs_it() {
     let s = python_project("src/calc", ".venv");
     for (name, needs) in [("extra_one", ""), ("outer", "'extra-one'")] {

@@ -63,3 +63,16 @@ fn a_rule_across_the_page_and_a_markdown_plan_are_named_for_what_they_are() {
         .exits(1)
         .says("Markdown document");
 }
+
+#[test]
+fn a_stored_solution_that_is_merged_away_is_named_with_its_copy() {
+    let s = Sandbox::new();
+    s.write("docs/solutions/a.md", "---\ntitle: One\n---\nFirst.\n");
+    s.write("docs/solutions/b.md", "---\ntitle: Two\n---\nSecond.\n");
+
+    let said = s.banyan(&["solutions", "merge", "docs/solutions/a.md", "docs/solutions/b.md"]);
+
+    let said = said.exits(0).says("docs/solutions/b.md is removed").stdout;
+    let copy = said.trim_end().trim_end_matches('.').rsplit(' ').next().unwrap();
+    assert_has(&s.read(copy), "title: Two");
+}

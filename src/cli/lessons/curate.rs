@@ -213,10 +213,16 @@ pub fn settle(globals: &Globals, TwinArgs { old, new }: TwinArgs, fate: Fate) ->
     let old = Some(from_start(globals, old.clone())?)
         .filter(|it| it.exists())
         .unwrap_or(workspace.shared().join(old));
-    let (path, kept) = twins::settle(&workspace, &globals.actor()?, &old, &newer, fate)?;
+    let twins::Settled { stands: path, earlier: kept, removed } =
+        twins::settle(&workspace, &globals.actor()?, &old, &newer, fate)?;
+    let gone = removed
+        .map(|(newer, copy)| {
+            format!("\n{newer} is removed, and kept with its frontmatter in {copy}.")
+        })
+        .unwrap_or_default();
     Ok(Reply::new(
         json!({ "path": path, "earlier": kept }),
-        format!("{path} stands. The earlier text is kept in {kept}."),
+        format!("{path} stands. The earlier text is kept in {kept}.{gone}"),
     ))
 }
 

@@ -48,6 +48,8 @@ pub fn lesson(globals: &Globals, command: LessonCommand) -> Result<Reply> {
         }
         LessonCommand::List => {
             let rules = rules::list(checkout)?;
+            rules::hidden(checkout)
+                .inspect(|why| crate::cli::output::warn(&format!("note: {why}")));
             let lines: String = rules
                 .iter()
                 .enumerate()

@@ -1,6 +1,6 @@
-//! `cargo test` and `go test`.
+//! `cargo test`, `go test` and CTest.
 
-use super::{Results, UNLOADED, lines, summed};
+use super::{Results, UNLOADED, lines, number, summed};
 
 pub(super) fn cargo(output: &str) -> Option<Results> {
     let is_aborted = lines!(r"^error: could not compile\b").is_match(output);
@@ -69,4 +69,31 @@ pub(super) fn go(output: &str) -> Option<Results> {
     }
     // A panic ends its package.
     results.map(|it| Results { is_cut_short: lines!(r"^panic: ").is_match(output), ..it })
+}
+
+/// What CTest calls a test is often a whole program of them.
+pub(in crate::evidence) fn is_ctest(output: &str) -> bool {
+    lines!(r"^\d+% tests passed\b.* out of \d+$|^No tests were found!!!$").is_match(output)
+}
+
+pub(super) fn ctest(output: &str) -> Option<Results> {
+    let mut results = is_ctest(output).then(Results::default)?;
+    let mut is_through = true;
+    for found in
+        lines!(r"^ *(\d+)/(\d+) Test +#\d+: (.+?) \.*(?: +Passed|\*\*\*(.*?)) +[\d.]+ sec$")
+            .captures_iter(output)
+    {
+        match found.get(4).map(|verdict| verdict.as_str()) {
+            Some("Skipped" | "Not Run (Disabled)") => results.skipped += 1,
+            verdict => results.name(&found[3], verdict.is_none()),
+        }
+        is_through = number(&found, 1) == number(&found, 2);
+    }
+    let failures = results.failed.len();
+    Some(Results {
+        ran: results.passed.len() + failures,
+        failures,
+        is_cut_short: !is_through,
+        ..results
+    })
 }

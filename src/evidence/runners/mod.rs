@@ -4,15 +4,18 @@
 mod compiled;
 mod javascript;
 mod python;
+mod ruby;
 pub(super) mod workspaces;
 
 use std::path::Path;
 
 use regex::{Captures, Regex};
 
-use self::compiled::{cargo, go};
+pub(super) use self::compiled::is_ctest;
+use self::compiled::{cargo, ctest, go};
 use self::javascript::{bun, jest, mocha, node, vitest};
 use self::python::{pytest, unittest};
+use self::ruby::{minitest, rspec};
 use super::results::{COVERAGE, Outcome, Results, UNLOADED};
 use crate::model::Argv;
 
@@ -51,7 +54,8 @@ impl Outcome {
 }
 
 fn read(output: &str) -> Option<Results> {
-    let runners = [pytest, unittest, node, jest, vitest, mocha, bun, cargo, go];
+    let runners =
+        [pytest, unittest, node, jest, vitest, mocha, bun, cargo, go, ctest, minitest, rspec];
     runners.into_iter().filter_map(|runner| runner(output)).reduce(Results::and)
 }
 
@@ -85,6 +89,8 @@ pub(super) fn has_run(words: &[String], output: &str) -> Option<bool> {
         _ if has("jest") => jest,
         _ if has("vitest") => vitest,
         _ if has("mocha") => mocha,
+        _ if has("ctest") => ctest,
+        _ if has("rspec") => rspec,
         _ if words.starts_with(&["bun".into(), "test".into()]) => bun,
         _ if has("node") && has("--test") => node,
         _ if has("cargo") && has("test") => cargo,

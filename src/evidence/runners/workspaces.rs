@@ -1,7 +1,7 @@
 //! The output of a tool that runs the tests of each package in a workspace: npm, pnpm, Yarn, Bun or
 //! Turborepo.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{counted, lines, number};
 
@@ -45,17 +45,19 @@ pub(super) fn has_left_out_packages(output: &str) -> bool {
         Some(summary) => counted(&summary[1], &["fails", "passes"]) < in_scope,
         None => in_scope > 1 && output.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"),
     };
-    let by_turbo = lines!(r"^ *Tasks: +(\d+) successful, (\d+) total$").captures(output);
+    let by_turbo = lines!(r"Running (\S+) in (\d+) packages")
+        .captures(output)
+        .is_some_and(|it| output.matches(&format!(":{}: cache ", &it[1])).count() < number(&it, 2));
     by_pnpm
-        || by_turbo.is_some_and(|it| number(&it, 1) + failing_packages(output) < number(&it, 2))
+        || by_turbo
         || lines!(r"^(?:The command failed in workspace |yarn workspaces v1\.)").is_match(output)
 }
 
-/// How many packages the tool says have failed. One may do so with no test to its name.
-pub(in crate::evidence) fn failing_packages(output: &str) -> usize {
-    let each = lines!(r"^npm (?:error|ERR!) workspace |^\S+ \S+: Exited with code [1-9]");
-    let by_pnpm = lines!(r"^Summary: (\d+) fails, ").captures_iter(output).map(|it| number(&it, 1));
-    let by_turbo =
-        lines!(r"^ *Failed: +(\S+#.*)$").captures_iter(output).map(|it| it[1].split(',').count());
-    each.find_iter(output).count() + by_pnpm.chain(by_turbo).fold(0, usize::saturating_add)
+/// The packages that the tool says have failed. One may do so with no test to its name.
+pub(in crate::evidence) fn failing_packages(output: &str) -> BTreeSet<&str> {
+    let said = lines!(
+        r"^npm (?:error|ERR!) workspace (\S+)@|^(\S+) \S+: Exited with code [1-9]|^\W*(?:ERROR|ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL)\]?\s+(\S+)@\S* \S+: `|^ *Failed: +(\S+#.*)$"
+    );
+    let lists = said.captures_iter(output).filter_map(|it| it.iter().skip(1).flatten().next());
+    lists.flat_map(|list| list.as_str().split(", ")).collect()
 }

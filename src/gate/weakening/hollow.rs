@@ -20,11 +20,11 @@ static MAY_CHECK: LazyLock<Regex> = LazyLock::new(|| {
 /// Matched against an assertion without its spaces.
 static ALWAYS_HOLDS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:assert(?:True|1|1==1)|assert(?:\.ok|!|True)?\((?:true|True|1)\)|expect\(true\)\.to\w+\((?:true)?\))$",
+        r"^(?:assert(?:[Tt]rue|1|1==1)|TEST_ASSERT(?:_TRUE)?\((?:1|true)\)|assert(?:\.ok|!|True)?\((?:true|True|1)\)|expect\(true\)\.to\w+\((?:true)?\))$",
     )
 });
 static DEFINED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(?:def|function|func|fn|macro_rules!|const)\s+(\w+)"));
+    LazyLock::new(|| pattern(r"\b(?:def|function|func|fn|macro_rules!|const|void|define)\s+(\w+)"));
 
 /// The `added` tests that have no assertion, and call nothing that may hold one.
 pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) -> Vec<Weakness> {
@@ -66,10 +66,10 @@ pub(super) fn empty_tests(added: &[&Mark], all: &[Mark], files: &[ChangedFile]) 
 pub(super) fn roll_calls(added: &[&Mark], gained: &[&Mark]) -> Vec<Weakness> {
     static IS_THERE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"typeof.*"function"|"function".*typeof|^(?:assert|assertTrue\()(?:callable|hasattr)\(|^expect\([\w.]+\)\.toBe(?:Defined\(\)|InstanceOf\(Function\)|TypeOf\("function"\))$"#,
+            r#"typeof.*"function"|"function".*typeof|^assert_respond_to|\.torespond_to\(|^(?:assert|assertTrue\()(?:callable|hasattr)\(|^expect\([\w.]+\)\.toBe(?:Defined\(\)|InstanceOf\(Function\)|TypeOf\("function"\))$"#,
         )
     });
-    let asks = ["callable", "hasattr", "typeof", "import", "require", "async"];
+    let asks = ["callable", "hasattr", "typeof", "import", "require", "async", "new", "respond_to"];
     let is_idle = |test: &&Mark| test.calls.iter().all(|call| asks.contains(&call.as_str()));
     let is_all = !gained.is_empty()
         && gained.iter().all(|it| IS_THERE.is_match(&it.key))
@@ -107,7 +107,7 @@ fn is_misspelt(assertion: &Mark, source: &str) -> bool {
 fn is_circular(assertion: &Mark) -> bool {
     static SIDES: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(?:(?:assert\.(?:deep|strict|deepStrict)?[eE]qual|assertEquals?|assert_eq!|expect)\((.+)\)|assert(.+))$",
+            r"^(?:(?:assert\.(?:deep|strict|deepStrict)?[eE]qual|assertEquals?|assert_eq!|assert_equal|TEST_ASSERT_EQUAL\w*|(?:ASSERT|EXPECT)_EQ|expect)\((.+)\)|assert(?:_equal)?(.+))$",
         )
     });
     static ON_PURPOSE: LazyLock<Regex> = LazyLock::new(|| {
@@ -125,7 +125,7 @@ fn is_circular(assertion: &Mark) -> bool {
             .split_at_checked(half)
             .is_some_and(|(left, rest)| rest.strip_prefix(between) == Some(left))
     };
-    [",", "==", ").toBe(", ").toEqual("].iter().any(is_mirrored)
+    [",", "==", ").toBe(", ").toEqual(", ").toeq("].iter().any(is_mirrored)
         && !ON_PURPOSE.is_match(&assertion.test)
 }
 
@@ -136,8 +136,17 @@ fn swallows(test: &Mark) -> bool {
             r"^(.*?)try(?:\{.*\}catch\(?[\w:]*\)?\{|:.*except(?:(?:Base)?Exception(?:as\w+)?)?:)(.*)$",
         )
     });
+    // A plain `rescue` takes no failed assertion.
+    static RESCUE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^(?:(.*?)begin)?.*rescue(?:Minitest::Assertion|RSpec::Expectations::\w+Error|Exception)(.*)$",
+        )
+    });
+    let checks =
+        |part: Option<regex::Match>| part.is_some_and(|it| MAY_CHECK.is_match(it.as_str()));
     TRY.captures(&test.key)
-        .is_some_and(|around| !MAY_CHECK.is_match(&around[1]) && !MAY_CHECK.is_match(&around[2]))
+        .or_else(|| RESCUE.captures(&test.key))
+        .is_some_and(|around| !checks(around.get(1)) && !checks(around.get(2)))
 }
 
 /// The lines that a file of code has gained which say that it is not written yet. One for a case

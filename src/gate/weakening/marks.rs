@@ -71,9 +71,9 @@ const SYNTAX: [[&str; 3]; 7] = [
         r"\b(?:t|tb|b|T\(\))\.Skip\w*\(|\bif\s+false\b",
     ],
     [
-        r#"(?:@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b)[^{;]*?[\s\]](?:void|fun|func|function|Task)\s+(\w+|"+)|\b(?:func|function|void)\s+(test\w+)\s*\(|\bTEST(?:_[FP])?\((\w+,\s*\w+)|\b(?:TEST_CASE|test|testWidgets|it)\(\s*("+)"#,
-        r"\b(?:[aA]ssert\w*(?:\.\w+)?|XCTAssert\w*|(?:ASSERT|EXPECT|REQUIRE|CHECK)\w*|expect\w*|verify)\s*[({<]|\b\w+\.Should\(",
-        r"@(?:Disabled\w*|Ignore)\b|\[Ignore\b|\bSkip\s*=|\b(?:GTEST_SKIP|XCTSkip\w*|markTest(?:Skipped|Incomplete)|assume(?:True|False)|Assert\.Ignore)\(|\bDISABLED_\w+|\bskip:\s*true|\bif\s*\(false\)",
+        r#"(?:@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b)[^{;]*?[\s\]](?:void|fun|func|function|Task)\s+(\w+|"+)|\b(?:func|function|void)\s+(test\w+)\s*\(|\bvoid\s+(\w+)\s*\(void\)\s*\{|\bTEST(?:_[FP])?\((\w+,\s*\w+)|\b(?:TEST_CASE|test|testWidgets|it)\(\s*("+)"#,
+        r"\b(?:[aA]ssert\w*(?:\.\w+)?|XCTAssert\w*|(?:TEST_|CU_|BOOST_)?(?:ASSERT|EXPECT|REQUIRE|CHECK)\w*|expect\w*|verify)\s*[({<]|\b\w+\.Should\(",
+        r"@(?:Disabled\w*|Ignore)\b|\[Ignore\b|\bSkip\s*=|\b(?:GTEST_SKIP|TEST_IGNORE\w*|XCTSkip\w*|markTest(?:Skipped|Incomplete)|assume(?:True|False)|Assert\.Ignore)\(|\bDISABLED_\w+|\bskip:\s*true|\bif\s*\(false\)",
     ],
     [
         r#"\bdef\s+(test_\w+)|(?m:^)[ \t]*[xf]?(?:it|test|specify|scenario)[ (]\s*("+)"#,
@@ -146,10 +146,22 @@ fn tests(source: &MaskedSource, language: Language) -> Vec<Test> {
                 source.statement(source.mask[..name.start()].trim_end_matches('(').len(), b";").end
             }
         };
+        // Ruby's `rescue` is no deeper than its `def`.
+        let rest = source.mask[end.max(name.end())..].trim_start();
+        let end = match language == Language::Ruby && rest.starts_with("rescue") {
+            true => source.statement(source.mask.len() - rest.len(), b"").end,
+            false => end,
+        };
         let body = name.end()..end.max(name.end());
         Test { name: source.key(name.range()).replace('"', ""), declared: name.start(), body }
     };
-    syntax(language).test.captures_iter(&source.mask).map(test).collect()
+    // In C a function is a test by being listed.
+    let is_listed = |test: &Test| {
+        !source.mask[test.body.start..].starts_with("(void)")
+            || source.mask.contains(&format!("RUN_TEST({})", test.name))
+            || test.name.starts_with("test")
+    };
+    syntax(language).test.captures_iter(&source.mask).map(test).filter(is_listed).collect()
 }
 
 /// `is_run` says that a command names the file, which makes it test code whatever its path.
@@ -164,7 +176,7 @@ pub fn of<'a>(path: &'a str, text: &str, is_run: bool) -> Vec<Mark<'a>> {
     });
     static RETURN_BY_SETTING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b(?:if|let Ok)\b[^\n]*(?:os\.environ\b|[gG]etenv\(|LookupEnv\(|(?:process|meta|Deno|Bun)\.env\b|env::(?:var))[^\n;]*?[{:)]\s*return\b[ \t]*(?:Ok\(\(\)\)|None|null|undefined)?[ \t]*[;}\n]",
+            r"\b(?:if|let Ok)\b[^\n]*(?:os\.environ\b|[gG]etenv\(|LookupEnv\(|(?:process|meta|Deno|Bun)\.env\b|env::(?:var))[^\n;]*?[{:)]\s*return\b[ \t]*(?:Ok\(\(\)\)|None|null|undefined)?[ \t]*[;}\n]|\b(?:return|next) (?:if|unless) [^\n]*\bENV\b[^\n]*\n",
         )
     });
     static NOT_A_CALL: LazyLock<Regex> = LazyLock::new(|| {
@@ -314,5 +326,11 @@ fn assertion(source: &MaskedSource, language: Language, start: usize) -> Range<u
             }
         }
     }
-    source.statement(start, if language == Language::Python { b";:," } else { b";," })
+    let stops: &[u8] = match language {
+        Language::Python => b";:,",
+        // Its arguments need no brackets.
+        Language::Ruby => b";",
+        _ => b";,",
+    };
+    source.statement(start, stops)
 }

@@ -373,6 +373,36 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
     let rows =
         [("// end", &*empty, "1: added a test that asserts nothing"), ("// end", &*full, "")];
     edits("a_test.go", "go test", "// end\n", &rows);
+    let nothing = "1: added a test that asserts nothing";
+    let ruby = |body: &str| format!("def test_b\n  {body}\nend\n");
+    edits(
+        "test/a_test.rb",
+        "rake test",
+        "# end\n",
+        &[
+            ("# end", &ruby("assert_equal 1, g(2)"), ""),
+            ("# end", &ruby("assert_equal 1, g(2)\nrescue Minitest::Assertion\n  nil"), nothing),
+            ("# end", &ruby("assert_equal 1, g(2)\nrescue Errno::ENOENT\n  nil"), ""),
+            ("# end", &ruby("assert_equal g(2).x, g(2).x"), nothing),
+            ("# end", &ruby("assert_respond_to K.new(1), :g"), "1: added a test that only sees"),
+            ("# end", &ruby("return unless ENV['SLOW']\n  assert g(2)"), "2: gained a skip marker"),
+        ],
+    );
+    let c = |body: &str| {
+        format!("static void b(void)\n{{\n  {body};\n}}\nint main(void) {{ RUN_TEST(b); }}\n")
+    };
+    edits(
+        "tests/a.c",
+        "ctest",
+        "// end\nstatic void helper(int a) { TEST_ASSERT_TRUE(a); }\n",
+        &[
+            ("// end", &c("TEST_ASSERT_EQUAL_INT(4, g(2))"), ""),
+            ("// end", &c("helper(g(2))"), ""),
+            ("// end", "static void reset(void) { g(0); }", ""),
+            ("// end", &c("g(2)"), nothing),
+            ("// end", &c("TEST_IGNORE();\n  TEST_ASSERT_TRUE(g(2))"), "3: gained a skip marker"),
+        ],
+    );
     let trying = |line: &str| format!("test('b', () => {{\n  {line};\n}});\n");
     edits(
         "a.test.js",

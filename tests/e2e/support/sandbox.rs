@@ -38,10 +38,9 @@ pub(super) static PATH: LazyLock<String> = LazyLock::new(|| {
 pub static TOOLCHAINS: LazyLock<String> = LazyLock::new(|| {
     install("install-toolchains");
     let cargo = Path::new(env!("CARGO")).parent().unwrap().display();
-    format!(
-        "{cargo}:{PROJECT}/target/python/bin:{}:{PROJECT}/target/go/bin:{PROJECT}/target/runners/node_modules/.bin",
-        *PATH
-    )
+    let folders = ["go/bin", "runners/node_modules/.bin", "ruby/bin", "cmake/bin", "poetry/bin"];
+    let installed = folders.map(|folder| format!("{PROJECT}/target/{folder}")).join(":");
+    format!("{cargo}:{PROJECT}/target/python/bin:{}:{installed}", *PATH)
 });
 
 pub(super) fn install(script: &str) {
