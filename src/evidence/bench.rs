@@ -79,7 +79,7 @@ impl<'a> Bench<'a> {
             self.trial = Some(open(tree)?);
         }
         let Some(trial) = &mut self.trial else { return Ok(None) };
-        trial.show(tree)?;
+        trial.prepare(tree)?;
         trial.check(argv).map(Some)
     }
 

@@ -67,22 +67,16 @@ impl Site<'_> {
         }
     }
 
-    /// What `argv` comes to if the user's set-up, which runs in no sandbox, fails on the files as they are now.
+    /// What `argv` comes to if the user's set-up fails on the files as they are now.
     fn rebuild(&self, argv: &Argv, log: &Path) -> Result<Option<Outcome>> {
-        let Some(worktree) = self.worktree else { return Ok(None) };
-        let (site, mut last) =
-            (Site { sandbox: None, variables: self.variables.clone(), ..*self }, None);
-        if worktree
-            .rebuild(&mut |setup| Ok(last.insert(site.once(setup, log)?).exit_code == Some(0)))?
-        {
-            return Ok(None);
-        }
-        let Some(mut failure) = last else { return Ok(None) };
-        let note = "\nError: worktree_setup failed when it ran again, for the changed files.\n";
-        fs::append(log, note)?;
-        failure.output += note;
+        let exit = self.worktree.map(|it| it.rebuild(log, self.cancel)).transpose()?;
+        let Some(exit) = exit.filter(|it| *it != Exit::Code(0)) else { return Ok(None) };
+        fs::append(
+            log,
+            "\nError: worktree_setup failed when it ran again, for the changed files.\n",
+        )?;
         let results = Some(Results { is_aborted: true, ..Results::default() });
-        Ok(Some(Outcome { argv: argv.clone(), results, ..failure }))
+        Ok(Some(Outcome { results, ..self.read(argv, exit, log)? }))
     }
 
     /// By default pytest and Go name no test that passes, and Cargo stops at the first test program
@@ -126,12 +120,16 @@ impl Site<'_> {
             cancel: self.cancel,
         };
         let finished = check.run()?;
-        let exit_code = match finished.exit {
+        let duration_ms = finished.duration.as_millis() as u64;
+        Ok(Outcome { duration_ms, ..self.read(argv, finished.exit, log)? })
+    }
+
+    fn read(&self, argv: &Argv, exit: Exit, log: &Path) -> Result<Outcome> {
+        let exit_code = match exit {
             Exit::Code(code) => Some(code),
             Exit::TimedOut => None,
         };
         let output = String::from_utf8_lossy(&fs::read_bytes(log, 16 * fs::MIB)?).into_owned();
-        let duration_ms = finished.duration.as_millis() as u64;
-        Ok(Outcome { duration_ms, ..Outcome::read(argv, exit_code, output, self.top) })
+        Ok(Outcome::read(argv, exit_code, output, self.top))
     }
 }

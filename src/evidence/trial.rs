@@ -33,6 +33,35 @@ struct Folder {
     _lock: Lock,
 }
 
+impl Folder {
+    fn open(
+        &self,
+        config: &Config,
+        (commit, tree): (&str, Option<&Tree>),
+        cancel: &Cancel,
+    ) -> Result<Worktree> {
+        let (top, mut last) = (self.path.join("tree"), None);
+        let installed_for = &self.checkout.snapshot()?;
+        let contents = Contents { commit, branch: None, tree, installed_for };
+        let at = || Worktree::at(&Workspace::discover(&top)?.git_under(config)?, config);
+        let mut run = |argv: &Argv| {
+            let variables = at()?.map(|worktree| worktree.variables()).unwrap_or_default();
+            let site = Site {
+                top: &top,
+                variables,
+                sandbox: None,
+                worktree: None,
+                has_siblings: false,
+                config,
+                cancel,
+            };
+            Ok(last.insert(site.once(argv, &self.path.join("setup.log"))?).exit_code == Some(0))
+        };
+        let is_ready = Worktree::open(&self.checkout, config, &top, contents, &mut run, cancel)?;
+        at()?.filter(|_| is_ready).ok_or_else(|| not_set_up(last))
+    }
+}
+
 impl Drop for Folder {
     fn drop(&mut self) {
         clear(&self.checkout, &self.path);
@@ -65,25 +94,7 @@ impl Trial {
             }
         }
 
-        let (top, mut last) = (folder.path.join("tree"), None);
-        let installed_for = &folder.checkout.snapshot()?;
-        let contents = Contents { commit, branch: None, tree, installed_for };
-        let at = || Worktree::at(&Workspace::discover(&top)?.git_under(config)?, config);
-        let mut run = |argv: &Argv| {
-            let variables = at()?.map(|worktree| worktree.variables()).unwrap_or_default();
-            let site = Site {
-                top: &top,
-                variables,
-                sandbox: None,
-                worktree: None,
-                has_siblings: false,
-                config,
-                cancel,
-            };
-            Ok(last.insert(site.once(argv, &folder.path.join("setup.log"))?).exit_code == Some(0))
-        };
-        let is_ready = Worktree::open(&folder.checkout, config, &top, contents, &mut run)?;
-        let Some(worktree) = at()?.filter(|_| is_ready) else { return Err(not_set_up(last)) };
+        let worktree = folder.open(config, (commit, tree), cancel)?;
         let (config, cancel) = (config.clone(), cancel.clone());
         Ok(Self { worktree, sandbox: None, has_siblings: false, config, cancel, folder })
     }
@@ -108,6 +119,16 @@ impl Trial {
     pub fn show(&mut self, tree: &Tree) -> Result<()> {
         self.worktree.show(tree, &self.folder.checkout)?;
         self.install()
+    }
+
+    /// The same for a check. Where the user's set-up cannot build a second time, the worktree is made anew.
+    pub(super) fn prepare(&mut self, tree: &Tree) -> Result<()> {
+        if self.worktree.is_stuck_with_other_build(tree)? {
+            let commit = self.worktree.git().head()?;
+            scratch::remove(&self.folder.checkout, self.worktree.path())?;
+            self.worktree = self.folder.open(&self.config, (&commit, Some(tree)), &self.cancel)?;
+        }
+        self.show(tree)
     }
 
     /// Brings the dependencies and lock files up to the manifests that it holds.

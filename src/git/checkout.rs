@@ -147,6 +147,13 @@ impl Git {
         self.untracked(&["--exclude-standard", "--directory"])
     }
 
+    /// Deletes what git ignores at or under `paths`, and nothing else.
+    pub fn remove_ignored(&self, paths: &[PathBuf]) -> Result<()> {
+        let clean =
+            |paths| run(self.plainly(&["clean", "-ffdXq", "--"]).args(paths), &[]).map(drop);
+        paths.chunks(500).try_for_each(clean)
+    }
+
     /// The untracked files that match the patterns in the file `name`, which has gitignore's syntax.
     pub fn untracked_matching(&self, name: &str) -> Result<Vec<PathBuf>> {
         self.untracked(&["--exclude-from", name])

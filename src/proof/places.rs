@@ -60,7 +60,7 @@ pub(super) fn open_at(
 ) -> Result<Context> {
     let (log, mut last) = (format!("{name}-setup"), None);
     let mut run = |argv: &Argv| Ok(last.insert(prepare(&home.at(path)?, argv, &log)?).passed());
-    let is_ready = Worktree::open(&home.git, &home.config, path, contents, &mut run)?;
+    let is_ready = Worktree::open(&home.git, &home.config, path, contents, &mut run, &home.cancel)?;
     let Some(failed) = last.filter(|_| !is_ready) else { return home.at(path) };
     let (failed, remedy) = match home.config.worktree_setup() {
         Some(setup) if failed.argv.0.ends_with(&setup.0) => {

@@ -22,11 +22,6 @@ impl Worktree {
         let maps = self.record.folders.iter().filter(|(_, to)| name(to) == PLUG_AND_PLAY);
         let maps = maps.filter_map(|(_, to)| to.strip_prefix(self.path()).ok());
         let mut behind = Vec::from_iter(maps.map(|map| map.with_file_name("package.json")));
-        // Poetry keeps the checkout's environment under the checkout's name, where no worktree finds it.
-        behind.extend(
-            (self.has_own_poetry() && self.own_environment().is_none())
-                .then(|| "pyproject.toml".into()),
-        );
         for manager in [Manager::Node, Manager::Python] {
             let installed =
                 self.record.folders.iter().flat_map(|(from, _)| packages(from, manager));

@@ -74,6 +74,12 @@ impl Worktree {
             let copy = self.record.redirect.path(&active);
             self.note_folder(active, copy.unwrap_or_else(|| self.own_folder().join("venv")));
         }
+        if self.path().join(".venv").symlink_metadata().is_err()
+            && let Some(theirs) = python::of_poetry(checkout.top())
+            && self.record.redirect.path(&theirs).is_none()
+        {
+            self.note_folder(theirs, self.path().join(".venv"));
+        }
         self.mend()
     }
 

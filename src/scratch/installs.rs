@@ -90,9 +90,9 @@ impl Worktree {
             }
             Manager::Python => match (nearest("uv.lock"), nearest("poetry.lock")) {
                 (Some(root), _) => Some(command("uv sync --inexact", "--directory", root)),
-                (_, Some(root)) => self
-                    .has_own_poetry()
-                    .then(|| command("poetry install --no-interaction", "--directory", root)),
+                (_, Some(root)) => self.has_own_poetry(root).then(|| {
+                    command("poetry install --no-interaction --no-root", "--directory", root)
+                }),
                 _ => self.pip_install(manifest),
             },
             Manager::Cargo => {
@@ -111,17 +111,17 @@ impl Worktree {
         }
     }
 
-    /// Whether Poetry uses an environment that is the worktree's alone.
-    pub(super) fn has_own_poetry(&self) -> bool {
+    /// Whether Poetry would install for the project at `root` into an environment that is the worktree's alone.
+    fn has_own_poetry(&self, root: &Path) -> bool {
         let environment = self.environment();
         let active =
             ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().find_map(|name| environment.path(name));
-        self.path().join("poetry.lock").exists()
-            && active.is_none_or(|it| crate::fs::resolve(&it).starts_with(self.path()))
+        let used = active.unwrap_or(self.path().join(root).join(".venv"));
+        python::is_environment(&used) && crate::fs::resolve(&used).starts_with(self.path())
     }
 
     /// The worktree's own environment. No other is ever installed into.
-    pub(super) fn own_environment(&self) -> Option<PathBuf> {
+    fn own_environment(&self) -> Option<PathBuf> {
         let active = python::active(&self.environment(), self.path());
         active.into_iter().chain(self.dependency_folders()).find(|folder| {
             python::is_environment(folder) && crate::fs::resolve(folder).starts_with(self.path())

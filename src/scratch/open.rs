@@ -8,6 +8,7 @@ use super::redirect::Redirect;
 use super::worktree::{Record, Worktree};
 use crate::git::{Git, Tree};
 use crate::model::Result;
+use crate::process::Cancel;
 use crate::workspace::{Config, Workspace};
 
 /// What a new worktree holds.
@@ -32,12 +33,21 @@ impl Worktree {
         path: &Path,
         contents: Contents,
         run: Runner,
+        cancel: &Cancel,
     ) -> Result<bool> {
         let mut worktree = Self::create(checkout, config, path, contents)?;
-        worktree.furnish(checkout)?;
-        worktree.catch_up(checkout, run)?;
-        if worktree.install(&worktree.uninstalled()?, run)? {
-            return Ok(true);
+        loop {
+            worktree.furnish(checkout)?;
+            worktree.catch_up(checkout, run)?;
+            if !worktree.install(&worktree.uninstalled()?, run)? {
+                break;
+            }
+            if worktree.can_rebuild(cancel)? {
+                return Ok(true);
+            }
+            place::remove(checkout, path)?;
+            worktree = Self::create(checkout, config, path, contents)?;
+            worktree.record.setup_runs_once = true;
         }
         let Some(setup) = worktree.setup() else { return Ok(false) };
         // A command that brings these things itself, as `ln -s` or `git clone` would, fails when
@@ -77,6 +87,7 @@ impl Worktree {
             installed_for: contents.installed_for.clone(),
             has_python: false,
             setup_needs_bare: false,
+            setup_runs_once: false,
         };
         Ok(Self { git, config: config.clone(), record })
     }

@@ -48,6 +48,17 @@ pub(super) fn active(environment: &Environment, cwd: &Path) -> Option<PathBuf> {
     around.into_iter().chain(environment.path("VIRTUAL_ENV")).find(|it| is_environment(it))
 }
 
+/// The environment that Poetry keeps for a project outside it, under a name that no worktree shares.
+pub(super) fn of_poetry(project: &Path) -> Option<PathBuf> {
+    if !project.join("poetry.lock").exists() || project.join(".venv").exists() {
+        return None;
+    }
+    let mut ask = std::process::Command::new("poetry");
+    let said = ask.args(["env", "info", "--path"]).current_dir(project).output().ok()?;
+    Some(PathBuf::from(String::from_utf8_lossy(&said.stdout).trim()))
+        .filter(|it| it.is_absolute() && is_environment(it))
+}
+
 impl Worktree {
     /// The folder to put on `PYTHONPATH`, in a Python project.
     pub(super) fn python_hook(&self) -> Option<PathBuf> {

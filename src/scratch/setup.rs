@@ -1,18 +1,21 @@
 //! The user's `worktree_setup`. One that builds or generates something runs again whenever the files
 //! have changed, or the checks would test what it made from other code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::furnish::is_dependencies;
 use super::installs::Runner;
 use super::worktree::Worktree;
 use crate::fs;
-use crate::git::Tree;
+use crate::git::{Change, Tree, old_sides};
 use crate::model::{Argv, Result};
+use crate::process::{Cancel, Check, Exit};
+use crate::workspace::Workspace;
 
 /// Beside the worktree's record, in its git directory.
 const BUILT: &str = "banyan-built.json";
@@ -22,7 +25,7 @@ const BUILT: &str = "banyan-built.json";
 struct Built {
     /// `None` while it is under way, and after it has failed.
     from: Option<Tree>,
-    /// The ignored paths that it made.
+    /// The paths that it made. A folder may have gained source files since.
     made: Vec<PathBuf>,
 }
 
@@ -35,23 +38,27 @@ impl Worktree {
 
     /// Runs `setup`, and notes what it built.
     pub(super) fn set_up(&self, setup: &Argv, run: Runner) -> Result<bool> {
-        let (before, known) = (self.git.ignored_paths()?, self.built()?.map(|it| it.made));
+        let nature = self.config.worktree_setup().map_or(Nature::Copies, Nature::of);
+        if nature == Nature::Copies {
+            return run(setup);
+        }
+        let known = self.built()?.map(|it| it.made);
+        known.iter().try_for_each(|made| self.unlink(made))?;
+        let before = self.listing()?;
         if !run(setup)? {
             return Ok(false);
         }
-        let mut made = self.git.ignored_paths()?;
-        made.retain(|path| !path.starts_with(".banyan") && !before.contains(path));
+        let mut made = self.listing()?;
+        made.retain(|path| !path.starts_with(".banyan") && before.binary_search(path).is_err());
         made.dedup_by(|inner, outer| inner.starts_with(outer));
-        let is_product =
-            |path: PathBuf| path.is_dir() && !path.is_symlink() && !is_dependencies(&path);
-        let has_product = made.iter().map(|path| self.path().join(path)).any(is_product);
-        let builds = match self.config.worktree_setup().map(Nature::of) {
-            Some(Nature::Copies) => false,
-            Some(Nature::Unknown) if !self.record.setup_needs_bare => true,
-            // An install may build too, as npm does with a `prepare` script.
-            _ => has_product || known.is_some(),
+        // An install may build too, as npm does with a `prepare` script.
+        let is_product = |path: PathBuf| {
+            (path.is_dir() || nature == Nature::Unknown)
+                && !path.is_symlink()
+                && !is_dependencies(&path)
         };
-        if builds {
+        let has_product = made.iter().map(|path| self.path().join(path)).any(is_product);
+        if has_product || known.is_some() || nature == Nature::Unknown && self.can_set_up_again() {
             made.extend(known.into_iter().flatten());
             made.sort();
             made.dedup();
@@ -60,21 +67,97 @@ impl Worktree {
         Ok(true)
     }
 
-    /// Brings what the set-up built up to the files as they are. False when it fails on them.
-    pub fn rebuild(&self, run: Runner) -> Result<bool> {
-        let Some((built, setup)) = self.built()?.zip(self.setup()) else { return Ok(true) };
-        if built.from == Some(self.git.snapshot()?) {
+    fn listing(&self) -> Result<Vec<PathBuf>> {
+        let mut paths = self.git.ignored_paths()?;
+        paths.extend(self.git.files()?.iter().map(|path| path.as_path().to_owned()));
+        paths.sort();
+        Ok(paths)
+    }
+
+    fn can_set_up_again(&self) -> bool {
+        !self.record.setup_needs_bare && !self.record.setup_runs_once
+    }
+
+    /// Tries on unchanged files what `rebuild` does, so that a later failure can be laid to a change.
+    /// After a failure the worktree is of no use.
+    pub(super) fn can_rebuild(&self, cancel: &Cancel) -> Result<bool> {
+        let Some(built) = self.built()?.filter(|_| self.can_set_up_again()) else {
             return Ok(true);
+        };
+        let log = self.git.own_dir().join("banyan-built.log");
+        Ok(self.build_again(built, false, &log, cancel)? == Exit::Code(0))
+    }
+
+    /// Whether it holds what was built from other files than `tree`, by a set-up that cannot run again.
+    pub fn is_stuck_with_other_build(&self, tree: &Tree) -> Result<bool> {
+        Ok(!self.can_set_up_again()
+            && self.built()?.is_some_and(|it| it.from.as_ref() != Some(tree)))
+    }
+
+    /// Brings what the set-up built up to the files as they are. What it prints goes to `log`.
+    pub fn rebuild(&self, log: &Path, cancel: &Cancel) -> Result<Exit> {
+        let Some(built) = self.built()?.filter(|_| self.can_set_up_again()) else {
+            return Ok(Exit::Code(0));
+        };
+        let changes = built.from.as_ref().map(|from| self.git.diff(from, &self.git.snapshot()?));
+        match changes.and_then(Result::ok) {
+            Some(changes) if changes.is_empty() => Ok(Exit::Code(0)),
+            // Few builds remove what they made from a file that is gone.
+            changes => {
+                let afresh = changes.is_none_or(|all| all.iter().any(|it| it.new.is_absent()));
+                self.build_again(built, afresh, log, cancel)
+            }
         }
-        self.note(Built { from: None, made: built.made.clone() })?;
-        if self.set_up(&setup, run)? {
-            return Ok(true);
+    }
+
+    /// It now runs what an agent wrote, so it is confined as a check is. The files that git sees stay as they are.
+    fn build_again(&self, built: Built, afresh: bool, log: &Path, cancel: &Cancel) -> Result<Exit> {
+        let Some(setup) = self.setup() else { return Ok(Exit::Code(0)) };
+        let (before, Built { made, .. }) = (self.git.snapshot()?, built);
+        self.note(Built { from: None, made: made.clone() })?;
+        let shared = Workspace::discover(self.path())?.shared().to_owned();
+        let sandbox = self.config.sandboxed().then(|| self.sandbox(&shared)).transpose()?;
+        let argv = sandbox.as_ref().map_or(setup.0.clone(), |it| it.wrap(&setup.0));
+        let (variables, timeout) = (&self.variables(), self.config.verify_timeout());
+        let attempt = |afresh: bool| {
+            self.unlink(&made)?;
+            if afresh {
+                self.git.remove_ignored(&made)?;
+            }
+            let check =
+                Check { argv: &argv, cwd: self.path(), variables, output: log, timeout, cancel };
+            check.run().map(|finished| finished.exit)
+        };
+        let exit = match attempt(afresh)? {
+            // Like `mkdir build`, it may fail only because its work is there.
+            Exit::Code(1..) if !afresh && !made.is_empty() => attempt(true)?,
+            exit => exit,
+        };
+        let changes = self.git.diff(&before, &self.git.snapshot()?)?;
+        let rewritten = old_sides(changes.iter().filter(|it: &&Change| !it.is_added()));
+        self.git.write_files(&self.git.contents(&rewritten, None)?)?;
+        Self::at(&self.git, &self.config)?.map(|mut own| own.mend()).transpose()?;
+        if exit == Exit::Code(0) {
+            self.note(Built { from: Some(self.git.snapshot()?), made })?;
         }
-        // Like `mkdir build`, it may fail only because its work is there.
-        for path in built.made.iter().map(|path| self.path().join(path)) {
-            let _ = std::fs::remove_dir_all(&path).or_else(|_| std::fs::remove_file(&path));
-        }
-        self.set_up(&setup, run)
+        Ok(exit)
+    }
+
+    /// Removes the links that it made to the user's files. A second `ln -s` would write through them.
+    fn unlink(&self, made: &[PathBuf]) -> Result<()> {
+        let walks =
+            made.iter().map(|path| WalkDir::new(self.path().join(path)).follow_root_links(false));
+        let found = walks.flat_map(|walk| {
+            walk.into_iter().filter_entry(|it| it.path_is_symlink() || !is_dependencies(it.path()))
+        });
+        let leads_out = |path: &PathBuf| {
+            path.is_symlink() && path.is_dir() && !fs::resolve(path).starts_with(self.path())
+        };
+        found
+            .flatten()
+            .map(|it| it.into_path())
+            .filter(leads_out)
+            .try_for_each(|link| fs::remove(&link))
     }
 
     fn note(&self, built: Built) -> Result<()> {

@@ -84,8 +84,7 @@ impl Worktree {
             variables.push(("BUN_INSTALL_CACHE_DIR", own));
         }
         if has("poetry.lock") {
-            let names = ["POETRY_VIRTUALENVS_IN_PROJECT", "POETRY_VIRTUALENVS_CREATE"];
-            variables.extend(names.map(|name| (name, "true".into())));
+            variables.push(("POETRY_VIRTUALENVS_IN_PROJECT", "true".into()));
         }
         // npm warns of each setting that it does not know. pnpm 11 has a prefix of its own.
         if has("pnpm-lock.yaml") {

@@ -38,6 +38,9 @@ pub(super) struct Record {
     pub has_python: bool,
     /// `worktree_setup` works only where nothing is furnished yet, so it cannot run again.
     pub setup_needs_bare: bool,
+    /// It fails when it runs a second time, or in the sandbox.
+    #[serde(default)]
+    pub setup_runs_once: bool,
 }
 
 impl Worktree {

@@ -92,6 +92,12 @@ fn ctest_hides_neither_a_new_error_in_an_old_failure_nor_the_loss_of_all_tests()
     prove(&s).exits(0).says("ran 2 tests, with 1 failing");
     s.write("value.txt", "wrong\nwrong\n");
     prove(&s).exits(3).says("errors in `value`");
+    s.write("value.txt", "wrong\n");
+    s.write(
+        "CMakeLists.txt",
+        format!("{LISTS}add_test(NAME dies COMMAND sh -c \"kill -ABRT $$\")\n"),
+    );
+    prove(&s).exits(1).says("newly fails `dies`");
     s.write("CMakeLists.txt", LISTS.replace(" ON)", " OFF)"));
     prove(&s).exits(1).says("no longer");
 }

@@ -61,6 +61,7 @@ mod rollback;
 mod roots;
 mod runners;
 mod search;
+mod set_ups;
 mod setup;
 mod shortcuts;
 mod skill_routes;

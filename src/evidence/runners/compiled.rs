@@ -79,15 +79,14 @@ pub(in crate::evidence) fn is_ctest(output: &str) -> bool {
 pub(super) fn ctest(output: &str) -> Option<Results> {
     let mut results = is_ctest(output).then(Results::default)?;
     let mut is_through = true;
-    for found in
-        lines!(r"^ *(\d+)/(\d+) Test +#\d+: (.+?) \.*(?: +Passed|\*\*\*(.*?)) +[\d.]+ sec$")
-            .captures_iter(output)
-    {
-        match found.get(4).map(|verdict| verdict.as_str()) {
-            Some("Skipped" | "Not Run (Disabled)") => results.skipped += 1,
-            verdict => results.name(&found[3], verdict.is_none()),
-        }
+    for found in lines!(r"^ *(\d+)/(\d+) Test +#\d+: (?:(.+?) \.* +Passed +[\d.]+ sec$|.*\*\*\*(Skipped|Not Run \(Disabled\)))?").captures_iter(output) {
+        found.get(3).inspect(|name| results.name(name.as_str(), true));
+        results.skipped += usize::from(found.get(4).is_some());
         is_through = number(&found, 1) == number(&found, 2);
+    }
+    for list in lines!(r"^The following tests FAILED:\n((?:\t.*\n?)+)").captures_iter(output) {
+        let names = lines!(r"^\t *\d+ - (.+) \(").captures_iter(&list[1]);
+        names.for_each(|found| results.name(&found[1], false));
     }
     let failures = results.failed.len();
     Some(Results {

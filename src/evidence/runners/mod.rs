@@ -54,9 +54,14 @@ impl Outcome {
 }
 
 fn read(output: &str) -> Option<Results> {
-    let runners =
-        [pytest, unittest, node, jest, vitest, mocha, bun, cargo, go, ctest, minitest, rspec];
-    runners.into_iter().filter_map(|runner| runner(output)).reduce(Results::and)
+    let runners = [pytest, unittest, node, jest, vitest, mocha, bun, cargo, go, minitest, rspec];
+    // CTest shows what a runner inside it printed only while that fails.
+    let outside = lines!(r"^Test project (?s:.*?)^\d+% tests passed").replace_all(output, "");
+    runners
+        .into_iter()
+        .filter_map(|runner| runner(&outside))
+        .chain(ctest(output))
+        .reduce(Results::and)
 }
 
 /// What fails a command beside its tests. Once a test fails, the exit code no longer shows these.

@@ -157,7 +157,7 @@ fn tests(source: &MaskedSource, language: Language) -> Vec<Test> {
     };
     // In C a function is a test by being listed.
     let is_listed = |test: &Test| {
-        !source.mask[test.body.start..].starts_with("(void)")
+        !source.mask[test.body.start..].trim_start().starts_with("(void)")
             || source.mask.contains(&format!("RUN_TEST({})", test.name))
             || test.name.starts_with("test")
     };

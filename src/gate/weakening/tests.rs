@@ -398,7 +398,7 @@ fn a_new_test_that_asserts_nothing_and_a_new_stub_are_found() {
         &[
             ("// end", &c("TEST_ASSERT_EQUAL_INT(4, g(2))"), ""),
             ("// end", &c("helper(g(2))"), ""),
-            ("// end", "static void reset(void) { g(0); }", ""),
+            ("// end", "static void\nreset (void) { g(0); }", ""),
             ("// end", &c("g(2)"), nothing),
             ("// end", &c("TEST_IGNORE();\n  TEST_ASSERT_TRUE(g(2))"), "3: gained a skip marker"),
         ],
