@@ -79,8 +79,7 @@ impl<'a> Bench<'a> {
             self.trial = Some(open(tree)?);
         }
         let Some(trial) = &mut self.trial else { return Ok(None) };
-        trial.prepare(tree)?;
-        trial.check(argv).map(Some)
+        trial.check_on(tree, argv).map(Some)
     }
 
     /// Whether the worktree gave a command another result than it had where the work is done.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::junit::Reports;
-use super::results::{Outcome, Results};
+use super::results::Outcome;
 use crate::fs;
 use crate::model::{Argv, Result};
 use crate::process::sandbox::Sandbox;
@@ -24,7 +24,16 @@ pub struct Site<'a> {
     pub cancel: &'a Cancel,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    pub(super) fn for_installs(
+        top: &'a Path,
+        variables: Variables,
+        config: &'a Config,
+        cancel: &'a Cancel,
+    ) -> Self {
+        Self { top, variables, sandbox: None, worktree: None, has_siblings: false, config, cancel }
+    }
+
     /// Runs a command that judges nothing, such as an install. What it prints goes to `log`.
     pub fn once(&self, argv: &Argv, log: &Path) -> Result<Outcome> {
         self.start(argv, &argv.0, &self.variables, log)
@@ -75,8 +84,7 @@ impl Site<'_> {
             log,
             "\nError: worktree_setup failed when it ran again, for the changed files.\n",
         )?;
-        let results = Some(Results { is_aborted: true, ..Results::default() });
-        Ok(Some(Outcome { results, ..self.read(argv, exit, log)? }))
+        Ok(Some(self.read(argv, exit, log)?.in_place_of(argv)))
     }
 
     /// By default pytest and Go name no test that passes, and Cargo stops at the first test program

@@ -21,6 +21,9 @@ pub struct Results {
     pub ran: usize,
     pub failures: usize,
     pub skipped: usize,
+    /// How many summaries these add up.
+    #[serde(default)]
+    pub summaries: usize,
     /// Empty for a runner that names only its failures.
     pub passed: BTreeSet<String>,
     pub failed: BTreeSet<String>,
@@ -63,6 +66,7 @@ impl Results {
         self.ran += other.ran;
         self.failures += other.failures;
         self.skipped += other.skipped;
+        self.summaries += other.summaries;
         self.passed.extend(other.passed);
         self.failed.extend(other.failed);
         self.failed_in.extend(other.failed_in);
@@ -118,6 +122,12 @@ impl Outcome {
             results.is_aborted || unloaded > 0 && results.ran == 0
         };
         self.exit_code.is_some() && !self.results.as_ref().is_some_and(is_uncollected)
+    }
+
+    /// This failure of a set-up, as the result of the check that it kept from running.
+    pub(super) fn in_place_of(self, argv: &Argv) -> Self {
+        let results = Some(Results { is_aborted: true, ..Results::default() });
+        Self { argv: argv.clone(), results, ..self }
     }
 
     /// This run and `again` as one, in which only what failed both times has failed.

@@ -67,6 +67,13 @@ impl Standing {
             unverified("stops at its first failure, so later tests did not run")
         } else if after.failures() > before.failures() {
             Self::Broken(format!("{}, against {} before", after.describe(), before.failures()))
+        } else if let Some(name) =
+            after.failed().into_iter().find(|it| fails_elsewhere(before, after, it))
+        {
+            unverified(&format!(
+                "{} now fails in another place: it has moved, or a test of the same name broke",
+                code(name)
+            ))
         } else if let [was, now] = [before, after].map(|it| failing_packages(&it.output))
             && !was.is_empty()
             && !now.is_subset(&was)
@@ -88,11 +95,7 @@ impl Standing {
 pub fn newly_failing<'a>(before: Option<&Outcome>, after: &'a Outcome) -> BTreeSet<&'a String> {
     let old = before.map(Outcome::failed).unwrap_or_default();
     let is_moved = |name: &String| before.is_some_and(|before| has_moved(before, after, name));
-    let is_namesake =
-        |name: &String| before.is_some_and(|before| fails_elsewhere(before, after, name));
-    let is_new =
-        |name: &&String| if old.contains(name) { is_namesake(name) } else { !is_moved(name) };
-    after.failed().into_iter().filter(is_new).collect()
+    after.failed().into_iter().filter(|name| !old.contains(name) && !is_moved(name)).collect()
 }
 
 /// Whether an old failure's `name` now fails in another place, where a test of that name may have passed.

@@ -38,17 +38,19 @@ pub(super) fn weaknesses(
     let mut found =
         weakening::find(&names, &|name| read(before, name), &|name| read(after, name), commands)?;
     let is_doctest = |it: &Weakness| it.kind == WeaknessKind::LostDoctest;
-    if found.iter().any(is_doctest) && !runs_doctests(git, before, commands) {
+    if found.iter().any(is_doctest) && !runs_doctests(git, before, commands)? {
         found.retain(|it| !is_doctest(it));
     }
     Ok(found)
 }
 
 /// Where nothing does, an example is only documentation.
-fn runs_doctests(git: &Git, tree: &Tree, commands: &[Argv]) -> bool {
-    let ways = ["--doctest-modules", "-m doctest", "DocTestSuite", "testmod", "xdoctest"];
-    commands.iter().any(|argv| argv.to_string().contains("doctest"))
-        || git.mentions(tree.id(), &ways)
+fn runs_doctests(git: &Git, tree: &Tree, commands: &[Argv]) -> Result<bool> {
+    let has_word = |word| weakening::has_word(commands, &|name| of_file(git, tree, name), word);
+    Ok(has_word("doctest")?
+        || has_word("--doctest-modules")?
+        || git.mentions(tree.id(), &["--doctest-modules", "--xdoctest"], "*")
+        || git.mentions(tree.id(), &["DocTestSuite", "testmod"], "*test*.py"))
 }
 
 /// The checks of the command's script that its failing tests kept from running on `tree`.
@@ -57,14 +59,12 @@ pub(super) fn unreached(git: &Git, tree: &Tree, outcome: &Outcome) -> Result<Vec
         return Ok(Vec::new());
     }
     let read = |name: &str| of_file(git, tree, name);
-    let mut steps = weakening::unreached(&outcome.argv, &read, |words| {
-        runners::has_run(words, &outcome.output)
-    })?;
+    let mut steps = weakening::unreached(&outcome.argv, &read, runners::has_run(&outcome.output))?;
     // After a failure Vitest looks at coverage only if it is told to.
     let says = |words| outcome.output.contains(words);
     if says("Coverage enabled with")
         && !says("Coverage report from")
-        && git.mentions(tree.id(), &["thresholds"])
+        && git.mentions(tree.id(), &["thresholds"], "*.config.*")
     {
         steps.push("the check of coverage thresholds".into());
     }

@@ -18,6 +18,8 @@ const LOCK: &str = "lock";
 /// A worktree for running checks on any tree.
 pub struct Trial {
     worktree: Worktree,
+    /// The commit that it was on, while making it anew has failed.
+    unmade: Option<String>,
     sandbox: Option<Sandbox>,
     /// Whether its checks take turns with those of other worktrees after a failure.
     has_siblings: bool,
@@ -34,31 +36,24 @@ struct Folder {
 }
 
 impl Folder {
+    /// The worktree, or else the command that failed to set it up.
     fn open(
         &self,
         config: &Config,
         (commit, tree): (&str, Option<&Tree>),
         cancel: &Cancel,
-    ) -> Result<Worktree> {
+    ) -> Result<std::result::Result<Worktree, Option<Outcome>>> {
         let (top, mut last) = (self.path.join("tree"), None);
         let installed_for = &self.checkout.snapshot()?;
         let contents = Contents { commit, branch: None, tree, installed_for };
         let at = || Worktree::at(&Workspace::discover(&top)?.git_under(config)?, config);
         let mut run = |argv: &Argv| {
             let variables = at()?.map(|worktree| worktree.variables()).unwrap_or_default();
-            let site = Site {
-                top: &top,
-                variables,
-                sandbox: None,
-                worktree: None,
-                has_siblings: false,
-                config,
-                cancel,
-            };
+            let site = Site::for_installs(&top, variables, config, cancel);
             Ok(last.insert(site.once(argv, &self.path.join("setup.log"))?).exit_code == Some(0))
         };
         let is_ready = Worktree::open(&self.checkout, config, &top, contents, &mut run, cancel)?;
-        at()?.filter(|_| is_ready).ok_or_else(|| not_set_up(last))
+        Ok(at()?.filter(|_| is_ready).ok_or(last))
     }
 }
 
@@ -94,9 +89,17 @@ impl Trial {
             }
         }
 
-        let worktree = folder.open(config, (commit, tree), cancel)?;
+        let worktree = folder.open(config, (commit, tree), cancel)?.map_err(not_set_up)?;
         let (config, cancel) = (config.clone(), cancel.clone());
-        Ok(Self { worktree, sandbox: None, has_siblings: false, config, cancel, folder })
+        Ok(Self {
+            worktree,
+            unmade: None,
+            sandbox: None,
+            has_siblings: false,
+            config,
+            cancel,
+            folder,
+        })
     }
 
     /// For the checks of a run: beside those of its other worktrees, and in a sandbox if it has one.
@@ -121,29 +124,27 @@ impl Trial {
         self.install()
     }
 
-    /// The same for a check. Where the user's set-up cannot build a second time, the worktree is made anew.
-    pub(super) fn prepare(&mut self, tree: &Tree) -> Result<()> {
-        if self.worktree.is_stuck_with_other_build(tree)? {
-            let commit = self.worktree.git().head()?;
+    /// Runs a check on `tree`. Where the user's set-up cannot build a second time, the worktree is made anew.
+    pub(super) fn check_on(&mut self, tree: &Tree, argv: &Argv) -> Result<Outcome> {
+        if self.unmade.is_some() || self.worktree.is_stuck_with_other_build(tree)? {
+            let commit = self.unmade.take().map_or_else(|| self.worktree.git().head(), Ok)?;
+            let commit = self.unmade.insert(commit);
             scratch::remove(&self.folder.checkout, self.worktree.path())?;
-            self.worktree = self.folder.open(&self.config, (&commit, Some(tree)), &self.cancel)?;
+            match self.folder.open(&self.config, (commit, Some(tree)), &self.cancel)? {
+                Ok(worktree) => (self.worktree, self.unmade) = (worktree, None),
+                Err(Some(failure)) => return Ok(failure.in_place_of(argv)),
+                Err(None) => return Err(not_set_up(None)),
+            }
         }
-        self.show(tree)
+        self.show(tree)?;
+        self.check(argv)
     }
 
     /// Brings the dependencies and lock files up to the manifests that it holds.
     pub fn install(&mut self) -> Result<()> {
         let (top, variables) = (self.worktree.path().to_owned(), self.worktree.variables());
         let (config, cancel, mut last) = (&self.config, &self.cancel, None);
-        let site = Site {
-            top: &top,
-            variables,
-            sandbox: None,
-            worktree: None,
-            has_siblings: false,
-            config,
-            cancel,
-        };
+        let site = Site::for_installs(&top, variables, config, cancel);
         let log = self.folder.path.join("setup.log");
         let mut run = |argv: &Argv| Ok(last.insert(site.once(argv, &log)?).exit_code == Some(0));
         if self.worktree.refresh(&mut run)? { Ok(()) } else { Err(not_set_up(last)) }

@@ -11,10 +11,10 @@ impl Git {
         self.paths(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
     }
 
-    /// Whether a file of `tree` has one of these as a word. Prose and ignore rules do not count.
-    pub fn mentions(&self, tree: &str, words: &[&str]) -> bool {
+    /// Whether a file of `tree` that matches `among` has one of these as a word. Prose and ignore rules do not count.
+    pub fn mentions(&self, tree: &str, words: &[&str], among: &str) -> bool {
         let mut grep = self.command(["--no-literal-pathspecs", "grep", "-qIwF"]);
-        grep.args(words.iter().flat_map(|word| ["-e", word])).args([tree, "--"]);
+        grep.args(words.iter().flat_map(|word| ["-e", word])).args([tree, "--", among]);
         run(grep.args([":!*.md", ":!*.rst", ":!*ignore"]), &[]).is_ok()
     }
 

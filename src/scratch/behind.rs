@@ -2,13 +2,14 @@
 //! a pull with no install. A test that lacks its package fails whatever the code, and would be excused.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::copy::{entries, name};
 use super::manifest::{Manager, changed_manifests};
 use super::python;
 use super::worktree::Worktree;
-use crate::git::Git;
+use crate::git::{Git, Tree};
+use crate::model::RepoPath;
 
 /// Yarn's map of packages. It leads to Yarn's cache by relative paths, so a copy of it is of no use.
 const PLUG_AND_PLAY: &str = ".pnp.cjs";
@@ -29,14 +30,31 @@ impl Worktree {
             let Some(then) = checkout.tree_at(installed) else { continue };
             let mut changed =
                 changed_manifests(checkout, &then, &self.record.copied_for).unwrap_or_default();
-            changed.retain(|it| {
-                Manager::of(it) == Some(manager)
-                    && written(&checkout.top().join(it)) > Some(installed)
-            });
+            let asks_for_more = |path: &Path| {
+                let [then, now] =
+                    [&then, &self.record.copied_for].map(|tree| dependencies(checkout, tree, path));
+                manager == Manager::Python || then != now
+            };
+            // An install may write the manifest last.
+            let is_later = |path: &Path| {
+                written(&checkout.top().join(path)) > Some(installed + Duration::from_secs(1))
+            };
+            changed
+                .retain(|it| Manager::of(it) == Some(manager) && is_later(it) && asks_for_more(it));
             behind.append(&mut changed);
         }
         behind
     }
+}
+
+/// What a `package.json` asks for. `None` for any other file.
+fn dependencies(git: &Git, tree: &Tree, path: &Path) -> Option<[serde_json::Value; 3]> {
+    let bytes = git.read(tree, &RepoPath::new(path.as_os_str().as_encoded_bytes())).ok()??;
+    let package: serde_json::Value =
+        serde_json::from_slice(&bytes).ok().filter(|_| name(path) == "package.json")?;
+    Some(
+        ["dependencies", "devDependencies", "optionalDependencies"].map(|key| package[key].clone()),
+    )
 }
 
 fn written(path: &Path) -> Option<SystemTime> {

@@ -136,6 +136,29 @@ impl Worktree {
         self.save()
     }
 
+    /// An install also prunes what no manifest ever named, such as a linked package, which the tests may need.
+    pub(super) fn unprune(&self) -> Result<()> {
+        let is_named = |package: &str| {
+            ["*package.json", "*lock*"]
+                .iter()
+                .any(|among| self.git.mentions(self.record.copied_for.id(), &[package], among))
+        };
+        for (from, to) in self.record.folders.iter().filter(|(_, to)| name(to) == "node_modules") {
+            let members =
+                |it: PathBuf| if name(&it).starts_with('@') { entries(&it) } else { vec![it] };
+            for package in
+                entries(from).into_iter().flat_map(members).filter(|it| !name(it).starts_with('.'))
+            {
+                let inner = package.strip_prefix(from).unwrap_or(&package);
+                if to.join(inner).symlink_metadata().is_err() && !is_named(&inner.to_string_lossy())
+                {
+                    copy(&package, &to.join(inner), &self.record.redirect)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Those that were copied, and those at the top that came some other way.
     pub(super) fn dependency_folders(&self) -> BTreeSet<PathBuf> {
         let copied = self.record.folders.iter().map(|(_, to)| to.clone());

@@ -34,6 +34,9 @@ impl Worktree {
                 return Ok(false);
             }
         }
+        if !commands.is_empty() {
+            self.unprune()?;
+        }
         let removal = self.pip_uninstall(changed)?;
         if !removal.as_ref().map_or(Ok(true), &mut *run)?
             || !setup.as_ref().map_or(Ok(true), |setup| self.set_up(setup, run))?
@@ -52,7 +55,7 @@ impl Worktree {
     pub(super) fn catch_up(&mut self, checkout: &Git, run: Runner) -> Result<()> {
         let commands = self.usual_installs(&self.behind(checkout));
         commands.iter().try_for_each(|command| run(command).map(drop))?;
-        if commands.is_empty() { Ok(()) } else { self.mend() }
+        if commands.is_empty() { Ok(()) } else { self.unprune().and_then(|()| self.mend()) }
     }
 
     pub(super) fn uninstalled(&self) -> Result<Vec<PathBuf>> {

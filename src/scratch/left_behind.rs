@@ -75,7 +75,7 @@ impl Worktree {
             let set = settings
                 .lines()
                 .filter_map(|line| line.split_once('=')?.0.split_whitespace().last());
-            self.git.mentions("HEAD", &Vec::from_iter(set.chain([name(&file)])))
+            self.git.mentions("HEAD", &Vec::from_iter(set.chain([name(&file)])), "*")
         };
         Ok(self.left_behind()?.into_iter().take(200).filter(is_suspect).collect())
     }

@@ -134,7 +134,9 @@ impl Worktree {
             exit => exit,
         };
         let changes = self.git.diff(&before, &self.git.snapshot()?)?;
-        let rewritten = old_sides(changes.iter().filter(|it: &&Change| !it.is_added()));
+        let is_its_own =
+            |it: &Change| it.is_added() && made.iter().any(|path| path == it.path.as_path());
+        let rewritten = old_sides(changes.iter().filter(|it| !is_its_own(it)));
         self.git.write_files(&self.git.contents(&rewritten, None)?)?;
         Self::at(&self.git, &self.config)?.map(|mut own| own.mend()).transpose()?;
         if exit == Exit::Code(0) {

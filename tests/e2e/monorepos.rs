@@ -7,9 +7,10 @@ use crate::toolchains::tool;
 fn workspace(install: &str, script: &str, b_needs: Value) -> Sandbox {
     let s = Sandbox::without_git();
     s.git(&["init", "--quiet"]);
-    let top = json!({"name": "top", "private": true, "workspaces": ["a", "b"], "scripts": {"test": script}});
+    let top = json!({"name": "top", "private": true, "workspaces": ["a", "b", "c"], "scripts": {"test": script}});
     s.write("package.json", top.to_string());
-    s.write("pnpm-workspace.yaml", "packages: [a, b]\n");
+    s.write("pnpm-workspace.yaml", "packages: [a, b, c]\n");
+    s.write("c/package.json", json!({"name": "c", "version": "1.0.0"}).to_string());
     s.write(".gitignore", "node_modules\n.yarn\n.pnp.*\n");
     s.write(s.home.join(".npmrc"), "offline=true\nupdate-notifier=false\n");
     s.write(s.home.join(".yarnrc.yml"), "enableNetwork: false\nenableTelemetry: false\n");
@@ -52,7 +53,7 @@ fn each_packages_tests_are_told_apart() {
 
         set(&s, "a", 1);
         set(&s, "b", 0);
-        prove(&s, tool).exits(1).says("newly fails `works`");
+        prove(&s, tool).exits(3).says("`works` now fails in another place");
     }
 }
 

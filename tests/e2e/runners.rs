@@ -100,6 +100,12 @@ fn mocha() {
 
     let bail = s.command(&["prove", "--verify", "mocha --bail"]).env("PATH", &TOOLCHAINS);
     bail.run().exits(3).says("stops at its first failure");
+
+    s.write("value.txt", "right");
+    let prove = |verify| s.command(&["prove", "--verify", verify]).env("PATH", &TOOLCHAINS).run();
+    s.write("notes.txt", "");
+    prove("sh -c 'mocha && mocha -g good'").exits(3).says("so `mocha -g good` never ran");
+    prove("sh -c 'mocha -g good && mocha'").exits(0);
 }
 
 #[test]
@@ -152,7 +158,7 @@ fn an_old_failure_excuses_no_namesake_in_another_file() {
         ["node --test --test-reporter=tap", "node --test --test-reporter=spec", "cargo test"]
     {
         let prove = s.command(&["prove", "--verify", verify]).env("PATH", &TOOLCHAINS);
-        prove.run().exits(1).says("newly fails `works`");
+        prove.run().exits(3).says("`works` now fails in another place");
     }
 }
 
@@ -389,6 +395,7 @@ fn a_rewritten_python_example_is_a_look_only_where_examples_are_run() {
             ("calc.py", &calc(4)),
             ("test_ok.py", "def test_ok():\n    assert 2 > 1\n"),
             ("pytest.ini", &format!("[pytest]\n{settings}\n")),
+            ("tool.py", "import doctest; doctest.testmod()\n"),
             ("README.md", "Some day: pytest --doctest-modules\n"),
         ]);
         s.commit("Start");

@@ -58,10 +58,24 @@ fn what_was_built_from_a_deleted_file_is_gone_and_no_source_with_it() {
 
 #[test]
 fn a_committed_file_that_the_set_up_would_generate_anew_is_judged_as_it_is() {
-    let s = project("cp src/value generated");
-    s.write("generated", "right\n");
+    let s = project("cp src/* generated");
+    s.write("generated/value", "right\n");
     s.commit("Generate");
-    s.write("src/value", "new\n");
 
-    prove(&s, "cmp generated src/value").exits(1);
+    s.write("src/more", "");
+    prove(&s, "diff -r generated src").exits(1);
+    s.write("generated/more", "");
+    s.write("src/value", "new\n");
+    prove(&s, "diff -r generated src").exits(1);
+}
+
+#[test]
+fn a_side_that_does_not_build_fails_its_check_even_where_the_set_up_runs_only_once() {
+    let s = project("mkdir node_modules/only-once; cmp src/value tests/wanted");
+    s.write("tests/wanted", "right\n");
+    s.commit("Want it");
+    s.write("src/value", "wrong\n");
+    s.write("tests/wanted", "wrong\n");
+
+    prove(&s, "test -e dist/value").exits(3).says("the old tests fail on the new code");
 }

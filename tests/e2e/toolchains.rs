@@ -330,11 +330,12 @@ fn yarns_plug_and_play_works_in_a_worktree_and_a_builder_can_add_to_it() {
 #[test]
 fn a_dependency_that_the_checkout_has_not_installed_yet_excuses_no_test() {
     let s = node_project("npm");
-    // Git's log of `HEAD` tells the time in seconds.
+    s.write("node_modules/linked/index.js", "");
+    // A manifest that is written within a second of an install is taken for a part of it.
     std::thread::sleep(std::time::Duration::from_secs(1));
     tool(&s, "npm", &["pkg", "set", "dependencies.right=file:right.tgz"]);
     s.write("value.cjs", "module.exports = 1;\n");
-    let test = "require('right'); require('node:test')('value', () => require('assert').equal(require('./value.cjs'), 1));";
+    let test = "require('right'); require('linked'); require('node:test')('value', () => require('assert').equal(require('./value.cjs'), 1));";
     s.write("value.test.cjs", test);
     s.commit("As if pulled");
     s.write("value.cjs", "module.exports = 2;\n");

@@ -62,7 +62,7 @@ pub(super) fn go(output: &str) -> Option<Results> {
                 let is_unbuilt = found[5].ends_with("failed]");
                 own.failed.insert(format!("{package}{}", if is_unbuilt { UNLOADED } else { "" }));
             }
-            own.failures = own.failed.len();
+            (own.failures, own.summaries) = (own.failed.len(), 1);
             results = Some(results.unwrap_or_default().and(own));
             tests.clear();
         }
@@ -92,6 +92,7 @@ pub(super) fn ctest(output: &str) -> Option<Results> {
     Some(Results {
         ran: results.passed.len() + failures,
         failures,
+        summaries: output.matches("% tests passed").count(),
         is_cut_short: !is_through,
         ..results
     })

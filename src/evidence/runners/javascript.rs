@@ -44,6 +44,7 @@ pub(super) fn node(output: &str) -> Option<Results> {
     let total = |words: [&str; 2]| words.into_iter().filter_map(sum).reduce(usize::saturating_add);
     results.failures = total(["fail", "cancelled"]).unwrap_or(results.failed.len());
     results.skipped = total(["skipped", "todo"]).unwrap_or(0);
+    results.summaries = lines!(r"^[#ℹ] pass \d+$").find_iter(output).count();
     let passes = sum("pass").unwrap_or(results.passed.len());
     results.ran = passes.saturating_add(results.failures).saturating_sub(files);
     Some(results)
@@ -110,20 +111,24 @@ pub(super) fn mocha(output: &str) -> Option<Results> {
         ran: counted(&found[1], &["passing", "failing"]),
         failures: counted(&found[1], &["failing"]),
         skipped: counted(&found[1], &["pending"]),
+        summaries: 1,
         ..Results::default()
     };
     let mut results = summary.captures_iter(output).map(count).reduce(Results::and)?;
-    let (live, recap) = output.split_at(summary.find(output)?.start());
+    let recap = &output[summary.find(output)?.start()..];
     for found in lines!(r"^  \d+\) ((?:.*\n {7,})*?.*):\n\n? {5,6}\S").captures_iter(recap) {
         results.name(&Vec::from_iter(found[1].lines().map(str::trim)).join(" > "), false);
     }
     // Nothing says that `--bail` stopped it, so it must be seen to go on.
-    let goes_on = lines!(r"^ +1\) (?s:.*)^ +[✔✓] ").is_match(live);
+    let goes_on = lines!(r"^ +1\) (?s:.*?)^  \d+ passing")
+        .find(output)
+        .is_some_and(|it| it.as_str().contains(['✔', '✓']));
     Some(Results { is_cut_short: results.failures == 1 && !goes_on, ..results })
 }
 
 pub(super) fn bun(output: &str) -> Option<Results> {
-    lines!(r"^Ran \d+ tests? across \d+ files?\.").find(output)?;
+    let summaries = Some(lines!(r"^Ran \d+ tests? across \d+ files?\.").find_iter(output).count())
+        .filter(|it| *it > 0)?;
     let count = |words: &[&str]| -> usize {
         lines!(r"^ +\d{1,9} \w+$").find_iter(output).map(|it| counted(it.as_str(), words)).sum()
     };
@@ -149,6 +154,7 @@ pub(super) fn bun(output: &str) -> Option<Results> {
         ran: count(&["pass"]).max(results.passed.len()) + named,
         failures: count(&["fail"]).max(results.failed.len()),
         skipped: count(&["skip", "todo"]),
+        summaries,
         is_cut_short: lines!(r"^Bailed out after").is_match(output),
         ..results
     })

@@ -17,6 +17,7 @@ use self::javascript::{bun, jest, mocha, node, vitest};
 use self::python::{pytest, unittest};
 use self::ruby::{minitest, rspec};
 use super::results::{COVERAGE, Outcome, Results, UNLOADED};
+use crate::gate::weakening::has_test_name;
 use crate::model::Argv;
 
 /// A pattern for whole lines, compiled at its first use.
@@ -40,7 +41,7 @@ impl Outcome {
         let mut results = parts.iter().filter_map(of_package).reduce(Results::and);
         if let Some(results) = results.as_mut().filter(|it| !it.failed.is_empty()) {
             parts.iter().for_each(|(_, part)| name_other_errors(results, part));
-            results.is_cut_short |= workspaces::has_left_out_packages(&output);
+            results.is_cut_short |= workspaces::has_left_out_packages(&output, top);
         }
         Self {
             argv: argv.clone(),
@@ -85,27 +86,37 @@ pub(super) fn misses_coverage(output: &str) -> bool {
         .is_match(output)
 }
 
-/// Whether a step of a script shows in `output`. `None` unless it is a runner or a linter that Banyan knows.
-pub(super) fn has_run(words: &[String], output: &str) -> Option<bool> {
-    let has = |wanted: &str| words.iter().any(|word| word.rsplit('/').next() == Some(wanted));
-    let runner = match () {
-        _ if has("pytest") => pytest,
-        _ if has("unittest") => unittest,
-        _ if has("jest") => jest,
-        _ if has("vitest") => vitest,
-        _ if has("mocha") => mocha,
-        _ if has("ctest") => ctest,
-        _ if has("rspec") => rspec,
-        _ if words.starts_with(&["bun".into(), "test".into()]) => bun,
-        _ if has("node") && has("--test") => node,
-        _ if has("cargo") && has("test") => cargo,
-        _ if has("go") && has("test") => go,
-        _ => {
-            let linters = "tsc vue-tsc mypy pyright eslint biome ruff flake8 clippy vet";
-            return linters.split(' ').any(has).then_some(false);
-        }
-    };
-    Some(runner(output).is_some())
+/// Tells of each step of a script in turn whether it shows in `output`. `None` unless it is a runner or a
+/// linter that Banyan knows. One summary accounts for one step.
+pub(super) fn has_run(output: &str) -> impl FnMut(&[String]) -> Option<bool> {
+    let mut asked = Vec::new();
+    move |words| {
+        let has = |wanted: &str| words.iter().any(|word| word.rsplit('/').next() == Some(wanted));
+        let has_test_file = words.iter().any(|word| has_test_name(word));
+        let (name, results) = match () {
+            _ if has("pytest") => ("pytest", pytest(output)),
+            _ if has("unittest") => ("unittest", unittest(output)),
+            _ if has("jest") => ("jest", jest(output)),
+            _ if has("vitest") => ("vitest", vitest(output)),
+            _ if has("mocha") => ("mocha", mocha(output)),
+            _ if has("ctest") => ("ctest", ctest(output)),
+            _ if has("rspec") => ("rspec", rspec(output)),
+            _ if has("ruby") && has_test_file || has("rake") && has("test") => {
+                ("minitest", minitest(output))
+            }
+            _ if words.starts_with(&["bun".into(), "test".into()]) => ("bun", bun(output)),
+            _ if has("node") && has("--test") => ("node", node(output)),
+            _ if has("cargo") && has("test") => ("cargo", cargo(output)),
+            _ if has("go") && has("test") => ("go", go(output)),
+            _ => {
+                let linters = "tsc vue-tsc mypy pyright eslint biome ruff flake8 clippy vet";
+                return linters.split(' ').any(has).then_some(false);
+            }
+        };
+        asked.push(name);
+        let turn = asked.iter().filter(|it| **it == name).count();
+        Some(results.is_some_and(|it| turn <= it.summaries.max(1)))
+    }
 }
 
 /// The sum of the numbers before these words, in "2 failed, 1 passed".
@@ -124,6 +135,7 @@ fn summed(summary: &Regex, output: &str) -> Option<Results> {
         ran: counted(&found[1], &["passed", "failed", "xpassed"]),
         failures: counted(&found[1], &["failed", "error", "errors"]),
         skipped: counted(&found[1], &["skipped", "xfailed", "ignored", "todo"]),
+        summaries: 1,
         ..Results::default()
     };
     summary.captures_iter(output).map(results).reduce(Results::and)

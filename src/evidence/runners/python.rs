@@ -58,6 +58,7 @@ pub(super) fn unittest(output: &str) -> Option<Results> {
             ran: number(&found, 1).saturating_sub(skipped),
             failures,
             skipped,
+            summaries: 1,
             ..Results::default()
         }
     };

@@ -11,6 +11,7 @@ fn summed(summary: &regex::Regex, word: &[&str], output: &str) -> Option<Results
             ran: counted(line, word).saturating_sub(skipped),
             failures: counted(line, &["failure", "failures", "error", "errors"]),
             skipped,
+            summaries: 1,
             ..Results::default()
         }
     };

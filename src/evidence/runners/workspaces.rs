@@ -2,6 +2,10 @@
 //! Turborepo.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{counted, lines, number};
 
@@ -38,19 +42,32 @@ pub(super) fn by_package(output: &str, has_tests: impl Fn(&str) -> bool) -> Vec<
 }
 
 /// Whether a failure kept the tool from getting to other packages, or may have.
-pub(super) fn has_left_out_packages(output: &str) -> bool {
-    let in_scope =
-        lines!(r"^Scope: (?:all )?(\d+) ").captures(output).map_or(0, |it| number(&it, 1));
-    let by_pnpm = match lines!(r"^Summary: (\d+ fails, \d+ passes)").captures(output) {
-        Some(summary) => counted(&summary[1], &["fails", "passes"]) < in_scope,
-        None => in_scope > 1 && output.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"),
+pub(super) fn has_left_out_packages(output: &str, top: &Path) -> bool {
+    let scope = lines!(r"^Scope: (?:all )?(\d+) |Running \S+ in (\d+) packages").captures(output);
+    let in_scope = scope.map_or(0, |it| number(&it, 1) + number(&it, 2));
+    let script = lines!(r"Running (\S+) in \d+ packages|@\S* (\S+): `").captures(output);
+    let script = script.and_then(|it| it.get(1).or(it.get(2))).map_or("test", |it| it.as_str());
+    let started = match lines!(r"^Summary: (\d+ fails, \d+ passes)").captures(output) {
+        Some(by_pnpm) => counted(&by_pnpm[1], &["fails", "passes"]),
+        None if output.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL") => 1,
+        None if lines!(r"^ *Failed: +\S+#").is_match(output) => {
+            output.matches(&format!(":{script}: cache ")).count()
+        }
+        None => in_scope,
     };
-    let by_turbo = lines!(r"Running (\S+) in (\d+) packages")
-        .captures(output)
-        .is_some_and(|it| output.matches(&format!(":{}: cache ", &it[1])).count() < number(&it, 2));
-    by_pnpm
-        || by_turbo
+    started < in_scope && with_script(top, script).is_none_or(|count| started < count)
         || lines!(r"^(?:The command failed in workspace |yarn workspaces v1\.)").is_match(output)
+}
+
+/// How many packages under `top` have that script, if any does.
+fn with_script(top: &Path, script: &str) -> Option<usize> {
+    let is_source = |it: &DirEntry| it.file_name() != "node_modules" && it.file_name() != ".git";
+    let files =
+        WalkDir::new(top).min_depth(1).max_depth(5).into_iter().filter_entry(is_source).flatten();
+    let manifests = files.filter(|it| it.depth() > 1 && it.file_name() == "package.json");
+    let read = |it: DirEntry| serde_json::from_slice::<Value>(&std::fs::read(it.path()).ok()?).ok();
+    Some(manifests.filter_map(read).filter(|it| it["scripts"][script].is_string()).count())
+        .filter(|it| *it > 0)
 }
 
 /// The packages that the tool says have failed. One may do so with no test to its name.

@@ -44,19 +44,28 @@ impl Behind {
 pub fn unreached(
     command: &Argv,
     read: Read,
-    has_run: impl Fn(&[String]) -> Option<bool>,
+    mut has_run: impl FnMut(&[String]) -> Option<bool>,
 ) -> Result<Vec<String>> {
     let steps = Behind::of(std::slice::from_ref(command), read)?.steps;
-    let last = steps.iter().rposition(|step| has_run(&step.words) == Some(true));
+    let ran = Vec::from_iter(steps.iter().map(|step| has_run(&step.words)));
+    let Some(last) = ran.iter().rposition(|it| *it == Some(true)) else { return Ok(Vec::new()) };
     // A target's prerequisites are listed after it, though they run before.
     let follows = |pair: &&[SimpleCommand]| {
         pair.iter().any(|it| it.path.ends_with("package.json"))
             || pair[0].path == pair[1].path
                 && matches!(pair[1].line.checked_sub(pair[0].line), Some(0 | 1))
     };
-    let later =
-        steps[last.unwrap_or(steps.len())..].windows(2).take_while(follows).map(|it| &it[1]);
-    Ok(later.filter(|it| has_run(&it.words) == Some(false)).map(|it| it.words.join(" ")).collect())
+    let later = steps[last..].windows(2).take_while(follows).zip(&ran[last + 1..]);
+    Ok(later
+        .filter(|(_, ran)| **ran == Some(false))
+        .map(|(pair, _)| pair[1].words.join(" "))
+        .collect())
+}
+
+/// Whether one of `commands`, or a step behind it, has this word.
+pub fn has_word(commands: &[Argv], read: Read, word: &str) -> Result<bool> {
+    let steps = Behind::of(commands, read)?.steps.into_iter().map(|step| step.words);
+    Ok(steps.chain(commands.iter().map(|it| it.0.clone())).flatten().any(|it| it == word))
 }
 
 /// Scripts and targets followed for one set of commands.

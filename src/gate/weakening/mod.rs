@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use self::commands::{Behind, SimpleCommand};
-pub use self::commands::{Read, unreached};
+pub use self::commands::{Read, has_word, unreached};
 pub use self::marks::has_test_name;
 use self::marks::{Mark, MarkKind};
 use self::source::Language;
