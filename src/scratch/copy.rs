@@ -93,6 +93,11 @@ fn startable(script: String) -> String {
     }
 }
 
+/// CMake and Meson write the full paths of the sources into it, so a copy would build the checkout's code.
+pub(super) fn is_build_tree(folder: &Path) -> bool {
+    ["CMakeCache.txt", "meson-info"].iter().any(|mark| folder.join(mark).exists())
+}
+
 /// What is in `folder`, or nothing if it cannot be listed.
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::copy::{copy, entries, name, repoint};
+use super::copy::{copy, entries, is_build_tree, name, repoint};
 use super::manifest::Manager;
 use super::python;
 use super::worktree::Worktree;
@@ -180,11 +180,6 @@ pub fn is_dependencies(path: &Path) -> bool {
         || path.ends_with("vendor/bundle")
         || python::is_environment(path)
         || BESIDE.iter().any(is_beside)
-}
-
-/// CMake and Meson write the full paths of the sources into it, so a copy would build the checkout's code.
-pub(super) fn is_build_tree(folder: &Path) -> bool {
-    ["CMakeCache.txt", "meson-info"].iter().any(|mark| folder.join(mark).exists())
 }
 
 fn included(checkout: &Git, ignored: &[PathBuf]) -> Result<Vec<PathBuf>> {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::copy::{copy, name};
-use super::furnish::{has_parent, is_build_tree};
+use super::copy::{copy, is_build_tree, name};
+use super::furnish::has_parent;
 use super::probe::unfit;
 use super::worktree::Worktree;
 use crate::fs;

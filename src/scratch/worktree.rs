@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::copy::name;
-use super::furnish::is_build_tree;
+use super::copy::{is_build_tree, name};
 use super::redirect::Redirect;
 use crate::fs;
 use crate::git::{Git, Tree};
