@@ -136,7 +136,7 @@ fn rspec_is_read_and_must_be_seen_to_go_on_after_a_failure() {
 }
 
 #[test]
-fn turborepo_must_have_reached_each_package() {
+fn turborepo_and_nx_must_have_reached_each_package() {
     let turbo = |packages: usize| {
         let tests = ["cache miss, executing 0", "# pass 1", "# fail 1", "not ok 1 - old"]
             .map(|line| format!("a:test: {line}\n"));
@@ -150,6 +150,10 @@ fn turborepo_must_have_reached_each_package() {
     };
     assert_eq!(word(Standing::of(Some(&turbo(1)), &turbo(1))), "excused");
     assert_eq!(word(Standing::of(Some(&turbo(2)), &turbo(2))), "unverified");
+    let nx =
+        pytest(1, "Ab").output + "Tasks not run because their dependencies failed:\n- b:test\n";
+    let nx = printed(Some(1), &nx);
+    assert_eq!(word(Standing::of(Some(&nx), &nx)), "unverified");
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! The output of a tool that runs the tests of each package in a workspace: npm, pnpm, Yarn, Bun or
-//! Turborepo.
+//! The output of a tool that runs the tests of each package in a workspace: npm, pnpm, Yarn, Bun,
+//! Turborepo, Nx or Lerna.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -56,7 +56,10 @@ pub(super) fn has_left_out_packages(output: &str, top: &Path) -> bool {
         None => in_scope,
     };
     started < in_scope && with_script(top, script).is_none_or(|count| started < count)
-        || lines!(r"^(?:The command failed in workspace |yarn workspaces v1\.)").is_match(output)
+        || lines!(
+            r"^(?:The command failed in workspace |yarn workspaces v1\.|Tasks not run because )"
+        )
+        .is_match(output)
 }
 
 /// How many packages under `top` have that script, if any does.
