@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 use encoding_rs::UTF_8;
 use regex::Regex;
 
-use super::copy::{entries, name};
+use super::copy::name;
 use super::manifest::Manager;
+use super::python::site_packages;
 use super::worktree::Worktree;
 use crate::gate::pattern;
 use crate::model::{RepoPath, Result};
@@ -41,8 +42,7 @@ fn installed(environment: &Path) -> BTreeMap<String, Names> {
         let needs = needs.filter(|line| !line.contains("extra ==")).flat_map(named_in);
         Some((normal(package), needs.collect()))
     };
-    let versions = entries(&environment.join("lib")).into_iter();
-    versions.flat_map(|it| entries(&it.join("site-packages"))).filter_map(read).collect()
+    site_packages(environment).into_iter().filter_map(read).collect()
 }
 
 impl Worktree {

@@ -12,6 +12,7 @@ use super::furnish::is_dependencies;
 use super::installs::Runner;
 use super::worktree::Worktree;
 use crate::fs;
+use crate::gate::pattern;
 use crate::git::{Change, Tree, old_sides};
 use crate::model::{Argv, Result};
 use crate::process::{Cancel, Check, Exit};
@@ -85,7 +86,8 @@ impl Worktree {
             return Ok(true);
         };
         let log = self.git.own_dir().join("banyan-built.log");
-        Ok(self.build_again(built, false, &log, cancel)? == Exit::Code(0))
+        Ok(self.build_again(built.made, &self.git.snapshot()?, false, &log, cancel)?
+            == Exit::Code(0))
     }
 
     /// Whether it holds what was built from other files than `tree`, by a set-up that cannot run again.
@@ -99,21 +101,27 @@ impl Worktree {
         let Some(built) = self.built()?.filter(|_| self.can_set_up_again()) else {
             return Ok(Exit::Code(0));
         };
-        let changes = built.from.as_ref().map(|from| self.git.diff(from, &self.git.snapshot()?));
-        match changes.and_then(Result::ok) {
+        let now = self.git.snapshot()?;
+        match built.from.and_then(|from| self.git.diff(&from, &now).ok()) {
             Some(changes) if changes.is_empty() => Ok(Exit::Code(0)),
             // Few builds remove what they made from a file that is gone.
             changes => {
                 let afresh = changes.is_none_or(|all| all.iter().any(|it| it.new.is_absent()));
-                self.build_again(built, afresh, log, cancel)
+                self.build_again(built.made, &now, afresh, log, cancel)
             }
         }
     }
 
     /// It now runs what an agent wrote, so it is confined as a check is. The files that git sees stay as they are.
-    fn build_again(&self, built: Built, afresh: bool, log: &Path, cancel: &Cancel) -> Result<Exit> {
+    fn build_again(
+        &self,
+        made: Vec<PathBuf>,
+        before: &Tree,
+        afresh: bool,
+        log: &Path,
+        cancel: &Cancel,
+    ) -> Result<Exit> {
         let Some(setup) = self.setup() else { return Ok(Exit::Code(0)) };
-        let (before, Built { made, .. }) = (self.git.snapshot()?, built);
         self.note(Built { from: None, made: made.clone() })?;
         let shared = Workspace::discover(self.path())?.shared().to_owned();
         let sandbox = self.config.sandboxed().then(|| self.sandbox(&shared)).transpose()?;
@@ -133,7 +141,7 @@ impl Worktree {
             Exit::Code(1..) if !afresh && !made.is_empty() => attempt(true)?,
             exit => exit,
         };
-        let changes = self.git.diff(&before, &self.git.snapshot()?)?;
+        let changes = self.git.diff(before, &self.git.snapshot()?)?;
         let is_its_own =
             |it: &Change| it.is_added() && made.iter().any(|path| path == it.path.as_path());
         let rewritten = old_sides(changes.iter().filter(|it| !is_its_own(it)));
@@ -188,7 +196,7 @@ impl Nature {
         static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
             let copies = "cp|ln|mkdir|cd|touch|git (?:clone|submodule|lfs)";
             let installs = r"(?:npm|pnpm|yarn|bun) (?:ci|i|install)|(?:poetry|bundle|composer) install|uv (?:sync|venv)|\S+ -m venv|(?:\S+ (?:-m )?)?\S*pip3? install -[er]";
-            Regex::new(&format!("^(?:({copies})|{installs})(?: |$)")).expect("a valid pattern")
+            pattern(&format!("^(?:({copies})|{installs})(?: |$)"))
         });
         let line = match &setup.0[..] {
             [shell, option, line] if shell.ends_with("sh") && option.ends_with('c') => line.clone(),
